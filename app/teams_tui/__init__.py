@@ -1,0 +1,1 @@
+"""A console for running teams of AI coding agents."""

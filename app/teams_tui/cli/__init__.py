@@ -1,0 +1,1 @@
+"""Arguments and headless output: the one place where the parts are put together."""

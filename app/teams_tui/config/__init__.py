@@ -1,0 +1,1 @@
+"""What users write and set: plan files, agent files, settings and providers."""

@@ -1,0 +1,1 @@
+"""The types that cross a boundary: plans, agent files, settings, tools, commands and events."""

@@ -1,0 +1,1 @@
+"""Every tool that a model can see, declared once."""

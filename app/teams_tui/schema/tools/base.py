@@ -1,0 +1,50 @@
+"""The declaration from which the built-in worker, MCP and Pi all derive a tool."""
+
+import inspect
+from typing import Any, ClassVar, Self
+
+from pydantic import ValidationError
+
+from teams_tui.schema.base import Model, UserError
+
+
+class ToolSpec(Model):
+    """A tool as a model is told of it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Tool(Model):
+    """One call's arguments. The subclass's docstring is the description that the model reads."""
+
+    tool_name: ClassVar[str]
+
+    @classmethod
+    def spec(cls) -> ToolSpec:
+        parameters = _without_titles(cls.model_json_schema())
+        parameters.pop("description", None)
+        return ToolSpec(name=cls.tool_name, description=inspect.cleandoc(cls.__doc__ or ""), parameters=parameters)
+
+    @classmethod
+    def parse(cls, arguments: str) -> Self:
+        """Read a call's JSON arguments, or say what is wrong with them in words a model can act on."""
+        try:
+            return cls.model_validate_json(arguments or "{}")
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors()[:20])
+            raise UserError(f"Bad arguments for {cls.tool_name}. {'; '.join(problems)}") from None
+
+
+class ToolReply(Model):
+    text: str
+    ok: bool = True
+    ends_turn: bool = False
+
+
+def _without_titles(schema: Any) -> Any:
+    """Pydantic titles every field after its name, which costs tokens on each request and says nothing."""
+    if isinstance(schema, dict):
+        return {k: _without_titles(v) for k, v in schema.items() if not (k == "title" and isinstance(v, str))}
+    return [_without_titles(item) for item in schema] if isinstance(schema, list) else schema

@@ -1,0 +1,1 @@
+"""The embedded core: takes commands, asks the rules, journals, starts and stops agents."""

@@ -1,0 +1,1 @@
+"""The built-in child: a model loop and its tools."""

@@ -1,0 +1,1 @@
+"""What agents touch: commands, the sandbox, process trees and git."""
