@@ -1,0 +1,87 @@
+"""The one queue of requests that only the user can answer."""
+
+import re
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.core import Ask
+from teams_tui.schema.commands.user import Answer
+from teams_tui.schema.events.agent import WaitBegan
+from teams_tui.schema.events.session import ApprovalAnswered, ApprovalAsked
+
+from .state import State
+from .turns import current
+from .tx import Tx, fold, handle
+
+_MORE_THAN_ARGUMENTS = re.compile(r"[;&|<>`$()\n\r]")
+_UNATTENDED = {
+    "command": "Nobody is here to approve this command, and --allow does not cover it.",
+    "trust": "Nobody is here to approve this, and --trust was not given.",
+}
+
+
+def covers(prefix: str, command: str) -> bool:
+    """A prefix covers whole words, and nothing that could run a second command."""
+    prefix, command = prefix.strip(), command.strip()
+    return command == prefix or (command.startswith(prefix + " ") and not _MORE_THAN_ARGUMENTS.search(command))
+
+
+def _granted(kind: str, subject: str, state: State) -> bool:
+    if kind == "command":
+        return any(covers(prefix, subject) for prefix in state.allowed)
+    return (kind, subject) in state.granted
+
+
+@fold.register
+def _(event: ApprovalAsked, state: State) -> None:
+    state.approvals[state.seq] = event
+
+
+@fold.register
+def _(event: ApprovalAnswered, state: State) -> None:
+    asked = state.approvals.pop(event.approval)
+    state.agents[event.agent].refusal = event.reason if event.grant == "deny" else None
+    if event.prefix:
+        state.allowed.append(event.prefix)
+    elif event.grant in ("session", "always"):
+        state.granted.add((asked.kind, asked.subject))
+
+
+@handle.register
+def _(command: Ask, tx: Tx) -> None:
+    if not (agent := current(command, tx.state)) or agent.ending:
+        raise UserError("Your turn has ended.")
+    tx.emit(ApprovalAsked(agent=agent.address, kind=command.kind, subject=command.subject, reason=command.reason))
+    approval = tx.state.seq
+    if _granted(command.kind, command.subject, tx.state):
+        tx.emit(ApprovalAnswered(agent=agent.address, approval=approval, grant="once", reason="approved in advance"))
+    elif not tx.state.attended:
+        reason = _UNATTENDED.get(command.kind, "Nobody is here to approve this.")
+        tx.emit(ApprovalAnswered(agent=agent.address, approval=approval, grant="deny", reason=reason))
+    else:
+        tx.emit(WaitBegan(agent=agent.address, on="approval", detail=command.subject))
+
+
+@handle.register
+def _(command: Answer, tx: Tx) -> None:
+    if not (asked := tx.state.approvals.get(command.approval)):
+        raise UserError("That request is no longer waiting.")
+    prefix = None
+    if asked.kind == "command" and command.grant in ("session", "always"):
+        prefix = (command.prefix or asked.subject).strip()
+        if not covers(prefix, asked.subject):
+            raise UserError(f"{prefix!r} does not cover this command. Allow the whole command, or allow it once.")
+    reason = f"The user refused. {command.reason}".strip() if command.grant == "deny" else ""
+    _settle(
+        ApprovalAnswered(
+            agent=asked.agent, approval=command.approval, grant=command.grant, prefix=prefix, reason=reason
+        ),
+        tx,
+    )
+    for id, other in list(tx.state.approvals.items()):
+        if _granted(other.kind, other.subject, tx.state):
+            _settle(ApprovalAnswered(agent=other.agent, approval=id, grant="once"), tx)
+
+
+def _settle(answer: ApprovalAnswered, tx: Tx) -> None:
+    tx.emit(answer)
+    tx.emit(WaitBegan(agent=answer.agent, on="slot", detail="a free slot"))

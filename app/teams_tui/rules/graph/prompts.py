@@ -1,0 +1,79 @@
+"""What a task's agent is told."""
+
+from teams_tui.rules.state import State
+from teams_tui.schema.limits import HANDOFF_BYTES, KIB, cut
+
+from .results import excerpts
+from .state import Task
+
+_INSTRUCTIONS = """\
+{role}
+
+You do one task in a larger run. Nobody reads your words until you finish, though the user or the leader may \
+write to you. Finish with teammate_message: status `completed` with your result as the body, or `failed` with the \
+reason. Ending with a plain answer also completes the task. Others build on your result, so make it stand on its own."""
+
+_ASSIGNMENT = """\
+You are task `{id}` of {run}, as the {agent} agent.
+Access: {access}. Paths: {paths}. Limits: {minutes:g} minutes and {replies} replies.{notes}
+
+=== TASK ===
+{prompt}"""
+
+_SUMMARIZE = """\
+Summarize this run for the person who started it: what was found or changed, what failed or was left undone, and \
+what they should do next. Use only the results below. Be brief, and keep failures in plain sight."""
+
+_RETRIED = "\nAn earlier attempt {outcome}; whatever it changed is still in your files. It ended with:\n{words}"
+_CONFLICTS = "\nYour dependencies' changes conflict. First resolve the conflicts, and remove any markers, in: {files}."
+_VERIFY = "\nOnce you finish, `{verify}` is run and must pass."
+_VERIFY_FAILED = """\
+=== VERIFY FAILED ===
+`{verify}` {ended}, so your task is not done. Fix the cause, then finish again. Its output:
+{output}"""
+
+
+def instructions(task: Task) -> str:
+    return _INSTRUCTIONS.format(role=task.profile.role.prompt if task.profile.role else "")
+
+
+def assignment(task: Task, state: State) -> str:
+    plan, run = task.plan, task.group
+    notes = _VERIFY.format(verify=plan.verify) if plan.verify else ""
+    if (work := state.work.get(task.address)) and work.conflicts:
+        notes += _CONFLICTS.format(files=", ".join(work.conflicts))
+    if len(task.attempts) > 1 and task is not run.summary:
+        last = task.attempts[-2]
+        outcome = "was cancelled" if last.outcome == "cancelled" else last.outcome
+        notes += _RETRIED.format(outcome=outcome, words=cut(last.error or last.result or "", 4 * KIB))
+    text = _ASSIGNMENT.format(
+        id=task.id,
+        run=run.id,
+        agent=plan.agent,
+        access="you may change files under your paths" if plan.access == "write" else "read only",
+        paths=", ".join(plan.paths),
+        minutes=round(plan.timeout_ms / 60_000, 1),
+        replies=plan.turn_budget,
+        notes=notes,
+        prompt=plan.prompt or _SUMMARIZE,
+    )
+    if upstream := list(run.tasks.values()) if task is run.summary else task.needs:
+        text += f"\n\n=== UPSTREAM HANDOFF ===\n{excerpts(upstream, HANDOFF_BYTES)}"
+    return text
+
+
+def verify_failed(task: Task, code: int | None, output: str) -> str:
+    return _VERIFY_FAILED.format(verify=task.plan.verify, ended=_ended(code), output=_tail(output, 16 * KIB))
+
+
+def command_failure(what: str, code: int | None, output: str) -> str:
+    return f"{what} {_ended(code)}\n{_tail(output, 2 * KIB)}".strip()
+
+
+def _ended(code: int | None) -> str:
+    return "did not run to its end" if code is None else f"exited with status {code}"
+
+
+def _tail(output: str, characters: int) -> str:
+    """A failing command says why at its end."""
+    return output if len(output) <= characters else f"[cut]\n{output[-characters:]}"

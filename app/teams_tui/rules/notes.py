@@ -1,0 +1,34 @@
+"""Messages for tasks and the leader: queued, then delivered or bounced."""
+
+from teams_tui.schema.events.agent import NotesBounced, NotesDelivered, NoteSent
+
+from .state import LEADER, Agent, Note, State
+from .tx import Tx, fold
+
+_HEADINGS = {"user": "=== MESSAGE FROM THE USER ===\n", "leader": "=== MESSAGE FROM THE LEADER ===\n", "runtime": ""}
+
+
+@fold.register
+def _(event: NoteSent, state: State) -> None:
+    state.agents[event.agent].notes.append(Note(event.sender, event.text))
+
+
+@fold.register
+def _(event: NotesDelivered, state: State) -> None:
+    agent = state.agents[event.agent]
+    agent.told += [note.text for note in agent.notes if note.sender == "user"]
+    agent.notes.clear()
+
+
+@fold.register
+def _(event: NotesBounced, state: State) -> None:
+    state.agents[event.agent].notes.clear()
+
+
+def deliver(agent: Agent, tx: Tx) -> list[str]:
+    """Mark the agent's notes as delivered, and return them as it should read them."""
+    # The leader's conversation is with the user, whose words need no heading there.
+    texts = [("" if agent.address == LEADER else _HEADINGS[note.sender]) + note.text for note in agent.notes]
+    if texts:
+        tx.emit(NotesDelivered(agent=agent.address))
+    return texts

@@ -1,0 +1,80 @@
+"""The session's own events, and the user's commands that any agent or group can take."""
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.user import Cancel, Retry, Say, SetBudget
+from teams_tui.schema.events import session as ev
+from teams_tui.schema.events.agent import Interrupted
+
+from . import conduct
+from .state import State
+from .turns import carry_on, check_message
+from .tx import Tx, fold, handle
+
+
+@fold.register
+def _(event: ev.SessionOpened, state: State) -> None:
+    state.id, state.kind, state.salt = event.id, event.kind, event.salt
+    state.project, state.cwd = event.project, event.cwd
+
+
+@fold.register
+def _(event: ev.Launched, state: State) -> None:
+    state.live, state.stop_reason = True, None
+    state.attended, state.branch, state.max_agents = event.attended, event.branch, event.max_agents
+    state.allowed += [prefix for prefix in event.allowed if prefix not in state.allowed]
+    for group in state.active.values():
+        group.clock.start(state.at)
+    for agent in state.working.values():
+        carry_on(agent, state)
+
+
+@fold.register
+def _(event: ev.Stopped, state: State) -> None:
+    state.live, state.stop_reason = False, event.reason
+    state.approvals.clear()
+    for group in state.active.values():
+        group.clock.stop(state.at)
+    for agent in state.working.values():
+        agent.clock.stop(state.at)
+
+
+@fold.register
+def _(event: ev.BudgetSet, state: State) -> None:
+    state.budget = event.budget
+
+
+@fold.register
+def _(event: ev.ModelChosen, state: State) -> None:
+    state.model, state.engine, state.payer = event.model, event.engine, event.payer
+
+
+@handle.register
+def _(command: SetBudget, tx: Tx) -> None:
+    budget = command.budget or tx.state.budget.raised(tx.state.usage)
+    if budget == tx.state.budget and not command.budget:
+        raise UserError("The budget has not been reached.")
+    tx.emit(ev.BudgetSet(budget=budget))
+
+
+@handle.register
+def _(command: Say, tx: Tx) -> None:
+    if not command.text.strip():
+        raise UserError("The message is empty.")
+    check_message(command.text)
+    target = tx.state.find(command.to)
+    conduct.tell(target, tx, command.text)
+    if command.interrupt:
+        for agent in list(tx.state.working.values()):
+            if target in (agent, agent.group) and not agent.ending:
+                tx.emit(Interrupted(agent=agent.address))
+
+
+@handle.register
+def _(command: Cancel, tx: Tx) -> None:
+    conduct.cancel(tx.state.find(command.target), tx, command.reason)
+
+
+@handle.register
+def _(command: Retry, tx: Tx) -> None:
+    check_message(command.comment)
+    conduct.retry(tx.state.find(command.target), tx, command.comment)

@@ -1,0 +1,170 @@
+"""A session's state. Only folding an event may change it."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.events.agent import WaitsOn
+from teams_tui.schema.events.session import ApprovalAsked, SessionKind
+from teams_tui.schema.events.work import Change, WorkApplied
+from teams_tui.schema.plan import Access
+from teams_tui.schema.roles import Role
+from teams_tui.schema.usage import Budget, Usage
+
+from .stopwatch import Stopwatch
+
+LEADER = "leader"
+NO_USAGE = Usage()
+
+
+class Profile(NamedTuple):
+    """What an agent is and may do. Without a role it has every coding tool that its access allows."""
+
+    role: Role | None
+    engine: str
+    model: str | None
+    cwd: str
+    access: Access
+    paths: tuple[str, ...] = (".",)
+    network: bool = False
+
+
+class Ending(NamedTuple):
+    text: str = ""
+    error: str | None = None
+    aborted: bool = False
+    cancelled: bool = False
+
+
+class Wait(NamedTuple):
+    on: WaitsOn
+    detail: str
+
+
+class Note(NamedTuple):
+    sender: Literal["user", "leader", "runtime"]
+    text: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Agent:
+    """A task, a member or the leader. A turn is one stretch of its work; for a task, one attempt."""
+
+    address: str
+    id: str
+    name: str
+    group: "Group | None"
+    profile: Profile
+    turn: int = 0
+    working: bool = False
+    """Stays true when the session stops mid-turn, which is how a resumed session knows where to go on."""
+    ending: Ending | None = None
+    """How the current or last turn came out."""
+    wait: Wait | None = None
+    refusal: str | None = None
+    """Why its last request for approval was not granted."""
+    clock: Stopwatch = field(default_factory=Stopwatch)
+    requests: int = 0
+    """In this turn."""
+    calls: set[str] = field(default_factory=set)
+    """The ids of the calls taken since its last response."""
+    notes: list[Note] = field(default_factory=list)
+    told: list[str] = field(default_factory=list)
+    """What the user has written to it, which compaction must keep."""
+    usage: Usage = NO_USAGE
+    pid: int | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class Group:
+    """A run or a team."""
+
+    id: str
+    title: str
+    cwd: str
+    worktree: bool
+    setup: str | None
+    clock: Stopwatch = field(default_factory=Stopwatch)
+    usage: Usage = NO_USAGE
+
+
+@dataclass(eq=False)
+class Work:
+    """What a task, run or team did to files."""
+
+    base: str
+    conflicts: tuple[str, ...] = ()
+    path: str | None = None
+    """Its worktree, while that exists."""
+    error: str | None = None
+    ref: str | None = None
+    commit: str | None = None
+    changes: tuple[Change, ...] = ()
+    applied: list[WorkApplied] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class State:
+    id: str = ""
+    kind: SessionKind = "leader"
+    project: str = ""
+    cwd: str = ""
+    branch: str | None = None
+    salt: str = ""
+    seq: int = 0
+    at: float = 0.0
+    """The time of the event being folded, or of the last one."""
+    live: bool = False
+    stop_reason: str | None = None
+    attended: bool = False
+    model: str | None = None
+    engine: str | None = None
+    payer: str = ""
+    max_agents: int = 8
+    budget: Budget = field(default_factory=Budget)
+    usage: Usage = NO_USAGE
+    agents: dict[str, Agent] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)
+    active: dict[str, Group] = field(default_factory=dict)
+    """The groups that have not ended, oldest first."""
+    working: dict[str, Agent] = field(default_factory=dict)
+    waiting: dict[str, Agent] = field(default_factory=dict)
+    slots: set[str] = field(default_factory=set)
+    approvals: dict[int, ApprovalAsked] = field(default_factory=dict)
+    allowed: list[str] = field(default_factory=list)
+    """Command prefixes approved in advance."""
+    granted: set[tuple[str, str]] = field(default_factory=set)
+    """Other requests approved for this session, as kind and subject."""
+    work: dict[str, Work] = field(default_factory=dict)
+
+    def has_slot(self, *, for_user: bool = False) -> bool:
+        """An agent that the user writes to may pass the cap by one."""
+        return len(self.slots) < self.max_agents + for_user
+
+    def next_id(self, kind: str) -> str:
+        return f"{kind}_{1 + sum(id.startswith(kind) for id in self.groups)}"
+
+    def activate(self, group: Group) -> None:
+        self.groups[group.id] = self.active[group.id] = group
+        group.clock = Stopwatch(since=self.at)
+
+    def deactivate(self, group: Group) -> None:
+        del self.active[group.id]
+        group.clock.stop(self.at)
+
+    def find(self, name: str) -> Agent | Group:
+        """By address or group id, else by an id or name that only one agent has; those in active groups go first."""
+        if found := self.agents.get(name) or self.groups.get(name):
+            return found
+        agents = self.agents.values()
+        matches = [a for a in agents if a.id == name] or [a for a in agents if a.name == name]
+        matches = [a for a in matches if a.group and a.group.id in self.active] or matches
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise UserError(f"{name!r} could mean {listed([a.address for a in matches])}.")
+        raise UserError(f"Nobody is called {name!r}. There are: {listed([a.id for a in agents]) or 'no agents yet'}.")
+
+
+def listed(names: list[str], most: int = 40) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

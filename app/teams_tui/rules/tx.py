@@ -1,0 +1,41 @@
+"""How commands become events, and events become state."""
+
+from functools import singledispatch
+from typing import Any
+
+from teams_tui.schema.commands.base import Command
+from teams_tui.schema.events.base import Event, Record
+
+from .state import State
+
+
+@singledispatch
+def fold(event: Event, state: State) -> None:
+    """Change `state` by one event. Events that only the user needs to see have no fold."""
+
+
+def apply(record: Record, state: State) -> None:
+    state.seq, state.at, event = record
+    fold(event, state)
+
+
+class Tx:
+    """The events of one command, which are journaled together. Each is folded as it is emitted."""
+
+    __slots__ = ("now", "records", "state")
+
+    def __init__(self, state: State, now: float) -> None:
+        self.state = state
+        self.now = now
+        self.records: list[Record] = []
+
+    def emit(self, event: Event) -> None:
+        record = Record(self.state.seq + 1, self.now, event)
+        apply(record, self.state)
+        self.records.append(record)
+
+
+@singledispatch
+def handle(command: Command, tx: Tx) -> Any:
+    """Emit a command's events and return its reply, or raise UserError."""
+    raise NotImplementedError(type(command))

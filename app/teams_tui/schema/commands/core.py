@@ -1,0 +1,89 @@
+"""What the core itself asks, for its children and timers."""
+
+from typing import Literal
+
+from teams_tui.schema.commands.base import Command
+from teams_tui.schema.events.entries import Blob, Call, Responded
+from teams_tui.schema.events.session import ApprovalKind
+from teams_tui.schema.plan import ResolvedRun, ResolvedTeam
+from teams_tui.schema.usage import Usage
+
+
+class StartRun(Command):
+    """The reply is the run's id."""
+
+    resolved: ResolvedRun
+
+
+class StartTeam(Command):
+    """The reply is the team's id."""
+
+    resolved: ResolvedTeam
+
+
+class ExpireRun(Command):
+    run: str
+
+
+class TurnCommand(Command):
+    """Counts only while `turn` is the agent's current one, so a superseded child changes nothing."""
+
+    agent: str
+    turn: int
+
+
+class Attend(TurnCommand):
+    """Sent before each model request. The reply is the agent's new input, maybe empty, or None: make no request."""
+
+
+class Respond(TurnCommand):
+    """A model answered. A `final` response, or one with an error, concludes the turn unless mail is waiting."""
+
+    response: Responded
+    blob: Blob | None = None
+    usage: Usage | None = None
+    final: bool = False
+    error: str | None = None
+
+
+class CallTool(TurnCommand):
+    """The reply is a ToolReply, or None if it comes later, as a ToolEnded entry."""
+
+    call: Call
+
+
+class Compact(TurnCommand):
+    """The reply is the text that now stands for the conversation."""
+
+    summary: str
+    usage: Usage
+
+
+class Ask(TurnCommand):
+    """Once the agent no longer waits, its `refusal` holds the answer."""
+
+    kind: ApprovalKind
+    subject: str
+    reason: str = ""
+
+
+class FinishCommand(TurnCommand):
+    """A task's `run` or `verify` command ended."""
+
+    purpose: Literal["run", "verify"]
+    exit_code: int | None
+    output: str
+
+
+class Fail(TurnCommand):
+    error: str
+
+
+class Expire(TurnCommand):
+    pass
+
+
+class Close(TurnCommand):
+    """The agent has stopped and its work is saved. An `error` says that the work is not usable after all."""
+
+    error: str | None = None

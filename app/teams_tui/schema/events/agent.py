@@ -1,0 +1,76 @@
+"""What happens to any agent, be it a task, a member or the leader."""
+
+from typing import Literal
+
+from teams_tui.schema.events.base import AgentEvent
+from teams_tui.schema.usage import Usage
+
+WaitsOn = Literal["approval", "slot", "budget", "provider"]
+
+
+class TurnStarted(AgentEvent):
+    pass
+
+
+class ChildStarted(AgentEvent):
+    pid: int
+
+
+class TurnConcluded(AgentEvent):
+    """The agent has no more to do in this turn. Its slot is held until the turn has ended."""
+
+    text: str = ""
+    error: str | None = None
+
+
+class TurnAborted(AgentEvent):
+    """The agent must be stopped where it is."""
+
+    error: str
+    cancelled: bool = False
+
+
+class TurnEnded(AgentEvent):
+    pass
+
+
+class Interrupted(AgentEvent):
+    """The request or command in flight is dropped so that the agent reads its mail now."""
+
+
+class Spent(AgentEvent):
+    """A model request was answered."""
+
+    usage: Usage
+
+
+class CallTaken(AgentEvent):
+    call_id: str
+
+
+class Forgot(AgentEvent):
+    """The conversation was compacted."""
+
+
+class WaitBegan(AgentEvent):
+    on: WaitsOn
+    detail: str
+
+
+class WaitEnded(AgentEvent):
+    pass
+
+
+class NoteSent(AgentEvent):
+    """A message for a task or the leader. Its record's sequence number identifies it."""
+
+    sender: Literal["user", "leader", "runtime"]
+    text: str
+
+
+class NotesDelivered(AgentEvent):
+    pass
+
+
+class NotesBounced(AgentEvent):
+    reason: str

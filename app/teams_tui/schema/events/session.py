@@ -1,0 +1,66 @@
+"""What happens to the session as a whole."""
+
+from typing import Literal
+
+from teams_tui.schema.events.base import AgentEvent, Event
+from teams_tui.schema.usage import Budget
+
+SessionKind = Literal["run", "team", "leader"]
+ApprovalKind = Literal["command", "read", "tool", "trust"]
+Grant = Literal["deny", "once", "session", "always"]
+
+
+class SessionOpened(Event):
+    id: str
+    kind: SessionKind
+    project: str
+    cwd: str
+    salt: str
+    """Random, for hashes that must not reveal short texts."""
+
+
+class Launched(Event):
+    """A process took the session up, for the first time or again."""
+
+    attended: bool
+    """Whether someone can answer questions."""
+    branch: str | None = None
+    max_agents: int = 8
+    allowed: tuple[str, ...] = ()
+
+
+class Stopped(Event):
+    """The process let the session go. Whatever was under way stays as it was, to be resumed."""
+
+    reason: str
+
+
+class BudgetSet(Event):
+    budget: Budget
+
+
+class ModelChosen(Event):
+    model: str | None
+    engine: str | None = None
+    payer: str = ""
+
+
+class Noticed(Event):
+    """Something the user should know."""
+
+    text: str
+
+
+class ApprovalAsked(AgentEvent):
+    """Its record's sequence number identifies the request."""
+
+    kind: ApprovalKind
+    subject: str
+    reason: str
+
+
+class ApprovalAnswered(AgentEvent):
+    approval: int
+    grant: Grant
+    prefix: str | None = None
+    reason: str = ""

@@ -1,0 +1,13 @@
+"""A session in one line, which is kept beside its events so that listing reads none of them."""
+
+from typing import NamedTuple
+
+
+class Listing(NamedTuple):
+    id: str
+    kind: str
+    title: str
+    status: str
+    started: float
+    tokens: int
+    cost: float | None

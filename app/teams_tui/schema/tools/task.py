@@ -1,0 +1,28 @@
+"""The tools that a task has besides its coding tools."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from teams_tui.schema.events.graph import ReportStatus
+from teams_tui.schema.tools.base import Tool
+
+
+class Report(Tool):
+    """Report to the leader. Status `completed` or `failed` ends your task, with `body` as its result."""
+
+    tool_name = "teammate_message"
+    subject: str
+    body: str
+    status: ReportStatus = "in_progress"
+    data: JsonValue = Field(None, description="Optional JSON output, such as an array to fan out over")
+
+
+class ReadResult(Tool):
+    """Read a task's stored result, diff or verify output, one page at a time."""
+
+    tool_name = "teammate_result"
+    node_id: str = Field(description="The task's id")
+    run_id: str | None = Field(None, description="Default: your own run, or the newest")
+    part: Literal["result", "diff", "verify"] = "result"
+    offset: int = Field(0, ge=0, description="In characters")

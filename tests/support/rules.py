@@ -1,0 +1,90 @@
+"""Drives the pure rules with plain values, standing in for the core and its children."""
+
+import itertools
+import json
+
+from teams_tui.rules.machine import execute
+from teams_tui.rules.state import State
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.commands import core
+from teams_tui.schema.events.entries import Call, Responded
+from teams_tui.schema.events.session import Launched, SessionOpened
+from teams_tui.schema.plan import BUILT_IN, SUMMARY, ResolvedRun, RunPlan, TaskPlan
+from teams_tui.schema.roles import Role
+from teams_tui.schema.usage import Usage
+
+ROLES = {
+    name: Role(name=name, prompt=f"You are the {name}.", tools=("read",), scope="bundled", source=f"{name}.md")
+    for name in ("worker", "reviewer", "observer", "leader")
+}
+ONE_REQUEST = Usage(input_tokens=10, output_tokens=5, requests=1, dollars=0.01)
+
+
+def resolved_run(*tasks, cwd="/shop", summarize=False, **fields):
+    defaults = {"engine": BUILT_IN, "model": "openai/m"}
+    plans = [TaskPlan(**{**defaults, **({} if "run" in task else {"prompt": "Do it"}), **task}) for task in tasks]
+    summary = TaskPlan(id=SUMMARY, agent="observer", **defaults) if summarize else None
+    return ResolvedRun(plan=RunPlan(tasks=plans, summarize=summarize, **fields), cwd=cwd, roles=ROLES, summary=summary)
+
+
+class Driver:
+    def __init__(self, *, kind="run", max_agents=8, attended=True, allowed=()):
+        self.state, self.records, self.now = State(), [], 1_800_000_000.0
+        self._call_ids = itertools.count(1)
+        self.emit(SessionOpened(id="s1", kind=kind, project="/shop", cwd="/shop", salt="salt"))
+        self.emit(Launched(attended=attended, branch="main", max_agents=max_agents, allowed=allowed))
+
+    def emit(self, event):
+        tx = Tx(self.state, self.now)
+        tx.emit(event)
+        self.records += tx.records
+
+    def send(self, command):
+        tx = Tx(self.state, self.now)
+        try:
+            return execute(command, tx)
+        finally:
+            self.records += tx.records
+
+    def events(self, kind):
+        return [record.event for record in self.records if isinstance(record.event, kind)]
+
+    def __getitem__(self, name):
+        return self.state.find(name)
+
+    @property
+    def working(self):
+        return [agent.id for agent in self.state.working.values()]
+
+    def start_run(self, *tasks, **fields):
+        return self[self.send(core.StartRun(resolved=resolved_run(*tasks, **fields)))]
+
+    def act(self, name, command, **fields):
+        """Send a command from the present turn of the agent called `name`."""
+        agent = self[name]
+        return self.send(command(agent=agent.address, turn=agent.turn, **fields))
+
+    def attend(self, name):
+        return self.act(name, core.Attend)
+
+    def respond(self, name, text="", *, final=False, usage=ONE_REQUEST, error=None):
+        response = Responded(agent=self[name].address, text=text)
+        self.act(name, core.Respond, response=response, usage=usage, final=final, error=error)
+
+    def call(self, who, tool, /, *, call_id=None, **arguments):
+        call = Call(id=call_id or f"call_{next(self._call_ids)}", name=tool, arguments=json.dumps(arguments))
+        return self.act(who, core.CallTool, call=call)
+
+    def close(self, name):
+        self.act(name, core.Close)
+
+    def complete(self, name, text="done"):
+        """Play a whole turn that ends with `text`, and return the prompt that it was given."""
+        prompt = self.attend(name)
+        self.respond(name, text, final=True)
+        self.close(name)
+        return prompt
+
+    def fail(self, name, error="it broke"):
+        self.act(name, core.Fail, error=error)
+        self.close(name)
