@@ -1,80 +1,98 @@
-"""Runs and teams as users and the leader write them."""
+"""Runs and teams as users and the leader write them. The leader reads the fields' descriptions."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
 
 from teams_tui.schema.base import Model
-from teams_tui.schema.roles import CodingTool, Role
+from teams_tui.schema.fields import AnyText, Name, Names, OptionalName, OptionalText, Positive, Text, as_list
+from teams_tui.schema.limits import MAX_AGENTS, MAX_MEMBERS, MAX_TASKS
+from teams_tui.schema.roles import CodingTools, Role
 
 Access = Literal["read", "write"]
 BUILT_IN = "builtin"
+ENGINES = (BUILT_IN, "claude", "codex", "opencode", "gemini", "pi", "chatgpt-workspace")
 SUMMARY = "__summary"
 THIRTY_MINUTES_MS = 1_800_000
+MIN_MEMBERS = 2
+MAX_EPHEMERAL_AGENTS = 8
+
+_MODEL = "PROVIDER/NAME. Default: the agent's, then the session's."
+_ENGINE = "The program that runs the agent. Default: the agent's, then the session's."
+_NETWORK = "Let its commands reach the network. The user must approve."
+_SETUP = "A shell command run in each new worktree."
 
 
 class EphemeralAgent(Model):
-    name: str
-    prompt: str
-    description: str = ""
-    tools: tuple[CodingTool, ...] | None = None
-    model: str | None = None
+    name: Name
+    prompt: Text = Field(description="Its role.")
+    description: AnyText = ""
+    tools: CodingTools | None = Field(default=None, description="Default: all.")
+    model: OptionalName = None
 
 
 class TaskPlan(Model):
-    id: str
-    agent: str = "worker"
-    prompt: str | None = None
-    run: str | None = None
-    paths: tuple[str, ...] = (".",)
-    access: Access = "read"
-    depends_on: tuple[str, ...] = ()
-    model: str | None = None
-    engine: str | None = None
-    timeout_ms: int = THIRTY_MINUTES_MS
-    turn_budget: int = 100
-    network: bool = False
-    verify: str | None = None
-    verify_retries: int = 2
+    id: Name = Field(description="Unique in the run.")
+    agent: Name = "worker"
+    prompt: OptionalText = Field(default=None, description="The whole job; the agent has not seen your conversation.")
+    run: OptionalText = Field(default=None, description="A shell command to run in place of an agent and its prompt.")
+    paths: Annotated[tuple[Text, ...], Field(min_length=1), BeforeValidator(as_list)] = Field(
+        default=(".",), description="Relative files or folders it works on, no globs. Overlapping writers take turns."
+    )
+    access: Access = Field(default="read", description="Only `write` can change files, and only within `paths`.")
+    depends_on: Names = Field(default=(), description="Tasks that must complete first; it is given their results.")
+    model: OptionalName = Field(default=None, description=_MODEL)
+    engine: OptionalName = Field(default=None, description=_ENGINE)
+    timeout_ms: Positive = THIRTY_MINUTES_MS
+    turn_budget: Positive = Field(default=100, description="The most model replies it may use.")
+    network: bool = Field(default=False, description=_NETWORK)
+    verify: OptionalText = Field(default=None, description="A shell command that must pass once the agent is done.")
+    verify_retries: int = Field(default=2, ge=0, description="How often a failed `verify` goes back to the agent.")
 
 
 class RunPlan(Model):
-    name: str | None = None
-    tasks: tuple[TaskPlan, ...]
-    concurrency: int = 4
-    worktree: bool = False
-    background: bool = True
-    timeout_ms: int | None = None
-    summarize: bool | None = None
-    summary_agent: str = "observer"
-    cwd: str | None = None
-    ephemeral_agents: tuple[EphemeralAgent, ...] = ()
-    setup: str | None = None
-    base: str | None = None
+    name: OptionalName = Field(default=None, description="A short title.")
+    tasks: tuple[TaskPlan, ...] = Field(min_length=1, max_length=MAX_TASKS)
+    concurrency: int = Field(default=4, ge=1, le=MAX_AGENTS, description="Tasks running at once.")
+    worktree: bool = Field(default=False, description="Give each task a git worktree; the user applies the changes.")
+    background: bool = Field(default=True, description="Return at once, and be woken when the run ends.")
+    timeout_ms: Positive | None = Field(default=None, description="For the whole run.")
+    summarize: bool | None = Field(default=None, description="End with a summary. Default: with two or more tasks.")
+    summary_agent: Name = "observer"
+    cwd: OptionalText = Field(default=None, description="The folder to work in. Default: the session's.")
+    ephemeral_agents: tuple[EphemeralAgent, ...] = Field(
+        default=(), max_length=MAX_EPHEMERAL_AGENTS, description="Agents defined for this run only."
+    )
+    setup: OptionalText = Field(default=None, description=_SETUP)
+    base: OptionalName = Field(default=None, description="An earlier worktree run whose changes this one starts from.")
 
 
 class MemberPlan(Model):
-    id: str
-    name: str | None = None
-    agent: str | None = None
-    prompt: str | None = None
-    model: str | None = None
-    engine: str | None = None
+    id: Name = Field(description="Unique in the team; not `user`, `runtime` or `all`.")
+    name: OptionalName = Field(default=None, description="Default: the id.")
+    agent: OptionalName = Field(default=None, description="Default: a general member with all tools.")
+    prompt: OptionalText = Field(default=None, description="Instructions that only this member sees.")
+    model: OptionalName = Field(default=None, description=_MODEL)
+    engine: OptionalName = Field(default=None, description=_ENGINE)
     access: Access = "write"
-    network: bool = False
+    network: bool = Field(default=False, description=_NETWORK)
 
 
 class TeamPlan(Model):
-    objective: str
-    members: tuple[MemberPlan, ...]
-    initial_message: str | None = None
-    start_member_id: str | None = None
-    reporter_id: str | None = None
-    report_prompt: str | None = None
-    detached: bool = False
-    waves: Literal["concurrent", "sequential"] = "concurrent"
-    max_turns: int | None = None
-    turn_timeout_ms: int = THIRTY_MINUTES_MS
-    worktree: bool = False
-    setup: str | None = None
+    objective: Text = Field(description="What the team is to achieve.")
+    members: tuple[MemberPlan, ...] = Field(min_length=MIN_MEMBERS, max_length=MAX_MEMBERS)
+    initial_message: OptionalText = Field(default=None, description="The opening message. Default: the objective.")
+    start_member_id: OptionalName = Field(default=None, description="Who gets it. Default: everyone.")
+    reporter_id: OptionalName = Field(default=None, description="Who writes the final report.")
+    report_prompt: OptionalText = Field(default=None, description="What the report should hold.")
+    detached: bool = Field(default=False, description="Return at once, and be woken when the team settles.")
+    waves: Literal["concurrent", "sequential"] = Field(
+        default="concurrent", description="Whether members woken by one message think at once or in turn."
+    )
+    max_turns: Positive | None = Field(default=None, description="Per round. Default: 32 a member, at least 256.")
+    turn_timeout_ms: Positive = THIRTY_MINUTES_MS
+    worktree: bool = Field(default=False, description="Work in one shared git worktree; the user applies the changes.")
+    setup: OptionalText = Field(default=None, description=_SETUP)
 
 
 class ResolvedRun(Model):

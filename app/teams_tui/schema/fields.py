@@ -1,0 +1,58 @@
+"""Field types that accept a value in the forms in which people and models write it."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+# Controls, line separators and direction overrides: each can make one name pass for another on screen.
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+NAME_LENGTH = 200
+
+
+def as_text(value: object) -> object:
+    """A number or boolean as it is spelt in JSON: `id: 1` is the text "1"."""
+    if isinstance(value, bool | int | float):
+        return str(value).lower()
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        raise ValueError("holds a NUL or half of a surrogate pair")
+    return value
+
+
+def as_list(value: object) -> object:
+    """One value stands for a list of one."""
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _blank_as_none(value: object) -> object:
+    return None if isinstance(value, str) and not value.strip() else as_text(value)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+def checked_name(text: str) -> str:
+    """`text` without the space around it, if it is fit to name something."""
+    name = _not_blank(text).strip()
+    if len(name) > NAME_LENGTH:
+        raise ValueError(f"is longer than {NAME_LENGTH} characters")
+    if CONTROL.search(name):
+        raise ValueError("holds a control character")
+    return name
+
+
+def _optional_name(text: str | None) -> str | None:
+    return text and checked_name(text)
+
+
+AnyText = Annotated[str, BeforeValidator(as_text)]
+Text = Annotated[AnyText, AfterValidator(_not_blank)]
+Name = Annotated[AnyText, AfterValidator(checked_name)]
+OptionalText = Annotated[str | None, BeforeValidator(_blank_as_none)]
+OptionalName = Annotated[OptionalText, AfterValidator(_optional_name)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+Positive = Annotated[int, Field(ge=1, le=10**12)]

@@ -1,0 +1,70 @@
+"""The user's settings file."""
+
+import re
+import shlex
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from teams_tui.schema.base import Model
+from teams_tui.schema.endpoint import Api
+from teams_tui.schema.fields import AnyText, Name, OptionalName, Positive, Text, as_list, as_text
+from teams_tui.schema.limits import MAX_AGENTS
+
+SandboxChoice = Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"]
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("must be the name of an environment variable, such as MY_TOKEN, not its value")
+    return name
+
+
+def checked_address(url: str) -> str:
+    """`url` as a base to which a path can be added."""
+    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+        raise ValueError("must be an address that starts with http:// or https://")
+    return url.rstrip("/")
+
+
+def _words(command: object) -> object:
+    return shlex.split(command) if isinstance(command, str) else command
+
+
+def _joined(keys: object) -> object:
+    return ",".join(str(as_text(key)) for key in keys) if isinstance(keys, list) else keys
+
+
+Variable = Annotated[str, AfterValidator(_variable)]
+
+
+class ProviderSettings(Model):
+    """A model server of the user's own."""
+
+    api: Api = "openai-chat"
+    base_url: Annotated[str, AfterValidator(checked_address)]
+    key_env: Variable | None = None
+    context_window: Positive | None = None
+
+
+class EngineSettings(Model):
+    """An agent program of the user's own, which speaks ACP on its standard input and output."""
+
+    command: Annotated[tuple[AnyText, ...], Field(min_length=1), BeforeValidator(_words)]
+    env: dict[Variable, AnyText] = Field(default_factory=dict, repr=False)
+
+
+class Settings(Model):
+    model: OptionalName = None
+    engine: OptionalName = None
+    providers: dict[str, ProviderSettings] = Field(default_factory=dict)
+    engines: dict[str, EngineSettings] = Field(default_factory=dict)
+    max_agents: int = Field(default=8, ge=1, le=MAX_AGENTS)
+    max_cost: float = Field(default=10.0, gt=0, allow_inf_nan=False)
+    max_tokens: Positive = 20_000_000
+    theme: OptionalName = None
+    # Binding id to comma-separated keys.
+    keys: dict[str, Annotated[Name, BeforeValidator(_joined)]] = Field(default_factory=dict)
+    pass_env: Annotated[tuple[Variable, ...], BeforeValidator(as_list)] = ()
+    copy_ignored: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    sandbox: SandboxChoice = "auto"
