@@ -156,7 +156,7 @@ def _meant(name: str) -> tuple[CodingTool, ...]:
 
 
 def _words(key: str, value: object) -> list[str]:
-    items = value if isinstance(value, list) else [value]
+    items: list[Any] = value if isinstance(value, list) else [value]
     if not all(isinstance(item, str | None) for item in items):
         raise UserError(f"`{key}` must be a list of tool names.")
     words = [word for item in items for word in _TOOL.findall(item or "") if word != "-"]

@@ -1,8 +1,8 @@
 """YAML or JSON as plain data with line numbers, read in bounded time and memory.
 
-The data is built from the parser's events, since a YAML loader recurses, expands aliases without limit, lets a repeated
-key win, and turns `no` and `1.10` into values that cannot be turned back. Here every scalar but null stays the text that
-was typed, and the schema decides what is a number or a boolean.
+The data is built from the parser's events, since a YAML loader recurses, expands aliases without limit, lets a
+repeated key win, and turns `no` and `1.10` into values that cannot be turned back. Here every scalar but null stays
+the text that was typed, and the schema decides what is a number or a boolean.
 """
 
 import json
@@ -27,6 +27,8 @@ MAX_VALUES = 500_000
 _TOO_DEEP = f"Lists and mappings are nested more than {MAX_DEPTH} deep."
 _TOO_BIG = f"With any aliases expanded, this is over the limit of {MAX_VALUES:,} values or {PLAN_BYTES // MB} MB."
 _TOO_LONG = f"Too many entries. A run holds at most {MAX_TASKS:,} tasks, and a team {MAX_MEMBERS} members."
+# As in "Fix issue #12", which is hardly ever meant as a comment.
+_NUMBER_SIGN = re.compile(r" #\d")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]|[^\s,:{}\[\]"]+', re.DOTALL)
 
 # What it is, its line, a scalar's text, and the anchor that it sets or refers to.
@@ -118,12 +120,16 @@ def _yaml_refusal(error: yaml.MarkedYAMLError, text: str, source: str) -> PlanEr
 
 
 def _yaml_events(text: str, source: str) -> Iterator[_Event]:
+    lines = text.split("\n") if _NUMBER_SIGN.search(text) else []
     for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 0
         if (tag := getattr(event, "tag", None)) and not re.fullmatch(r"tag:yaml.org,2002:(str|int|bool|seq|map)", tag):
             raise _refusal(source, "YAML tags are not supported. Put quotes around text that starts with `!`.", line)
         if isinstance(event, yaml.ScalarEvent):
-            plain = event.implicit[0]
+            plain, end = event.implicit[0], event.end_mark
+            if plain and end and end.line < len(lines) and _NUMBER_SIGN.match(lines[end.line], end.column):
+                message = "YAML would drop the text from ` #` on. Put the whole text in quotes, or a space after `#`."
+                raise _refusal(source, message, end.line + 1)
             value = None if plain and event.value in ("", "~", "null", "Null", "NULL") else event.value
             yield "merge" if plain and value == "<<" else "scalar", line, value, event.anchor
         elif isinstance(event, yaml.CollectionStartEvent):

@@ -89,6 +89,8 @@ class Findings:
             if alias is None:
                 meant = None if self.brief else nearest(key, aliases.values())
                 hint = f"Did you mean `{meant}`?" if meant else f"Known: {', '.join(dict.fromkeys(aliases.values()))}."
+                if value is None and not meant:
+                    hint += " Inside `{ }`, put quotes around text that holds a comma."
                 self.add_within((*at, key), f"Unknown key {quoted(key)}. {hint}")
                 if meant and meant not in data:
                     self._spoiled.add((*at, meant))

@@ -22,7 +22,7 @@ def _variable(name: str) -> str:
 
 def checked_address(url: str) -> str:
     """`url` as a base to which a path can be added."""
-    if not re.fullmatch(r"https?://[^\s/]+\S*", url):
+    if not re.fullmatch(r"https?://([^\s/\[\]]+|\[[\da-fA-F:]+\](:\d+)?)(/\S*)?", url):
         raise ValueError("must be an address that starts with http:// or https://")
     return url.rstrip("/")
 

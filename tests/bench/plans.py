@@ -1,0 +1,63 @@
+"""What reading a plan costs: start-up beside the bare libraries, and time per task as a run grows.
+
+Run with `python tests/bench/plans.py`.
+"""
+
+import subprocess
+import sys
+import tempfile
+import timeit
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from teams_tui.config.home import Home
+from teams_tui.config.plan_file import read_plan
+from teams_tui.config.problems import PlanError
+from teams_tui.config.resolver import Resolver
+from teams_tui.schema.settings import Settings
+
+CHECK = """
+from pathlib import Path
+from teams_tui.config import home, plan_file, resolver, settings
+environ = {"HOME": ".", "TEAMS_TUI_HOME": "."}
+here = home.Home.locate(environ)
+plan = plan_file.read_plan(Path("plan.yaml"))
+resolver.Resolver(Path(), here, environ, settings.load_settings(here), None, None, need_models=False).resolve(plan)
+"""
+
+
+def best_ms(job):
+    return 1000 * min(timeit.repeat(job, number=1, repeat=7))
+
+
+def write_chain(folder, length, upstream="task"):
+    tasks = (f"- {{id: task{n}, prompt: Go, dependsOn: {upstream}{n - 1}}}\n" for n in range(1, length))
+    (folder / "plan.yaml").write_text("tasks:\n- {id: task0, prompt: Go}\n" + "".join(tasks))
+
+
+def resolve(folder):
+    environ = {"HOME": str(folder), "TEAMS_TUI_HOME": str(folder)}
+    resolver = Resolver(folder, Home.locate(environ), environ, Settings(), "ollama/any", None)
+    with suppress(PlanError):
+        resolver.resolve(read_plan(folder / "plan.yaml"))
+
+
+def main(folder):
+    write_chain(folder, 3)
+    bare, ours = (
+        best_ms(partial(subprocess.run, [sys.executable, "-c", code], cwd=folder, check=True))
+        for code in ("import pydantic, yaml", CHECK)
+    )
+    print(f"import pydantic, yaml: {bare:.0f} ms; check a plan: {ours:.0f} ms; allowed: {1.5 * bare + 100:.0f} ms")
+    for label, upstream in (("valid", "task"), ("every dependency misspelt", "taks")):
+        times = []
+        for length in (200, 2000):
+            write_chain(folder, length, upstream)
+            times.append(best_ms(partial(resolve, folder)))
+        print(f"{label}: 200 tasks {times[0]:.0f} ms, 2,000 tasks {times[1]:.0f} ms, {times[1] / times[0]:.1f}x")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
