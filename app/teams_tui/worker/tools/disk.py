@@ -1,0 +1,58 @@
+"""Opening and replacing files by paths that were resolved and checked a moment ago."""
+
+import os
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from teams_tui.schema.base import UserError
+
+_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+def open_file(path: Path) -> BinaryIO:
+    """Open a regular file for reading. A pipe or a device would never end, so it is refused."""
+    with _folder(path.parent) as folder:
+        mode = os.stat(path.name or ".", dir_fd=folder, follow_symlinks=False).st_mode
+        if stat.S_ISDIR(mode):
+            raise UserError(f"{path} is a folder. Use ls or find.")
+        if not stat.S_ISREG(mode):
+            raise UserError(f"{path} is not a regular file.")
+        return os.fdopen(os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb")
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Give `path` this content, all at once or not at all, keeping its mode and owner."""
+    draft = f".{uuid.uuid4().hex}.tmp"
+    with _folder(path.parent, create=True) as folder:
+        try:
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
+                with suppress(FileNotFoundError):
+                    old = os.stat(path.name, dir_fd=folder)
+                    with suppress(PermissionError):
+                        os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                file.write(data)
+            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
+
+
+@contextmanager
+def _folder(path: Path, *, create: bool = False) -> Iterator[int]:
+    """Walk down without following links: a background command may have put one in the path since it was checked."""
+    descriptor = os.open("/", _FOLDER)
+    try:
+        for name in path.parts[1:]:
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=descriptor)
+            parent, descriptor = descriptor, os.open(name, _FOLDER, dir_fd=descriptor)
+            os.close(parent)
+        yield descriptor
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,73 @@
+"""Where an agent's file tools may read and write. Paths are judged with their links resolved."""
+
+from pathlib import Path
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.confinement import Confinement
+from teams_tui.workspace.sandbox.policy import PROTECTED_NAMES, home_of, policy_for, real, user_skill_folders
+
+_KERNEL = (Path("/proc"), Path("/sys"))
+
+
+class Places:
+    def __init__(self, confinement: Confinement) -> None:
+        self._confinement = confinement
+        self._policy = policy_for(confinement)
+        self._cwd = real(confinement.cwd)
+        self._root = real(confinement.root)
+        self._home = home_of(confinement)
+        # Resolved once: a link that the agent makes later must not widen them.
+        self._paths = [real(self._cwd / path) for path in confinement.paths]
+        self._skills = [
+            skill for folder in user_skill_folders(self._home) for skill in (folder, *map(real, folder.glob("*/")))
+        ]
+
+    def resolve(self, name: str | None) -> Path:
+        name = name or "."
+        if "\0" in name:
+            raise UserError("A path cannot hold a NUL character.")
+        for short, folder in (("~/", self._home), ("$TMPDIR/", self._policy.temp)):
+            if f"{name}/".startswith(short):
+                return real(f"{folder}/{name[len(short) :]}")
+        path = real(self._cwd / name)
+        # Under bubblewrap, what commands see as /tmp is the private folder.
+        if self._confinement.sandbox == "bubblewrap" and path.is_relative_to("/tmp") and not self.is_open(path):
+            private = self._policy.temp / path.relative_to("/tmp")
+            if private.is_file() or not Path(*path.parts[:3]).exists():
+                return real(private)
+        return path
+
+    def show(self, path: Path) -> str:
+        return str(path.relative_to(self._cwd) if path.is_relative_to(self._cwd) else path)
+
+    def is_hidden(self, path: Path) -> bool:
+        return self._policy.right(path) == "hidden" or _within(path, *_KERNEL)
+
+    def hidden_under(self, folder: Path) -> tuple[str, ...]:
+        """What a search of `folder` must leave out, as relative paths that end in a slash."""
+        hidden = (*self._policy.having("hidden"), *_KERNEL)
+        return tuple(f"{path.relative_to(folder)}/" for path in hidden if path.is_relative_to(folder))
+
+    def is_open(self, path: Path) -> bool:
+        """Whether `path` may be read without asking."""
+        return _within(path, self._cwd, *self._policy.having("read", "write"), *self._skills)
+
+    def check_write(self, path: Path) -> None:
+        shown = self.show(path)
+        if not self._confinement.write:
+            raise UserError(f"You have read access only, so {shown} cannot be changed. Describe the change instead.")
+        if _within(path, self._policy.temp):
+            return
+        if not _within(path, self._root) or self.is_hidden(path):
+            raise UserError(f"{shown} is outside your workspace, {self._root}. Scratch files go in $TMPDIR.")
+        # Case is folded because macOS takes .GIT for .git.
+        named = any(part.casefold() in PROTECTED_NAMES for part in path.relative_to(self._root).parts)
+        if named or _within(path, *map(real, self._policy.protected)):
+            raise UserError(f"{shown} is in .git or .teams, which agents may not change.")
+        if not _within(path, *self._paths):
+            allowed = ", ".join(self._confinement.paths)
+            raise UserError(f"{shown} is outside the paths you may change ({allowed}). Report what it needs instead.")
+
+
+def _within(path: Path, *folders: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)

@@ -1,0 +1,146 @@
+"""grep, find and ls. Everything here blocks, for a bounded time."""
+
+import os
+import time
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import regex
+from wcmatch import glob
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.limits import MB
+from teams_tui.schema.tools.coding import Find, Grep, Ls
+from teams_tui.worker.tools.disk import open_file
+from teams_tui.worker.tools.pages import excerpt, page
+from teams_tui.worker.tools.places import Places
+from teams_tui.workspace.listing import visible_files
+from teams_tui.workspace.secrets import mask
+
+SEARCH_SECONDS = 20.0
+_FILE_BYTES = 20 * MB
+_LINE_WIDTH = 400
+_GLOB = glob.GLOBSTAR | glob.BRACE | glob.MATCHBASE | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL
+
+
+class Search:
+    """One search, which gives up with TimeoutError when its time is spent."""
+
+    def __init__(self, places: Places, secrets: Collection[str]) -> None:
+        self._places = places
+        self._secrets = secrets
+        self._deadline = time.monotonic() + SEARCH_SECONDS
+        self._too_large: list[str] = []
+        self._more = False
+
+    def ls(self, folder: Path, call: Ls) -> str:
+        with os.scandir(folder) as entries:
+            names = sorted(entry.name + "/" * entry.is_dir() for entry in entries)
+        return self._listing(names, call.limit, "[The folder is empty.]")
+
+    def find(self, folder: Path, call: Find) -> str:
+        if not folder.is_dir():
+            raise NotADirectoryError if folder.exists() else FileNotFoundError
+        found = (self._places.show(folder / name) for name in self._names(folder, call.pattern))
+        return self._listing(found, call.limit, "[No file matches.]")
+
+    def grep(self, path: Path, call: Grep) -> str:
+        try:
+            source = regex.escape(call.pattern) if call.literal else call.pattern
+            pattern = regex.compile(source, regex.MULTILINE | (regex.IGNORECASE if call.ignore_case else 0))
+        except regex.error as error:
+            raise UserError(f"The pattern is not a regular expression: {error}. For plain text, set literal.") from None
+        text = self._listing(self._matches(path, pattern, call), None, "[No line matches.]")
+        if self._too_large:
+            text += f"\n[Not searched, being over {_FILE_BYTES // MB} MB: {', '.join(self._too_large[:5])}. Use bash.]"
+        return text
+
+    def _listing(self, lines: Iterable[str], limit: int | None, empty: str) -> str:
+        shown, more = page(lines, limit)
+        if more or self._more:
+            shown.append("[There is more. Narrow the pattern or the path, or raise limit.]")
+        return "\n".join(shown) or empty
+
+    def _names(self, folder: Path, pattern: str | None) -> Iterator[str]:
+        pattern = (pattern or "*").removeprefix(f"{folder}/").removeprefix("./")
+        # Translated, and not matched by wcmatch itself, so that a pathological glob meets the time limit too.
+        wanted, unwanted = ([regex.compile(each) for each in side] for side in glob.translate(pattern, flags=_GLOB))
+        hidden = self._places.hidden_under(folder)
+        # Models write a glob from the folder searched or from the working directory.
+        base = self._places.show(folder)
+        for name in visible_files(folder):
+            forms = (name, f"{base}/{name}") if "/" in pattern else (name,)
+            if not f"{name}/".startswith(hidden) and self._any(wanted, forms) and not self._any(unwanted, forms):
+                yield name
+
+    def _any(self, patterns: list[regex.Pattern[str]], names: tuple[str, ...]) -> bool:
+        return any(each.fullmatch(name, timeout=self._time_left()) for each in patterns for name in names)
+
+    def _matches(self, path: Path, pattern: regex.Pattern[str], call: Grep) -> Iterator[str]:
+        left = call.limit
+        for file, text in self._texts(path, call.glob):
+            hits = self._hits(text, pattern, left + 1)
+            self._more = len(hits) > left
+            if self._more:
+                hits.popitem()
+            if hits:
+                yield from self._excerpts(self._places.show(file), text, hits, call.context)
+            if self._more:
+                return
+            left -= len(hits)
+
+    def _texts(self, path: Path, pattern: str | None) -> Iterator[tuple[Path, str]]:
+        if not path.is_dir():
+            yield path, self._text(path)
+            return
+        for name in self._names(path, pattern):
+            file = path / name
+            try:
+                yield file, self._text(file)
+            except (OSError, UserError):
+                # A link, a pipe, or a file that has gone or cannot be read.
+                continue
+
+    def _text(self, path: Path) -> str:
+        with open_file(path) as file:
+            start = file.read(8192)
+            if b"\0" in start:
+                return ""
+            if os.fstat(file.fileno()).st_size > _FILE_BYTES:
+                self._too_large.append(self._places.show(path))
+                return ""
+            text = (start + file.read()).decode("utf-8-sig", errors="replace")
+        # Masked before matching, or a pattern could spell out a secret a letter at a time.
+        return mask(text.replace("\r\n", "\n"), self._secrets)
+
+    def _hits(self, text: str, pattern: regex.Pattern[str], most: int) -> dict[int, int]:
+        """The column of the first match on each matching line, by the line's index."""
+        hits: dict[int, int] = {}
+        start = index = 0
+        while start < len(text) and len(hits) < most:
+            match = pattern.search(text, start, concurrent=True, timeout=self._time_left())
+            if match is None or (match.start() == len(text) and text.endswith("\n")):
+                break
+            index += text.count("\n", start, match.start())
+            start = text.rfind("\n", 0, match.start()) + 1
+            end = text.find("\n", start) + 1 or len(text)
+            # Searching the whole text is fast, but there `\s*` can run on into the next line.
+            if on_line := pattern.search(text[start:end].removesuffix("\n"), timeout=self._time_left()):
+                hits[index] = on_line.start()
+            start, index = end, index + 1
+        return hits
+
+    def _excerpts(self, name: str, text: str, hits: dict[int, int], context: int) -> Iterator[str]:
+        lines = text.removesuffix("\n").split("\n")
+        shown = 0
+        for hit in hits:
+            for index in range(max(shown, hit - context), min(len(lines), hit + context + 1)):
+                start = max(0, hits.get(index, 0) - _LINE_WIDTH // 2) if len(lines[index]) > _LINE_WIDTH else 0
+                mark = ":" if index in hits else "-"
+                yield f"{name}{mark}{index + 1}{mark}{excerpt(lines[index], (), _LINE_WIDTH, start)}"
+                shown = index + 1
+
+    def _time_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left

@@ -1,0 +1,95 @@
+"""The one way in which a shell command is run: an agent's `bash`, and `verify`, `setup` and `run`."""
+
+import os
+from dataclasses import dataclass
+
+import anyio
+import anyio.to_thread
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.limits import TOOL_RESULT_BYTES, head, size
+from teams_tui.workspace.output import Output
+from teams_tui.workspace.sandbox.refusals import refusal_note
+from teams_tui.workspace.shell import CHUNK_BYTES, Shell
+from teams_tui.workspace.threads import in_thread
+
+_COULD_NOT_START = 126
+_TIMED_OUT = 124
+# Enough to empty the largest pipe, yet an end to it if a background process keeps printing.
+_LAST_CHUNKS = 16
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int
+    output: str
+    timed_out: bool = False
+
+
+async def run_command(
+    command: str,
+    confinement: Confinement,
+    *,
+    timeout: float | None,
+    outside: bool = False,
+    limit: int = TOOL_RESULT_BYTES,
+) -> CommandResult:
+    """Run `command` in bash, in the sandbox unless `outside`, and return at most `limit` bytes of its output.
+
+    A timeout (in seconds) or cancellation ends all that the command started. What a finished command leaves
+    in the background runs on until `end_tree(confinement.tree)`. Asking the user first is the caller's job.
+    """
+    backend = "none" if outside else confinement.sandbox
+    await anyio.lowlevel.checkpoint_if_cancelled()
+    try:
+        shell = await in_thread(Shell, command, confinement, backend)
+    except (UserError, OSError, UnicodeError) as error:
+        return CommandResult(_COULD_NOT_START, f"The command could not start. {error}")
+    output = Output(limit, confinement.secrets)
+    code = None
+    try:
+        with anyio.move_on_after(timeout):
+            code = await _follow(shell, output)
+    finally:
+        restored = await in_thread(_finish, shell, output, code is None)
+    refused = refusal_note(output.text(limit), confinement) if code != 0 and backend != "none" else None
+    notes = head("".join(f"\n{note}" for note in (restored, refused) if note), limit // 2)
+    return CommandResult(_TIMED_OUT if code is None else code, output.text(limit - size(notes)) + notes, code is None)
+
+
+async def _follow(shell: Shell, output: Output) -> int:
+    """Collect output until the shell exits, which may be long before or after the pipe closes."""
+
+    async def collect() -> None:
+        while True:
+            await anyio.wait_readable(shell.output)
+            if not _take(shell, output):
+                return
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(collect)
+        code = await anyio.to_thread.run_sync(shell.wait, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+        group.cancel_scope.cancel()
+    return code
+
+
+def _finish(shell: Shell, output: Output, cut_short: bool) -> str | None:
+    if cut_short:
+        shell.end()
+    for _ in range(_LAST_CHUNKS):
+        if not _take(shell, output):
+            break
+    try:
+        return shell.close()
+    except OSError as error:
+        return f"[Git's settings and .teams could not be checked or put back after this command: {error}]"
+
+
+def _take(shell: Shell, output: Output) -> bool:
+    try:
+        chunk = os.read(shell.output, CHUNK_BYTES)
+    except BlockingIOError:
+        return False
+    output.add(chunk)
+    return bool(chunk)

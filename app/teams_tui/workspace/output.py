@@ -1,0 +1,39 @@
+"""A command's output, held in bounded memory however much there is."""
+
+from collections.abc import Collection
+
+from teams_tui.schema.limits import head, size
+from teams_tui.workspace.secrets import margin, mask
+
+_CUT = "\n[cut: the output was {:,} bytes. To see the middle, send it to a file in $TMPDIR and read that]\n"
+
+
+class Output:
+    def __init__(self, limit: int, secrets: Collection[str]) -> None:
+        self._secrets = secrets
+        self._margin = margin(secrets)
+        self._kept = limit + self._margin
+        self._start = bytearray()
+        self._end = bytearray()
+        self._total = 0
+
+    def add(self, chunk: bytes) -> None:
+        self._total += len(chunk)
+        self._start += chunk[: self._kept - len(self._start)]
+        self._end += chunk
+        del self._end[: -self._kept]
+
+    def text(self, limit: int) -> str:
+        """All of the output if it fits in `limit` bytes, else its start and its end. Secrets are masked."""
+        start, end = self._start.decode(errors="replace"), self._end.decode(errors="replace")
+        if self._total <= self._kept:
+            start = end = mask(start, self._secrets)
+            if size(start) <= limit:
+                return start
+        else:
+            start = mask(start, self._secrets, end=max(0, len(start) - self._margin))
+            end = mask(end, self._secrets, start=self._margin)
+        mark = _CUT.format(self._total)
+        room = max(0, limit - size(mark))
+        # Test runners and compilers give their verdict last, so the end gets more room.
+        return head(start, room // 3) + head(mark, limit) + head(end[::-1], room - room // 3)[::-1]

@@ -1,0 +1,86 @@
+"""No process outlives the agent, or the session, that started it. Marks are "SESSION/AGENT"."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Self
+
+from teams_tui.workspace.threads import in_thread
+from teams_tui.workspace.trees import Tree
+
+_PR_SET_CHILD_SUBREAPER = 36
+_WAIT_THEN_RUN = 'read -r _; exec "$@"'
+_END_SESSION = (
+    "import sys; sys.path[:] = sys.argv[2:]; from teams_tui.workspace.trees import Tree; Tree(sys.argv[1]).end()"
+)
+
+
+def tree_environment(mark: str) -> dict[str, str]:
+    """The variables to add to the environment of any process started under `mark`."""
+    return Tree(mark).environment
+
+
+async def end_tree(mark: str, *pids: int) -> None:
+    """End `pids`, their descendants and all that was started under `mark`. Cancellation does not cut this short."""
+    await in_thread(Tree(mark).end, pids)
+
+
+def adopt_orphans(mark: str | None = None) -> None:
+    """Keep this process's descendants under it when their own parents exit.
+
+    With `mark`, this process joins that tree: one that was forked has no environment of its own to be found by.
+    """
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    if mark is not None:
+        Tree(mark).stamp(os.getpid())
+
+
+class Warden:
+    """Ends every tree of a session when the block is left, or when this process dies inside it.
+
+    It is a shell reading a pipe that only we hold, in a session of its own, so neither Ctrl-C nor a closed
+    terminal reaches it. It becomes Python only when there is work to do.
+    """
+
+    def __init__(self, session_mark: str) -> None:
+        self._mark = session_mark
+        self._shell: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        """Call before starting any process of the session. Only the first call does anything."""
+        if self._shell is not None:
+            return
+        libraries = [entry for entry in sys.path if Path(entry).is_absolute() and Path(entry) != Path.cwd()]
+        self._shell = subprocess.Popen(
+            [
+                "/bin/sh",
+                "-c",
+                _WAIT_THEN_RUN,
+                "warden",
+                sys.executable,
+                "-I",
+                "-c",
+                _END_SESSION,
+                self._mark,
+                *libraries,
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={},
+            start_new_session=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shell is not None:
+            with self._shell as shell:
+                Tree(self._mark).end()
+                shell.kill()
+            self._shell = None

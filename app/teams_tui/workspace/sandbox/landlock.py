@@ -1,0 +1,164 @@
+"""The sandbox as Landlock rules, which need no program and no privilege.
+
+Landlock binds the calling thread and what it starts. So a throwaway thread confines itself and starts the
+command, and no Python has to run between fork and exec.
+"""
+
+import ctypes
+import functools
+import os
+import stat
+import struct
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from teams_tui.workspace.sandbox.policy import Policy
+
+T = TypeVar("T")
+
+# Before version 3 (Linux 6.2), any file could be truncated.
+OLDEST_ABI = 3
+TCP_ABI, SCOPE_ABI, UNIX_SOCKET_ABI, UDP_ABI = 4, 6, 9, 10
+
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_PATH_RULE, _PORT_RULE = 1, 2
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
+_MAKE_DEVICES = 1 << 6 | 1 << 11
+_REFER, _TRUNCATE, _RESOLVE_UNIX = 1 << 13, 1 << 14, 1 << 16
+_ALL_OF_ABI_3 = (1 << 15) - 1
+_FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _RESOLVE_UNIX
+_CONNECT_TCP, _SEND_UDP = 1 << 1, 1 << 3
+_SCOPE_SOCKETS_AND_SIGNALS = 0b11
+_PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITY_VERSION = 0x20080522
+_CHOWN_DAC_OVERRIDE_FOWNER = 0b1011
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
+_NO_FILES = (Path("/dev"), Path("/run/secrets"), Path("/run/user"))
+
+
+@functools.cache
+def abi() -> int:
+    """The kernel's version of Landlock; 0 where there is none."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return _call("syscall", _CREATE_RULESET, 0, 0, 1)
+    return 0
+
+
+def works() -> bool:
+    return abi() >= OLDEST_ABI
+
+
+def confined(policy: Policy, start: Callable[[], T]) -> T:
+    """Call `start` in a thread that is bound by `policy`, and return once that thread is gone."""
+
+    def run() -> tuple[T, int]:
+        _restrict(policy)
+        return start(), threading.get_native_id()
+
+    with ThreadPoolExecutor(1) as pool:
+        started, thread = pool.submit(run).result()
+    # While the thread exists it shares the command's domain, which could read our memory through it.
+    while Path(f"/proc/self/task/{thread}").exists():
+        time.sleep(0.0001)
+    return started
+
+
+def _restrict(policy: Policy) -> None:
+    # Built before anything is restricted, as building opens files.
+    ports = [_ephemeral_ports()] if not policy.network and abi() >= TCP_ABI else []
+    handled = _ALL_OF_ABI_3 | (_RESOLVE_UNIX if abi() >= UNIX_SOCKET_ABI else 0)
+    files = _ruleset(handled, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi() >= SCOPE_ABI else 0)
+    try:
+        for path, rights in _grants(policy):
+            _allow(files, path, rights & handled)
+        _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        if os.geteuid() == 0:
+            _drop_capabilities()
+        for ruleset in (files, *ports):
+            _call("syscall", _RESTRICT_SELF, ruleset, 0)
+    finally:
+        os.close(files)
+
+
+def _grants(policy: Policy) -> Iterator[tuple[str | Path, int]]:
+    change = ~(_READ_FILE | _MAKE_DEVICES)
+    yield "/", _READ_DIR | _EXECUTE
+    hidden = [*policy.having("hidden"), *_NO_FILES]
+    closed = {str(path) for path in hidden}
+    above = {str(parent) for path in hidden for parent in path.parents}
+    for top in ("/", *policy.having("read", "write")):
+        yield from ((path, _READ_FILE) for path in _around(str(top), closed, above))
+    yield from ((path, change) for path in policy.having("write"))
+    yield from ((f"/dev/{name}", _READ_FILE | _WRITE_FILE | _TRUNCATE) for name in _DEVICES)
+    # Semaphores, and so Python's multiprocessing, live here.
+    yield "/dev/shm", change | _READ_FILE
+
+
+def _around(path: str, closed: set[str], above: set[str]) -> Iterator[str]:
+    """Rules can only allow, so a folder is hidden by allowing everything beside it and beside its ancestors."""
+    if path in above:
+        with suppress(OSError), os.scandir(path) as entries:
+            for entry in entries:
+                if entry.path not in closed:
+                    yield from _around(entry.path, closed, above)
+    else:
+        yield path
+
+
+@functools.cache
+def _ephemeral_ports() -> int:
+    """A ruleset that allows connections only to the ports that a test's own server gets. It takes a rule a port."""
+    rights = _CONNECT_TCP | (_SEND_UDP if abi() >= UDP_ABI else 0)
+    # Every layer forbids moving files between folders unless it says otherwise.
+    ruleset = _ruleset(_REFER, rights, 0)
+    _allow(ruleset, "/", _REFER)
+    first, last = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())
+    for port in range(first, last + 1):
+        _call("syscall", _ADD_RULE, ruleset, _PORT_RULE, struct.pack("=QQ", rights, port), 0)
+    return ruleset
+
+
+def _ruleset(files: int, network: int, scopes: int) -> int:
+    attributes = struct.pack("=QQQ", files, network, scopes)
+    return _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+
+
+def _allow(ruleset: int, path: str | Path, rights: int) -> None:
+    # A path that has gone, or that cannot take a rule, just stays forbidden.
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+        try:
+            if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
+                rights &= _FILE_RIGHTS
+            _call("syscall", _ADD_RULE, ruleset, _PATH_RULE, struct.pack("=Qi", rights, descriptor), 0)
+        finally:
+            os.close(descriptor)
+
+
+def _drop_capabilities() -> None:
+    """Root's other capabilities reach past Landlock, for one into other processes' environments."""
+    header = ctypes.create_string_buffer(struct.pack("=Ii", _CAPABILITY_VERSION, 0))
+    held = ctypes.create_string_buffer(24)
+    _call("capget", ctypes.addressof(header), ctypes.addressof(held))
+    kept = struct.unpack("=6I", held.raw)[1] & _CHOWN_DAC_OVERRIDE_FOWNER
+    _call("capset", ctypes.addressof(header), struct.pack("=6I", kept, kept, 0, 0, 0, 0))
+
+
+@functools.cache
+def _libc() -> ctypes.PyDLL:
+    # PyDLL keeps the interpreter's lock: winning it back from a busy console after each short call would take minutes.
+    return ctypes.PyDLL(None, use_errno=True)
+
+
+def _call(function: str, *arguments: int | bytes) -> int:
+    result: int = getattr(_libc(), function)(*[ctypes.c_long(a) if isinstance(a, int) else a for a in arguments])
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
+    return result

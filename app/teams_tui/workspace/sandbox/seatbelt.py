@@ -1,0 +1,68 @@
+"""The sandbox on macOS, as a profile for sandbox-exec. In a profile, the last rule that matches wins."""
+
+import subprocess
+from pathlib import Path
+
+from teams_tui.workspace.sandbox.policy import Policy
+
+_PROGRAM = "/usr/bin/sandbox-exec"
+
+_BASE = """\
+(version 1)
+(deny default)
+(allow process-exec process-fork)
+(allow signal process-info* (target same-sandbox))
+(allow sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read system-socket)
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership")
+  (global-name "com.apple.system.notification_center")
+  (global-name "com.apple.system.logger")
+  (global-name "com.apple.logd")
+  (global-name "com.apple.bsd.dirhelper"))
+(allow file-read*)
+(allow file-write-data file-ioctl
+  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (literal "/dev/dtracehelper")
+  (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))"""
+
+_NETWORK = """\
+(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup
+  (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.networkd")
+  (global-name "com.apple.trustd.agent"))"""
+
+# Metadata stays readable, so that a path through a hidden folder to an open one can be resolved.
+_RULES = {
+    "hidden": "(deny file-read-data file-write* (subpath {0}))",
+    "read": "(allow file-read-data (subpath {0}))\n(deny file-write* (subpath {0}))",
+    "write": "(allow file-read-data file-write* network-bind network-outbound (subpath {0}))",
+}
+
+
+def works() -> bool:
+    try:
+        probe = subprocess.run([_PROGRAM, "-p", _BASE, "/usr/bin/true"], capture_output=True, timeout=5)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return probe.returncode == 0
+
+
+def prefix(policy: Policy) -> list[str]:
+    """The arguments that go before a program's own."""
+    return [_PROGRAM, "-p", profile(policy)]
+
+
+def profile(policy: Policy) -> str:
+    lines = [_BASE, *([_NETWORK] if policy.network else [])]
+    lines += [_RULES[right].format(_quoted(path)) for path, right in policy.rules.items()]
+    lines += [f"(deny file-write* (subpath {_quoted(path)}))" for path in policy.protected]
+    return "\n".join(lines)
+
+
+def _quoted(path: Path) -> str:
+    return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'

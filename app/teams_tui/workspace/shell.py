@@ -1,0 +1,112 @@
+"""Starting one shell in its sandbox, and clearing up after it. Everything here blocks."""
+
+import os
+import shutil
+import subprocess
+import threading
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.confinement import Backend, Confinement
+from teams_tui.workspace.environment import command_environment
+from teams_tui.workspace.sandbox import bubblewrap, landlock, seatbelt
+from teams_tui.workspace.sandbox.policy import policy_for, real
+from teams_tui.workspace.sandbox.restore import Restorer, exposed_files
+from teams_tui.workspace.trees import Tree
+
+CHUNK_BYTES = 65536
+
+# The command is held until its process has been stamped, and does not run at all if we die before that.
+_HOLD = ("/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "sh")
+# Linux's limit on one argument.
+_COMMAND_BYTES = 128 * 1024 - 1
+
+_finished_groups: set[int] = set()
+
+
+class Shell:
+    """A running command. `output` is the descriptor, not blocking, of its stdout and stderr."""
+
+    def __init__(self, command: str, confinement: Confinement, backend: Backend) -> None:
+        cwd = real(confinement.cwd)
+        _check(command, cwd)
+        for folder in (confinement.temp, confinement.cache):
+            Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._tree = Tree(confinement.tree, uuid.uuid4().hex)
+        environment = command_environment(confinement, sandboxed=backend != "none") | self._tree.environment
+        policy = policy_for(confinement)
+        arguments = [shutil.which("bash", path=os.defpath) or "bash", "-c", "--", command]
+        if backend == "bubblewrap":
+            arguments[:0] = bubblewrap.prefix(policy, cwd, environment)
+        elif backend == "seatbelt":
+            arguments[:0] = seatbelt.prefix(policy)
+        exposed = exposed_files(policy, confinement) if backend != "none" else []
+        self._restorer = Restorer(exposed, confinement) if exposed else None
+
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                [*_HOLD, *arguments],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=cwd,
+                env=environment,
+                start_new_session=True,
+            )
+
+        self._process = landlock.confined(policy, start) if backend == "landlock" else start()
+        assert self._process.stdin and self._process.stdout
+        self._pipe = self._process.stdout
+        self.output = self._pipe.fileno()
+        os.set_blocking(self.output, False)
+        self._tree.stamp(self._process.pid)
+        with suppress(BrokenPipeError), self._process.stdin as release:
+            release.write(b"\n")
+
+    def wait(self) -> int:
+        """The exit code, as a shell would give it."""
+        code = self._process.wait()
+        return code if code >= 0 else 128 - code
+
+    def end(self) -> None:
+        self._tree.end([self._process.pid] if self._process.returncode is None else [])
+
+    def close(self) -> str | None:
+        """Clear up once the shell has exited. Returns a note if protected files had to be put back."""
+        self._process.wait()
+        if self._pipe.read(CHUNK_BYTES) == b"":
+            self._pipe.close()
+        else:
+            # Something runs on in the background, and would die of SIGPIPE if nobody read what it prints.
+            threading.Thread(target=self._discard_output, daemon=True).start()
+        _finished_groups.add(self._process.pid)
+        _reap_orphans()
+        return self._restorer.finish() if self._restorer else None
+
+    def _discard_output(self) -> None:
+        with self._pipe:
+            os.set_blocking(self.output, True)
+            while self._pipe.read(CHUNK_BYTES):
+                pass
+
+
+def _check(command: str, cwd: Path) -> None:
+    if "\0" in command:
+        raise UserError("It holds a NUL character.")
+    if len(os.fsencode(command)) > _COMMAND_BYTES:
+        raise UserError("It is longer than 128 KiB. Write it to a file and run that.")
+    if not cwd.is_dir():
+        raise UserError(f"The working directory {cwd} does not exist.")
+
+
+def _reap_orphans() -> None:
+    """Collect the exited orphans that a worker adopted. Going by group leaves other children to their owners."""
+    for group in list(_finished_groups):
+        try:
+            while os.waitpid(-group, os.WNOHANG)[0]:
+                pass
+        except ChildProcessError:
+            _finished_groups.discard(group)
