@@ -1,0 +1,1 @@
+"""Teams: members with mailboxes, claims and votes."""
