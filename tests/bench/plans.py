@@ -45,8 +45,10 @@ def resolve(folder):
 
 def main(folder):
     write_chain(folder, 3)
+    # An installed copy has its bytecode, so both sides get theirs, whatever the environment says.
+    python = [sys.executable, "-I", "-X", f"pycache_prefix={folder / 'bytecode'}", "-c"]
     bare, ours = (
-        best_ms(partial(subprocess.run, [sys.executable, "-c", code], cwd=folder, check=True))
+        best_ms(partial(subprocess.run, [*python, code], cwd=folder, check=True))
         for code in ("import pydantic, yaml", CHECK)
     )
     print(f"import pydantic, yaml: {bare:.0f} ms; check a plan: {ours:.0f} ms; allowed: {1.5 * bare + 100:.0f} ms")

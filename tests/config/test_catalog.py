@@ -63,6 +63,7 @@ def test_for_one_name_the_first_scope_wins(load, write, project, home, environ):
         ('tools: "Read", "Bash" # two', ("read", "bash")),
         ("Tools: read bash read", ("read", "bash")),
         ("tools:read", ("read",)),
+        ("tools:\n\u00a0\u00a0write:\u00a0false\n\u00a0\u00a0bash: false", NO_SHELL),
         ("  tools: read", ("read",)),
         ("allowed-tools: Read", ("read",)),
         ("color: blue", ALL_TOOLS),
@@ -123,6 +124,8 @@ def test_a_file_from_a_windows_editor_reads_like_a_clean_one(agent):
     [
         ("---\ntools: read\nWork.", "never closed"),
         ("---\ntools: read\n---\n", "no role"),
+        ("```markdown\n---\ntools: read\n---\nWork.\n```", "must start the file"),
+        ("tools: read\n---\nWork.", "must start the file"),
         ("---\ntools: read\ntools: bash\n---\nWork.", "twice"),
         ("---\ntools: all except Bash\n---\nWork.", "mixes `all`"),
         ("---\ntools: {bash: ask}\n---\nWork.", "true or false"),

@@ -53,6 +53,8 @@ def test_anchors_and_merges_share_fields(resolve):
         ("p.yaml", "tasks:\n- id: a\n  prompt: Fix café #12 today", 3, "would drop the text"),
         ("p.yaml", "tasks:\n- id: a\n  run: ! grep TODO x", 3, "starts with `!`"),
         ("p.yaml", "tasks:\n- {id: a, prompt: Read it, then stop}", 2, "holds a comma"),
+        ("p.yaml", "name:\u00a0x\ntasks: []", 2, "no-break spaces"),
+        ("p.json", "```json\n{}\n```", 1, "Markdown code block"),
         ("p.yaml", "tasks: &t [*t]", 1, "no earlier anchor"),
         ("p.yaml", "tasks: []\n---\ntasks: []", 3, "second YAML document"),
         ("p.yaml", "tasks:\n- id: \x1b", 2, "U+001B"),

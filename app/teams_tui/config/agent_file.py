@@ -20,8 +20,10 @@ _KEYS = {
 }
 # Descriptions often run on into a sample conversation, whose lines look like keys.
 _SPEAKERS = {"user", "assistant", "human"}
-_OPENING = re.compile(r"---+[ \t]*\n")
-_CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*$", re.MULTILINE)
+_OPENING = re.compile(r"---+[^\S\n]*\n")
+_CLOSING = re.compile(r"^(?:---+|\.\.\.)[^\S\n]*$", re.MULTILINE)
+# Taken for part of the role, a header that is just out of place would leave the agent with every tool.
+_MISPLACED = re.compile(r"(?:(?:.*+\n){1,3}---+\s*\n)?(?:name|description|tools):")
 _ENTRY = re.compile(r"""([ \t]*+)["']?([A-Za-z][\w-]*+)["']?[ \t]*+:(.*)""")
 _TOOL = re.compile(r"""[^\s,;\[\]"'()]++(?:\([^()]*+\))?""")
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -36,6 +38,8 @@ def parse_agent(text: str, path: Path, scope: Scope) -> tuple[Role, list[str]]:
         if not closing:
             raise UserError("The header is never closed. End it with a line of `---`.")
         header, body = _header(body[opening.end() : closing.start()]), body[closing.end() :].strip()
+    elif _MISPLACED.match(body):
+        raise UserError("The header must start the file, with a line of `---` above it and one below.")
     if not body:
         raise UserError("The file has no role. Write what the agent should do below the header.")
     notes: list[str] = []
@@ -69,6 +73,7 @@ def _our_key(key: str) -> str | None:
 
 def _header(text: str) -> dict[str, Any]:
     header: dict[str, Any] = {}
+    text = text.replace("\u00a0", " ")
     for written, value in _yaml_entries(text) or _loose_entries(textwrap.dedent(text)):
         if key := _our_key(written):
             if key in header:

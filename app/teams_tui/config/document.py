@@ -108,13 +108,14 @@ def _refusal(source: str, message: str, line: int | None = None) -> PlanError:
 
 def _yaml_refusal(error: yaml.MarkedYAMLError, text: str, source: str) -> PlanError:
     index = error.problem_mark.line if error.problem_mark else 0
-    typed = "".join(text.split("\n", index + 1)[index : index + 1])
+    near = text.split("\n", index + 1)[max(0, index - 1) : index + 1] or [""]
     message = f"Not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != index:
         message += f" {error.context} that starts on line {error.context_mark.line + 1}"
-    if re.match(r" *[\t\u00a0]", typed):
-        message += ". Indent with plain spaces, not tabs or no-break spaces"
-    elif re.search(r":\s+(\S.*:(\s|$)|[`@%*]|[\"'].*[\"'] *\w)", typed[:1000]):
+    # The parser may notice an odd space only on the line after it.
+    if any(re.search(r"^ *[\t\u00a0]|[:-]\u00a0", line) for line in near):
+        message += ". Use plain spaces, not tabs or no-break spaces"
+    elif re.search(r":\s+(\S.*:(\s|$)|[`@%*]|[\"'].*[\"'] *\w)", near[-1][:1000]):
         message += ". Put quotes around the whole of any text that holds `: ` or starts with punctuation"
     return _refusal(source, message + ".", index + 1)
 
