@@ -2,6 +2,7 @@
 
 from functools import singledispatch
 
+from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import Tool, ToolReply
 
 from .state import Agent, Group, State
@@ -42,6 +43,16 @@ def attend(agent: Agent, tx: Tx) -> str:
 def goes_on(agent: Agent) -> bool:
     """Whether the agent, having said its last word, must read something first."""
     return bool(agent.notes)
+
+
+@singledispatch
+def hear(agent: Agent, tx: Tx, response: Responded, final: bool) -> None:
+    """Take note of a model's response, before any of its calls is carried out."""
+
+
+@singledispatch
+def refuse(agent: Agent, tx: Tx, call: Call, reason: str) -> None:
+    """Act on a call that was refused, for its arguments or by `call`."""
 
 
 @singledispatch

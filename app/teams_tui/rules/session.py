@@ -1,7 +1,7 @@
 """The session's own events, and the user's commands that any agent or group can take."""
 
 from teams_tui.schema.base import UserError
-from teams_tui.schema.commands.user import Cancel, Retry, Say, SetBudget
+from teams_tui.schema.commands.user import Answer, Cancel, Retry, Say, SetBudget
 from teams_tui.schema.events import session as ev
 from teams_tui.schema.events.agent import Interrupted
 
@@ -14,12 +14,12 @@ from .tx import Tx, fold, handle
 @fold.register
 def _(event: ev.SessionOpened, state: State) -> None:
     state.id, state.kind, state.salt = event.id, event.kind, event.salt
-    state.project, state.cwd = event.project, event.cwd
+    state.project, state.cwd, state.started = event.project, event.cwd, state.at
 
 
 @fold.register
 def _(event: ev.Launched, state: State) -> None:
-    state.live, state.stop_reason = True, None
+    state.live, state.stop_reason, state.launch_seq = True, None, state.seq
     state.attended, state.branch, state.max_agents = event.attended, event.branch, event.max_agents
     state.allowed += [prefix for prefix in event.allowed if prefix not in state.allowed]
     for group in state.active.values():
@@ -67,6 +67,9 @@ def _(command: Say, tx: Tx) -> None:
         for agent in list(tx.state.working.values()):
             if target in (agent, agent.group) and not agent.ending:
                 tx.emit(Interrupted(agent=agent.address))
+        for id, asked in list(tx.state.approvals.items()):
+            if target is tx.state.agents[asked.agent]:
+                handle(Answer(approval=id, grant="deny", reason="Read their message."), tx)
 
 
 @handle.register

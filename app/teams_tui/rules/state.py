@@ -111,10 +111,13 @@ class State:
     cwd: str = ""
     branch: str | None = None
     salt: str = ""
+    started: float = 0.0
     seq: int = 0
     at: float = 0.0
     """The time of the event being folded, or of the last one."""
     live: bool = False
+    launch_seq: int = 0
+    """The sequence number at which a process last took the session up."""
     stop_reason: str | None = None
     attended: bool = False
     model: str | None = None

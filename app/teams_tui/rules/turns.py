@@ -1,5 +1,7 @@
 """The course of any agent's turn: started, concluded or aborted, then ended."""
 
+from collections.abc import Callable
+
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import Attend, CallTool, Close, Compact, Expire, Fail, Respond, TurnCommand
 from teams_tui.schema.events import agent as ev
@@ -12,7 +14,7 @@ from .state import Agent, Ending, State, Wait
 from .stopwatch import Stopwatch
 from .tx import Tx, fold, handle
 
-_TURN_IS_OVER = ToolReply(text="Not run: your turn has ended.", ok=False, ends_turn=True)
+TURN_IS_OVER = ToolReply(text="Not run: your turn has ended.", ok=False, ends_turn=True)
 
 
 @fold.register
@@ -49,6 +51,7 @@ def _(event: ev.TurnEnded, state: State) -> None:
     agent.clock.stop(state.at)
     state.slots.discard(agent.address)
     _stop_waiting(agent, state)
+    _time_group(agent, state)
 
 
 @fold.register
@@ -75,6 +78,7 @@ def _(event: ev.WaitBegan, state: State) -> None:
         agent.clock.stop(state.at)
     if event.on == "approval":
         state.slots.discard(agent.address)
+    _time_group(agent, state)
 
 
 @fold.register
@@ -88,6 +92,17 @@ def carry_on(agent: Agent, state: State) -> None:
     agent.clock.start(state.at)
     if agent.group:
         state.slots.add(agent.address)
+        agent.group.clock.start(state.at)
+
+
+def _time_group(agent: Agent, state: State) -> None:
+    """A group is off the clock while all of its working agents wait for the user."""
+    if group := agent.group:
+        peers = [peer for peer in state.working.values() if peer.group is group] if state.waiting else []
+        if peers and all(peer.clock.since is None for peer in peers):
+            group.clock.stop(state.at)
+        else:
+            group.clock.start(state.at)
 
 
 def _stop_waiting(agent: Agent, state: State) -> None:
@@ -131,6 +146,8 @@ def _(command: Respond, tx: Tx) -> None:
     tx.emit(command.response)
     if command.blob:
         tx.emit(command.blob)
+    if not agent.ending and not command.error:
+        conduct.hear(agent, tx, command.response, command.final)
     if not agent.ending and (command.error or (command.final and not conduct.goes_on(agent))):
         tx.emit(ev.TurnConcluded(agent=agent.address, text=command.response.text, error=command.error))
 
@@ -138,23 +155,31 @@ def _(command: Respond, tx: Tx) -> None:
 @handle.register
 def _(command: CallTool, tx: Tx) -> ToolReply | None:
     if not (agent := current(command, tx.state)):
-        return _TURN_IS_OVER
+        return TURN_IS_OVER
     call = command.call
-    if call.id in agent.calls:
-        return ToolReply(text="This call was already carried out.", ends_turn=agent.ending is not None)
-    tx.emit(ToolStarted(agent=agent.address, call=call))
-    reply = _TURN_IS_OVER if agent.ending else _carry_out(agent, tx, call)
-    return reply and answer(agent, tx, call.id, call.name, reply)
 
-
-def _carry_out(agent: Agent, tx: Tx, call: Call) -> ToolReply | None:
-    tx.emit(ev.CallTaken(agent=agent.address, call_id=call.id))
-    try:
+    def carry_out() -> ToolReply | None:
         if not (tool := conduct.tools(agent).get(call.name)):
             raise UserError(f"You have no tool named {call.name!r}.")
         return conduct.call(agent, tx, tool.parse(call.arguments), call.id)
-    except UserError as error:
-        return ToolReply(text=str(error), ok=False)
+
+    return take_call(agent, tx, call, carry_out)
+
+
+def take_call(agent: Agent, tx: Tx, call: Call, carry_out: Callable[[], ToolReply | None]) -> ToolReply | None:
+    """Carry out a call at most once, and not after the turn has concluded."""
+    if call.id in agent.calls:
+        return ToolReply(text="This call was already carried out.", ends_turn=agent.ending is not None)
+    tx.emit(ToolStarted(agent=agent.address, call=call))
+    reply: ToolReply | None = TURN_IS_OVER
+    if not agent.ending:
+        tx.emit(ev.CallTaken(agent=agent.address, call_id=call.id))
+        try:
+            reply = carry_out()
+        except UserError as error:
+        conduct.refuse(agent, tx, call, str(error))
+            reply = ToolReply(text=str(error), ok=False)
+    return reply and answer(agent, tx, call.id, call.name, reply)
 
 
 def answer(agent: Agent, tx: Tx, call_id: str, name: str, reply: ToolReply) -> ToolReply:
