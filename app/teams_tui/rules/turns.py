@@ -177,7 +177,7 @@ def take_call(agent: Agent, tx: Tx, call: Call, carry_out: Callable[[], ToolRepl
         try:
             reply = carry_out()
         except UserError as error:
-        conduct.refuse(agent, tx, call, str(error))
+            conduct.refuse(agent, tx, call, str(error))
             reply = ToolReply(text=str(error), ok=False)
     return reply and answer(agent, tx, call.id, call.name, reply)
 
