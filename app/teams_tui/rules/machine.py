@@ -10,9 +10,10 @@ from teams_tui.schema.events.base import Record
 from . import approvals, conduct, notes, session, turns, work
 from .graph import attempts, control, folds, schedule
 from .state import State
+from .team import parts as team
 from .tx import Tx, apply, handle
 
-PARTS = (approvals, notes, session, turns, work, attempts, control, folds, schedule)
+PARTS = (approvals, notes, session, turns, work, attempts, control, folds, schedule, team)
 
 
 def execute(command: Command, tx: Tx) -> Any:

@@ -11,8 +11,11 @@ from teams_tui.schema.plan import MemberPlan, ResolvedTeam
 Standing = Literal["active", "blocked", "finished", "errored"]
 MemberState = Literal["idle", "ready", "running", "waiting", "blocked", "finished", "errored"]
 Status = Literal["running", "cancelling", "settled", "cancelled", "interrupted"]
+MilestoneKind = Literal["blocked", "finished", "errored", "parked", "poll-closed", "round-ended"]
 
 NO_LINK = "0" * 64
+ALONE = 0
+"""The cause of a flush wake, which makes nobody a peer."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -44,7 +47,7 @@ class Member(Agent):
     digest_seq: int = 0
     """The session's sequence number when it last read the digest; 0 if it has not in this round."""
     read_user: bool = False
-    """Whether it has read a message from the user in this turn, and not answered."""
+    """Whether it has read something in this turn that the user wrote after the team's start."""
     second_try: bool = False
     """This turn follows a hold."""
     batch: tuple[str, ...] = ()
@@ -66,6 +69,10 @@ class Member(Agent):
         if self.id in self.group.ready:
             return "ready"
         return "waiting" if self.turns else "idle"
+
+    @property
+    def next_causes(self) -> frozenset[int]:
+        return frozenset((*self.alarms, self.roused) if self.roused else self.alarms)
 
     @property
     def user_waits(self) -> bool:
@@ -160,7 +167,7 @@ class Milestone(NamedTuple):
     """A change that matters to a leader. `subject` is a member's or a poll's id."""
 
     seq: int
-    kind: Literal["blocked", "finished", "errored", "parked", "poll-closed", "round-ended"]
+    kind: MilestoneKind
     subject: str | None
 
 

@@ -1,0 +1,84 @@
+"""Checks the stored hash chains. What it reports holds no member's words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from teams_tui.rules import conduct
+from teams_tui.rules.machine import replay
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.events.agent import TurnEnded, TurnStarted
+from teams_tui.schema.events.base import Record
+from teams_tui.schema.events.session import SessionOpened
+from teams_tui.schema.events.team import MemberRested, MemberWoke, RoundEnded, RoundStarted, TeamEvent
+
+from .chain import link
+from .state import NO_LINK, Team
+
+
+@dataclass
+class Chain:
+    """One round's chain, as it was found."""
+
+    team: str
+    round: int
+    count: int = 0
+    head: str = NO_LINK
+    ended: bool = False
+    problem: str | None = None
+    """The first one."""
+    unmatched_turns: int = 0
+    """Starts and ends of members' turns that the session has and the chain lacks."""
+
+    def note(self, problem: str) -> None:
+        self.problem = self.problem or problem
+
+
+def verify_audit(records: Sequence[Record]) -> list[Chain]:
+    """Every round of every team, oldest first. `records` may leave out the agents' history entries."""
+    salt, chains = "", list[Chain]()
+    latest: dict[str, Chain] = {}
+    for record in records:
+        event = record.event
+        if isinstance(event, SessionOpened):
+            salt = event.salt
+        elif isinstance(event, TurnStarted | TurnEnded):
+            if chain := latest.get(event.agent.partition("/")[0]):
+                chain.unmatched_turns += 1
+        elif isinstance(event, TeamEvent):
+            chain = latest.get(event.team)
+            if chain and not chain.ended and isinstance(event, RoundStarted) and event.index > chain.round:
+                chain.note("its end is missing, though a later round began")
+                chain = Chain(event.team, chain.round, ended=True)
+            if not chain or chain.ended:
+                chain = latest[event.team] = Chain(event.team, chain.round + 1 if chain else 1)
+                chains.append(chain)
+            _extend(chain, salt, record, event)
+    for chain in chains:
+        if chain.unmatched_turns:
+            chain.note("its members took turns that it does not account for")
+    if not any(chain.problem for chain in chains):
+        _check_unended([chain for chain in chains if not chain.ended], records)
+    return chains
+
+
+def _extend(chain: Chain, salt: str, record: Record, event: TeamEvent) -> None:
+    chain.count += 1
+    if event.link != link(salt, chain.head, record):
+        chain.note(f"event {chain.count} ({type(event).__name__}) was changed or moved, or one before it is missing")
+    if isinstance(event, RoundStarted) and event.index != chain.round:
+        chain.note(f"round {event.index} stands in its place")
+    chain.head, chain.ended = event.link, isinstance(event, RoundEnded)
+    chain.unmatched_turns -= isinstance(event, MemberWoke | MemberRested)
+
+
+def _check_unended(chains: list[Chain], records: Sequence[Record]) -> None:
+    """A command is stored with all that follows from it, so a round that the rules would end now has lost its end."""
+    if not chains:
+        return
+    tx = Tx(replay(records), records[-1].at)
+    for chain in chains:
+        team = tx.state.groups[chain.team]
+        if isinstance(team, Team) and not team.parked and team.id in tx.state.active:
+            conduct.advance(team, tx)
+        if chain.team not in tx.state.active:
+            chain.note("its end is missing")

@@ -1,0 +1,114 @@
+"""Claims give a resource one owner. They are advisory, except that one on a path binds the file tools."""
+
+from pathlib import PurePosixPath
+
+from teams_tui.rules import conduct
+from teams_tui.rules.state import State
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.base import UserError
+from teams_tui.schema.events.team import RUNTIME, Claimed, ClaimReleased, NoticeCode, ReleaseReason
+from teams_tui.schema.tools.team import TeamClaim, TeamRelease
+
+from .chain import record
+from .commands import carry_out, end_turn, hold_if_outrun, origin, require
+from .folds import change
+from .mail import notify, post, quoted
+from .state import Claim, Member, Team
+
+PATH = "path:"
+_REPORTER = "reporter"
+
+
+def unavailable(resource: str) -> str:
+    return f"{quoted(resource)} is unavailable."
+
+
+def _path(resource: str) -> PurePosixPath:
+    """`src`, `./src/` and `src/**` are all ways to write the same folder."""
+    path = PurePosixPath(resource.removeprefix(PATH).strip())
+    return path.parent if path.name in ("*", "**") else path
+
+
+def _others_paths(member: Member) -> list[tuple[str, PurePosixPath]]:
+    claims = member.group.claims
+    return [(name, _path(name)) for name in claims if name.startswith(PATH) and claims[name].owner != member.id]
+
+
+def _rival(member: Member, resource: str) -> str | None:
+    """Someone else's claim that stands in the way. Overlapping paths would lock both owners out."""
+    if claim := member.group.claims.get(resource):
+        return None if claim.owner == member.id else resource
+    if not resource.startswith(PATH):
+        return None
+    mine = _path(resource)
+    if mine.is_absolute() or ".." in mine.parts or "*" in str(mine):
+        raise UserError("Name a file or folder relative to your working directory, without `..` or globs.")
+    overlapping = (
+        n for n, theirs in _others_paths(member) if mine.is_relative_to(theirs) or theirs.is_relative_to(mine)
+    )
+    return next(overlapping, None)
+
+
+@carry_out.register
+def _(tool: TeamClaim, member: Member, tx: Tx) -> str:
+    team, resource = member.group, tool.resource
+    require(resource, "resource")
+    code: NoticeCode = "CLAIM_REJECTED"
+    if (rival := _rival(member, resource)) is None:
+        if resource not in team.claims:
+            if not resource.startswith(PATH):
+                hold_if_outrun(member, tx, resource)
+            record(tx, Claimed(team=team.id, member=member.id, resource=resource))
+        code, text = "CLAIM_ACQUIRED", f"{quoted(resource)} is owned by you, {member.id}."
+    elif team.claims[rival].visible_to(member):
+        text = f"{quoted(rival)} is owned by {team.claims[rival].owner}."
+    else:
+        text = unavailable(resource)
+    notify(member, tx, code, text)
+    end_turn(member, tx)
+    return text
+
+
+@carry_out.register
+def _(tool: TeamRelease, member: Member, tx: Tx) -> str:
+    if not (claim := member.group.claims.get(tool.resource)) or claim.owner != member.id:
+        raise UserError(f"You have no claim on {quoted(tool.resource)}.")
+    _release(member, tx, tool.resource, "released-by-owner")
+    return "Released."
+
+
+def release_all(member: Member, tx: Tx, reason: ReleaseReason) -> None:
+    for resource in [name for name, claim in member.group.claims.items() if claim.owner == member.id]:
+        _release(member, tx, resource, reason)
+
+
+def _release(member: Member, tx: Tx, resource: str, reason: ReleaseReason) -> None:
+    team = member.group
+    group = None if team.claims[resource].audience is None else resource
+    record(tx, ClaimReleased(team=team.id, member=member.id, resource=resource, reason=reason))
+    text = f"{member.id} no longer owns {quoted(resource)} ({reason})."
+    post(team, tx, RUNTIME, "group" if group else "public", text, group=group, passive=True, code="CLAIM_RELEASED")
+
+
+@change.register
+def _(event: Claimed, team: Team, state: State) -> None:
+    audience = team.rooms[event.resource].members if event.private else None
+    team.claims[event.resource] = Claim(origin(team.members[event.member], state.seq), audience)
+    if event.resource == _REPORTER and not event.private:
+        team.volunteer = event.member
+
+
+@change.register
+def _(event: ClaimReleased, team: Team, state: State) -> None:
+    claim = team.claims.pop(event.resource)
+    if event.resource == _REPORTER and claim.audience is None and event.reason != "member-finished":
+        team.volunteer = None
+
+
+@conduct.may_write.register
+def _(member: Member, path: str) -> str | None:
+    for name, claimed in _others_paths(member):
+        if PurePosixPath(path).is_relative_to(claimed):
+            owner = member.group.claims[name].owner
+            return f"{owner} has claimed {quoted(name)}. Ask {owner} to make the change or to release the claim."
+    return None

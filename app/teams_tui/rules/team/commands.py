@@ -1,0 +1,57 @@
+"""What all of a member's team commands share."""
+
+from functools import singledispatch
+
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.base import UserError
+from teams_tui.schema.events.agent import TurnConcluded
+from teams_tui.schema.events.team import MemberHeld
+from teams_tui.schema.tools.base import Tool
+
+from .chain import record
+from .mail import notify, quoted
+from .state import Member, Origin
+
+
+class Held(Exception):
+    """The command was not carried out, because the member must first read something."""
+
+
+@singledispatch
+def carry_out(tool: Tool, member: Member, tx: Tx) -> str:
+    """Commit a command and say what it did. A UserError rejects it, and must come before any event."""
+    raise NotImplementedError(type(tool))
+
+
+def end_turn(member: Member, tx: Tx) -> None:
+    tx.emit(TurnConcluded(agent=member.address))
+
+
+def require(text: str, parameter: str) -> None:
+    if not text.strip():
+        raise UserError(f"`{parameter}` cannot be blank.")
+
+
+def origin(member: Member, seq: int) -> Origin:
+    return Origin(member.id, seq, member.causes)
+
+
+def hold_if_outrun(member: Member, tx: Tx, name: str) -> None:
+    """Peers of one wake think at once, so each may be about to set up what another just has, under another name."""
+    team = member.group
+    if team.sequential or member.second_try:
+        return
+    visible = [
+        *(("claim", id, claim.origin) for id, claim in team.claims.items() if claim.audience is None),
+        *(("group", id, room.origin) for id, room in team.rooms.items() if member.id in room.members),
+        *(("poll", id, poll.origin) for id, poll in team.polls.items()),
+    ]
+    for kind, id, made in visible:
+        if id != name and made.member != member.id and made.seq > member.digest_seq and made.causes & member.causes:
+            record(tx, MemberHeld(team=team.id, member=member.id))
+            text = (
+                f"{quoted(name)} was not made: {made.member}, woken with you, has just made the {kind} {quoted(id)}. "
+                "Repeat your command only if it is still needed."
+            )
+            notify(member, tx, "COMMAND_HELD", text)
+            raise Held(text)

@@ -1,0 +1,143 @@
+"""What the user and the leader can do to a team: start, write to, cancel and retry."""
+
+from teams_tui.rules import conduct
+from teams_tui.rules.turns import abort, check_message
+from teams_tui.rules.tx import Tx, handle
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.core import StartTeam
+from teams_tui.schema.events import team as ev
+from teams_tui.schema.events.session import Noticed
+
+from .chain import record
+from .mail import post
+from .standing import fail
+from .state import Member, Team
+
+_GO_ON = "Go on from where you were stopped."
+
+
+@handle.register
+def start_team(command: StartTeam, tx: Tx) -> str:
+    id, plan = tx.state.next_id("team"), command.resolved.plan
+    record(tx, ev.TeamStarted(team=id, resolved=command.resolved))
+    team = tx.state.groups[id]
+    assert isinstance(team, Team)
+    starter = team.members.get(plan.start_member_id or "")
+    record(
+        tx, ev.RoundStarted(team=id, index=1, objective=plan.objective, reporter=plan.reporter_id, sealed=not starter)
+    )
+    _write(team, tx, starter, plan.initial_message or plan.objective)
+    for notice in command.resolved.notices:
+        tx.emit(Noticed(text=notice))
+    return id
+
+
+def _write(team: Team, tx: Tx, member: Member | None, text: str) -> None:
+    post(team, tx, ev.USER, "direct" if member else "public", text, to=(member.id,) if member else ())
+
+
+def _revive(members: list[Member], tx: Tx) -> None:
+    for member in members:
+        if member.standing != "active":
+            record(tx, ev.MemberRevived(team=member.group.id, member=member.id))
+
+
+def _require_listening(team: Team) -> None:
+    if team.round.ended:
+        return
+    if team.round.cancel_reason is not None:
+        raise UserError(f"{team.id} is still stopping. Write again in a moment.")
+    if team.round.settlement:
+        raise UserError(f"{team.id} has settled and is writing its report. Write again once that is done.")
+
+
+def _take_up(team: Team, tx: Tx) -> None:
+    """If the round has ended, go on with the same work in a new one, which has a new turn budget."""
+    _require_listening(team)
+    if (last := team.round).ended:
+        index, reporter = last.index + 1, last.named_reporter
+        record(
+            tx, ev.RoundStarted(team=team.id, index=index, objective=last.objective, reporter=reporter, continues=True)
+        )
+
+
+def _open(team: Team, tx: Tx, member: Member | None, text: str) -> None:
+    """After the round's end, an answer to a blocked member takes the work up. Any other message is a new objective."""
+    answers = member.standing == "blocked" if member else bool(team.blocked)
+    if team.round.ended and not answers:
+        index, reporter = team.round.index + 1, member.id if member else team.resolved.plan.reporter_id
+        record(tx, ev.RoundStarted(team=team.id, index=index, objective=text, reporter=reporter, sealed=not member))
+    else:
+        _take_up(team, tx)
+
+
+@conduct.tell.register
+def _(member: Member, tx: Tx, text: str) -> None:
+    _open(member.group, tx, member, text)
+    _revive([member], tx)
+    _write(member.group, tx, member, text)
+
+
+@conduct.tell.register
+def _(team: Team, tx: Tx, text: str) -> None:
+    _open(team, tx, None, text)
+    # Writing to everyone should not undo a cancel, or run into the same error again, while others can listen.
+    _revive([member for member in team.shuffled if member.standing != "errored"] or team.shuffled, tx)
+    _write(team, tx, None, text)
+
+
+def prompt_member(member: Member, tx: Tx, text: str) -> None:
+    """The leader's message. Unlike the user's, it revives nobody in a live round."""
+    if not text.strip():
+        raise UserError("The message is empty.")
+    check_message(text)
+    _require_listening(member.group)
+    if member.terminal and not member.group.round.ended:
+        raise UserError(f"{member.id} has {member.standing}. Prompt another member, or wait for the round to end.")
+    conduct.tell(member, tx, text)
+
+
+@conduct.cancel.register
+def _(member: Member, tx: Tx, reason: str) -> None:
+    round = member.group.round
+    if member.working and (round.settlement or not member.terminal):
+        abort(member, tx, reason, cancelled=True)
+    elif member.terminal:
+        raise UserError(f"{member.id} has already {member.standing}.")
+    elif round.settlement or round.cancel_reason is not None:
+        raise UserError(f"{member.id} is not working: its round is over.")
+    else:
+        fail(member, tx, reason, cancelled=True)
+
+
+@conduct.cancel.register
+def _(team: Team, tx: Tx, reason: str) -> None:
+    if team.round.cancel_reason is not None:
+        return
+    if team.round.ended:
+        raise UserError(f"{team.id} has already settled.")
+    record(tx, ev.RoundCancelled(team=team.id, reason=reason))
+    for member in team.running.values():
+        abort(member, tx, reason, cancelled=True)
+
+
+@conduct.retry.register
+def _(member: Member, tx: Tx, comment: str) -> None:
+    if member.standing != "errored":
+        raise UserError(f"{member.id} has not errored. To give it more to do, write to it.")
+    _take_up(member.group, tx)
+    _revive([member], tx)
+    _write(member.group, tx, member, comment or _GO_ON)
+
+
+@conduct.retry.register
+def _(team: Team, tx: Tx, comment: str) -> None:
+    round = team.round
+    cut_short = round.ended and (round.cancel_reason is not None or round.settlement == "exhausted")
+    members = [m for m in team.shuffled if m.standing == "errored" or (cut_short and m.standing == "active")]
+    if not members:
+        raise UserError(f"No member of {team.id} has errored or was cut short. To give one more to do, write to it.")
+    _take_up(team, tx)
+    _revive(members, tx)
+    for member in members:
+        _write(team, tx, member, comment or _GO_ON)

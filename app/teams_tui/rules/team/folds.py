@@ -1,0 +1,206 @@
+"""How events change a team's rounds and members."""
+
+from functools import singledispatch
+from hashlib import sha256
+
+from teams_tui.rules.state import Profile, State
+from teams_tui.rules.tx import fold
+from teams_tui.schema.events import team as ev
+from teams_tui.schema.plan import BUILT_IN
+
+from .state import Member, Milestone, MilestoneKind, Round, Standing, Team
+
+
+@singledispatch
+def change(event: ev.TeamEvent, team: Team, state: State) -> None:
+    """Change `team` by one of its events."""
+
+
+@fold.register
+def _(event: ev.TeamEvent, state: State) -> None:
+    team = _found(event, state) if isinstance(event, ev.TeamStarted) else state.groups[event.team]
+    assert isinstance(team, Team)
+    team.parked = False
+    change(event, team, state)
+    team.round.audit_head = event.link
+    team.round.audit_count += 1
+
+
+def _found(event: ev.TeamStarted, state: State) -> Team:
+    resolved, plan = event.resolved, event.resolved.plan
+    assert plan.max_turns
+    team = state.groups[event.team] = Team(
+        id=event.team,
+        title=plan.objective,
+        cwd=resolved.cwd,
+        worktree=plan.worktree,
+        setup=plan.setup,
+        resolved=resolved,
+        max_turns=plan.max_turns,
+    )
+    for one in plan.members:
+        role = resolved.roles[one.agent] if one.agent else None
+        profile = Profile(role, one.engine or BUILT_IN, one.model, team.cwd, one.access, network=one.network)
+        address = f"{team.id}/{one.id}"
+        member = Member(address=address, id=one.id, name=one.name or one.id, group=team, profile=profile, plan=one)
+        team.members[one.id] = state.agents[address] = member
+    return team
+
+
+def shuffle(members: list[Member], seed: str) -> list[Member]:
+    return sorted(members, key=lambda member: sha256(f"{seed} {member.address}".encode()).digest())
+
+
+def requeue(member: Member) -> None:
+    """Make the team's queues agree with the member."""
+    team, id = member.group, member.id
+    if member.standing == "active" and id not in team.running and (member.alarms or member.roused is not None):
+        team.ready[id] = member
+    else:
+        team.ready.pop(id, None)
+        team.urgent.pop(id, None)
+
+
+def _requeue_by_urgency(member: Member) -> None:
+    requeue(member)
+    if member.id in member.group.ready and member.user_waits:
+        member.group.urgent[member.id] = member
+
+
+def mark(team: Team, kind: MilestoneKind, subject: str | None = None) -> None:
+    team.change_seq += 1
+    team.milestones.append(Milestone(team.change_seq, kind, subject))
+
+
+@change.register
+def _(event: ev.RoundStarted, team: Team, state: State) -> None:
+    last = team.round
+    team.round = Round(event.index, event.objective, event.reporter, first_number=team.posted + 1)
+    if last.ended:
+        team.past.append(last)
+    else:
+        team.round.audit_count = last.audit_count
+    team.title, team.sealed, team.addressed = event.objective, event.sealed, ()
+    team.drafting = set(team.members) if event.sealed else set()
+    team.shuffled = shuffle(list(team.members.values()), f"{state.salt} {event.index}")
+    team.held.clear()
+    if not event.continues:
+        team.claims, team.rooms, team.polls, team.closed_polls, team.volunteer = {}, {}, {}, {}, None
+    for member in team.shuffled:
+        member.turns = member.flushes = member.digest_seq = 0
+        if not event.continues:
+            member.alarms, member.awaits, member.roused, member.spoke_to = set(), {}, None, ()
+            _stand(member, "active", state)
+        _requeue_by_urgency(member)
+    state.activate(team)
+
+
+@change.register
+def _(event: ev.MemberWoke, team: Team, state: State) -> None:
+    member = team.running[event.member] = team.members[event.member]
+    member.causes = member.next_causes
+    member.briefed, member.read_user, member.batch = False, False, ()
+    member.second_try = member in team.held
+    if not member.turns:
+        member.first_woke = team.posted
+    if not team.round.settlement:
+        member.turns += 1
+        team.round.turns += 1
+    requeue(member)
+
+
+@change.register
+def _(event: ev.MemberRested, team: Team, state: State) -> None:
+    member = team.running.pop(event.member)
+    team.drafting.discard(member.id)
+    _requeue_by_urgency(member)
+
+
+@change.register
+def _(event: ev.BatchOffered, team: Team, state: State) -> None:
+    team.members[event.member].batch = event.calls
+
+
+@change.register
+def _(event: ev.MemberHeld, team: Team, state: State) -> None:
+    team.held.append(team.members[event.member])
+
+
+@change.register
+def _(event: ev.HoldLifted, team: Team, state: State) -> None:
+    team.held.remove(team.members[event.member])
+
+
+def _stand(member: Member, standing: Standing, state: State) -> None:
+    team = member.group
+    member.standing, member.cancelled = standing, False
+    member.blocked_reason = member.summary = member.error = None
+    team.standing_changed.pop(member.id, None)
+    team.standing_changed[member.id] = state.seq
+    team.blocked.pop(member.id, None)
+    if standing != "active":
+        mark(team, standing, member.id)
+        if member in team.held:
+            team.held.remove(member)
+    if member.terminal:
+        if member.id not in team.running:
+            team.drafting.discard(member.id)
+        for peer in team.shuffled:
+            peer.awaits.pop(member.id, None)
+    _requeue_by_urgency(member)
+
+
+@change.register
+def _(event: ev.MemberBlocked, team: Team, state: State) -> None:
+    member = team.members[event.member]
+    _stand(member, "blocked", state)
+    member.blocked_reason, team.blocked[member.id] = event.reason, member
+
+
+@change.register
+def _(event: ev.MemberFinished, team: Team, state: State) -> None:
+    member = team.members[event.member]
+    _stand(member, "finished", state)
+    member.summary = event.summary
+
+
+@change.register
+def _(event: ev.MemberErrored, team: Team, state: State) -> None:
+    member = team.members[event.member]
+    _stand(member, "errored", state)
+    member.error, member.cancelled = event.error, event.cancelled
+    if team.volunteer == member.id:
+        team.volunteer = None
+
+
+@change.register
+def _(event: ev.MemberRevived, team: Team, state: State) -> None:
+    _stand(team.members[event.member], "active", state)
+
+
+@change.register
+def _(event: ev.TeamParked, team: Team, state: State) -> None:
+    team.parked = True
+    mark(team, "parked")
+
+
+@change.register
+def _(event: ev.RoundSettled, team: Team, state: State) -> None:
+    team.round.settlement, team.round.reason, team.sealed = event.settlement, event.reason, False
+
+
+@change.register
+def _(event: ev.ReportEnded, team: Team, state: State) -> None:
+    team.round.report, team.round.report_error = event.report, event.error
+
+
+@change.register
+def _(event: ev.RoundCancelled, team: Team, state: State) -> None:
+    team.round.cancel_reason, team.round.cancelled_at = event.reason, state.at
+
+
+@change.register
+def _(event: ev.RoundEnded, team: Team, state: State) -> None:
+    team.round.ended = True
+    mark(team, "round-ended")
+    state.deactivate(team)

@@ -1,0 +1,182 @@
+"""Envelopes: who gets one, when it may be read, and what becomes of one that never will be."""
+
+from collections.abc import Iterable
+
+from teams_tui.rules.state import State, listed
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.base import UserError
+from teams_tui.schema.events import team as ev
+from teams_tui.schema.events.team import RUNTIME, USER, Channel, NoticeCode, Posted
+from teams_tui.schema.limits import cut
+
+from .chain import record
+from .folds import change, requeue
+from .state import ALONE, Member, Team, intervenes
+
+
+def post(
+    team: Team,
+    tx: Tx,
+    sender: str,
+    channel: Channel,
+    body: str,
+    *,
+    to: tuple[str, ...] = (),
+    group: str | None = None,
+    passive: bool = False,
+    handoff: bool = False,
+    code: NoticeCode | None = None,
+) -> None:
+    envelope = Posted(
+        team=team.id,
+        number=team.posted + 1,
+        sender=sender,
+        channel=channel,
+        body=body,
+        to=to,
+        group=group,
+        passive=passive,
+        handoff=handoff,
+        code=code,
+    )
+    record(tx, envelope)
+
+
+def notify(member: Member, tx: Tx, code: NoticeCode, body: str, *, passive: bool = False) -> None:
+    post(member.group, tx, RUNTIME, "direct", body, to=(member.id,), passive=passive, code=code)
+
+
+def announce(team: Team, tx: Tx, code: NoticeCode, body: str, *, passive: bool = False) -> None:
+    post(team, tx, RUNTIME, "public", body, passive=passive, code=code)
+
+
+def quoted(text: str) -> str:
+    """A model's own words inside one of our lines, which they can neither break nor flood."""
+    return repr(cut(text, 1000, "…[cut]"))
+
+
+def resolve(team: Team, name: str) -> Member:
+    """An exact id wins; otherwise a name that one member alone has."""
+    if member := team.members.get(name):
+        return member
+    matches = [member for member in team.members.values() if member.name == name]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise UserError(f"Several members are named {quoted(name)}. Use an id: {listed([m.id for m in matches])}.")
+    raise UserError(f"No member is called {quoted(name)}. The ids are: {listed(sorted(team.members), most=128)}.")
+
+
+def _audience(envelope: Posted, team: Team) -> Iterable[Member]:
+    if envelope.channel == "public":
+        return team.shuffled
+    if envelope.group is not None:
+        return [team.members[id] for id in team.rooms[envelope.group].members]
+    return [team.members[id] for id in envelope.to if id != USER]
+
+
+@change.register
+def _(envelope: Posted, team: Team, state: State) -> None:
+    number, sender, urgent = envelope.number, team.members.get(envelope.sender), intervenes(envelope)
+    mentioned = envelope.to if envelope.channel == "public" else ()
+    team.posted = number
+    team.round.messages += 1
+    team.round.interventions += urgent
+    for member in _audience(envelope, team):
+        if member is sender or member.terminal:
+            continue
+        member.mailbox[number] = envelope
+        # Words can answer a message only once their speaker has read it.
+        if sender and (asked := member.awaits.get(sender.id)) and asked not in sender.mailbox:
+            del member.awaits[sender.id]
+        if not envelope.passive or member.id in mentioned:
+            member.alarms.add(number)
+            member.flushes = 0
+            requeue(member)
+            if urgent and member.id in team.ready:
+                team.urgent[member.id] = member
+    if sender:
+        sender.spoke_to = envelope.to if envelope.group is None else (envelope.group,)
+        sender.awaits.update((id, number) for id in envelope.to if id != USER)
+        if envelope.channel != "public":
+            parties = envelope.to if envelope.group is None else team.rooms[envelope.group].members
+            team.addressed = (sender.id, *parties)
+
+
+def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
+    member.alarms.difference_update(numbers)
+    envelopes = [member.mailbox.pop(number) for number in numbers]
+    if not member.mailbox:
+        member.roused = None
+    return envelopes
+
+
+@change.register
+def _(event: ev.Observed, team: Team, state: State) -> None:
+    member = team.members[event.member]
+    member.causes |= member.alarms.intersection(event.numbers)
+    member.read_user |= any(map(intervenes, _take(member, event.numbers)))
+    member.briefed, member.digest_seq = True, state.seq
+    member.turns += event.counted
+    team.round.turns += event.counted
+
+
+@change.register
+def _(event: ev.Bounced, team: Team, state: State) -> None:
+    _take(team.members[event.member], event.numbers)
+
+
+@change.register
+def _(event: ev.Revealed, team: Team, state: State) -> None:
+    team.sealed = False
+    for id in event.members:
+        # Negative, so that no envelope has this cause.
+        team.members[id].roused = -state.seq
+        requeue(team.members[id])
+
+
+@change.register
+def _(event: ev.Flushed, team: Team, state: State) -> None:
+    for id in event.members:
+        member = team.members[id]
+        member.roused = ALONE
+        member.flushes += 1
+        requeue(member)
+
+
+def readable(member: Member) -> list[Posted]:
+    """The member's mail, less what the sealed opening withholds."""
+    team, mail = member.group, list(member.mailbox.values())
+    if not team.sealed:
+        return mail
+    drafting = member.id in team.drafting
+    if team.sequential and (not drafting or member.alarms - {team.round.first_number}):
+        return mail
+    if drafting:
+        return [e for e in mail if e.sender == USER or e.number < team.round.first_number]
+    last_interrupt = max(member.alarms, default=0)
+    return [envelope for envelope in mail if envelope.number <= last_interrupt]
+
+
+def has_unseen_drafts(member: Member) -> bool:
+    # In turns, drafts that came after the member's own were never withheld from it.
+    last = member.first_woke if member.group.sequential else member.group.posted
+    return any(e.sender in member.group.members and e.number <= last for e in member.mailbox.values())
+
+
+def is_directed(envelope: Posted, member: Member) -> bool:
+    """It was written for this member in particular, or by the user."""
+    return member.id in envelope.to or intervenes(envelope)
+
+
+def bounce_unread(member: Member, tx: Tx, reason: str) -> None:
+    """Return what was directed to a member that will not read it. The rest stays, in case it is revived."""
+    team = member.group
+    lost = [e for e in member.mailbox.values() if e.sender != RUNTIME and is_directed(e, member)]
+    if not lost:
+        return
+    record(tx, ev.Bounced(team=team.id, member=member.id, numbers=tuple(e.number for e in lost), reason=reason))
+    for id in dict.fromkeys(envelope.sender for envelope in lost):
+        if (sender := team.members.get(id)) and not sender.terminal:
+            numbers = listed([f"#{envelope.number}" for envelope in lost if envelope.sender == id])
+            notify(sender, tx, "COMMAND_FAILED", f"Your message {numbers} bounced: {reason}.")

@@ -1,0 +1,188 @@
+"""Polls, which the runtime counts so that no member has to."""
+
+from teams_tui.rules.state import State, listed
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.base import UserError
+from teams_tui.schema.events import team as ev
+from teams_tui.schema.limits import MAX_MEMBERS
+from teams_tui.schema.tools import team as tools
+
+from .chain import record
+from .commands import carry_out, hold_if_outrun, origin, require
+from .folds import change, mark
+from .mail import announce, notify, quoted
+from .state import Member, Poll, Team
+
+
+def standings(poll: Poll) -> str:
+    return "; ".join(
+        [
+            f"tally: {', '.join(f'{quoted(choice)} {votes}' for choice, votes in poll.tally.items()) or 'no votes'}",
+            *_named(abstained=poll.abstained, auto_abstained=sorted(poll.automatic), missing=poll.missing),
+        ]
+    )
+
+
+def _named(**lists: list[str]) -> list[str]:
+    return [f"{label.replace('_', '-')}: {listed(ids, MAX_MEMBERS)}" for label, ids in lists.items() if ids]
+
+
+def _outcome(closed: ev.PollClosed) -> str:
+    return f"{closed.outcome} {', '.join(map(quoted, closed.leaders))}".strip()
+
+
+def _refuse_closed(team: Team, id: str) -> None:
+    if closed := team.closed_polls.get(id):
+        raise UserError(f"The poll {quoted(id)} is closed. Outcome: {_outcome(closed)}.")
+
+
+def _holder(team: Team, id: str) -> str | None:
+    claim = team.claims.get(id)
+    return claim.owner if claim and claim.audience is None else None
+
+
+@carry_out.register
+def _(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
+    team, id = member.group, tool.poll_id
+    require(id, "pollId")
+    _refuse_closed(team, id)
+    if id in team.polls:
+        raise UserError(f"The poll {quoted(id)} is open already.")
+    if _holder(team, id) != member.id:
+        raise UserError(f"To open the poll {quoted(id)}, first own that id with team_claim.")
+    hold_if_outrun(member, tx, id)
+    opened = ev.PollOpened(
+        team=team.id,
+        member=member.id,
+        poll=id,
+        initiator_votes=tool.initiator_votes,
+        max_reminders=tool.max_reminders,
+        auto_abstain=tool.on_reminder_exhausted == "abstain",
+    )
+    record(tx, opened)
+    voters = "everyone" if tool.initiator_votes else f"everyone but {member.id}"
+    policy = f"reminders: {tool.max_reminders}, then {tool.on_reminder_exhausted}"
+    announce(team, tx, "POLL_OPENED", f"{member.id} opened {quoted(id)}; voters: {voters}; {policy}.", passive=True)
+    return "Opened. Nobody was woken."
+
+
+@carry_out.register
+def _(tool: tools.TeamVoteCast, member: Member, tx: Tx) -> str:
+    require(tool.choice, "choice")
+    return _respond(member, tx, tool.poll_id, tool.choice)
+
+
+@carry_out.register
+def _(tool: tools.TeamVoteAbstain, member: Member, tx: Tx) -> str:
+    return _respond(member, tx, tool.poll_id, None)
+
+
+def _respond(member: Member, tx: Tx, id: str, choice: str | None) -> str:
+    team = member.group
+    _refuse_closed(team, id)
+    if id not in team.polls:
+        if not (holder := _holder(team, id)):
+            raise UserError(f"There is no poll {quoted(id)}. {_open_ones(team)}")
+        record(tx, ev.PollOpened(team=team.id, member=holder, poll=id, implicit=True))
+    elif member not in team.polls[id].electorate:
+        raise UserError(f"You opened {quoted(id)} without a vote of your own.")
+    record(tx, ev.Voted(team=team.id, member=member.id, poll=id, choice=choice))
+    _check_quorum(team, tx, team.polls[id])
+    return "Recorded."
+
+
+def _open_ones(team: Team) -> str:
+    return f"Open polls: {listed([quoted(id) for id in team.polls]) or 'none'}."
+
+
+@carry_out.register
+def _(tool: tools.TeamVoteClose, member: Member, tx: Tx) -> str:
+    team, id = member.group, tool.poll_id
+    _refuse_closed(team, id)
+    if not (poll := team.polls.get(id)):
+        raise UserError(f"There is no poll {quoted(id)}. {_open_ones(team)}")
+    if not poll.responses:
+        raise UserError(f"Nobody has responded to {quoted(id)} yet.")
+    missing = poll.missing
+    if missing and member.id != poll.initiator and not team.members[poll.initiator].terminal:
+        raise UserError(f"Only {poll.initiator} may close {quoted(id)} while voters are missing: {listed(missing)}.")
+    tally = poll.tally
+    most = max(tally.values(), default=0)
+    leaders = tuple(sorted(choice for choice, votes in tally.items() if votes == most))
+    closed = ev.PollClosed(
+        team=team.id,
+        member=member.id,
+        poll=id,
+        outcome="no-votes" if not leaders else "winner" if len(leaders) == 1 else "tie",
+        leaders=leaders,
+        tally=tally,
+        missing=tuple(missing),
+    )
+    record(tx, closed)
+    text = f"{quoted(id)} is closed. Outcome: {_outcome(closed)}; {standings(poll)}."
+    announce(team, tx, "POLL_CLOSED", text)
+    return text
+
+
+def check_quorums(team: Team, tx: Tx) -> None:
+    for poll in team.polls.values():
+        _check_quorum(team, tx, poll)
+
+
+def _check_quorum(team: Team, tx: Tx, poll: Poll) -> None:
+    if poll.filled or not poll.responses or poll.missing:
+        return
+    record(tx, ev.PollFilled(team=team.id, poll=poll.id))
+    voted = [id for id, choice in poll.responses.items() if choice is not None]
+    text = f"{quoted(poll.id)} can be closed; {'; '.join(_named(voted=voted, abstained=poll.abstained))}."
+    initiator = team.members[poll.initiator]
+    if poll.opened.implicit or initiator.terminal:
+        announce(team, tx, "POLL_FULLY_CAST", text)
+    else:
+        notify(initiator, tx, "POLL_READY_TO_CLOSE", text)
+
+
+def chase_voters(team: Team, tx: Tx) -> None:
+    """At an idle point: remind each missing voter, or abstain for one whose reminders are used up."""
+    for poll in team.polls.values():
+        most = poll.opened.max_reminders
+        for id in poll.missing:
+            if id in team.blocked:
+                continue
+            if poll.reminders[id] < most:
+                record(tx, ev.VoterReminded(team=team.id, member=id, poll=poll.id))
+                text = f"Vote or abstain in {quoted(poll.id)} (reminder {poll.reminders[id]} of {most})."
+                notify(team.members[id], tx, "POLL_REMINDER", text)
+            elif poll.opened.auto_abstain:
+                record(tx, ev.Voted(team=team.id, member=id, poll=poll.id, choice=None, automatic=True))
+        _check_quorum(team, tx, poll)
+
+
+@change.register
+def _(event: ev.PollOpened, team: Team, state: State) -> None:
+    electorate = [voter for voter in team.shuffled if event.initiator_votes or voter.id != event.member]
+    team.polls[event.poll] = Poll(origin(team.members[event.member], state.seq), event, electorate)
+
+
+@change.register
+def _(event: ev.Voted, team: Team, state: State) -> None:
+    poll = team.polls[event.poll]
+    poll.responses[event.member] = event.choice
+    (poll.automatic.add if event.automatic else poll.automatic.discard)(event.member)
+
+
+@change.register
+def _(event: ev.VoterReminded, team: Team, state: State) -> None:
+    team.polls[event.poll].reminders[event.member] += 1
+
+
+@change.register
+def _(event: ev.PollFilled, team: Team, state: State) -> None:
+    team.polls[event.poll].filled = True
+
+
+@change.register
+def _(event: ev.PollClosed, team: Team, state: State) -> None:
+    del team.polls[event.poll]
+    team.closed_polls[event.poll] = event
+    mark(team, "poll-closed", event.poll)

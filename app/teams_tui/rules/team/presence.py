@@ -1,0 +1,74 @@
+"""What each member is doing, and what it waits for, as the roster shows it."""
+
+from typing import Literal, NamedTuple
+
+from teams_tui.rules.state import listed
+from teams_tui.schema.events.team import USER
+
+from .schedule import goes_after
+from .state import Member, MemberState, Team
+
+Mark = MemberState | Literal["addressed"]
+
+_ATTENTION: dict[Mark, int] = {
+    "blocked": 0,
+    "errored": 1,
+    "ready": 2,
+    "addressed": 2,
+    "running": 3,
+    "idle": 4,
+    "waiting": 4,
+    "finished": 5,
+}
+
+
+class Presence(NamedTuple):
+    attention: int
+    """Lower needs the user more."""
+    state: Mark
+    detail: str
+    """Its question, error or summary, or what it waits for."""
+
+
+def presence(member: Member) -> Presence:
+    team = member.group
+    state: Mark = "running" if member.working and team.round.settlement else member.state
+    over = team.round.settlement is not None or team.round.cancel_reason is not None
+    if state in ("idle", "waiting") and member.id in team.addressed and not over:
+        state = "addressed"
+    return Presence(_ATTENTION[state], state, _detail(member, state, over))
+
+
+def _detail(member: Member, state: Mark, over: bool) -> str:
+    team = member.group
+    if state == "running":
+        return f"waits for {member.wait.detail}" if member.wait else "reports" if team.round.settlement else ""
+    if member.standing != "active":
+        return member.blocked_reason or member.error or member.summary or ""
+    if state == "ready":
+        if over:
+            return "has unread mail"
+        peer = goes_after(member)
+        return f"goes after {peer.id}" if peer else "waits for a free slot" if team.has_turns else "is out of turns"
+    if peers := awaited(member):
+        return f"waits for {listed(peers, most=3)}"
+    return "waits for the other drafts" if team.sealed and not over else "waits for mail"
+
+
+def roster(team: Team) -> list[Member]:
+    """By need for attention, then in the plan's order."""
+    return sorted(team.members.values(), key=lambda member: presence(member).attention)
+
+
+def awaited(member: Member) -> list[str]:
+    """Those who owe the member an answer, or a vote in a poll of its own."""
+    voters = [id for poll in member.group.polls.values() if poll.initiator == member.id for id in poll.missing]
+    return [id for id in dict.fromkeys([*member.awaits, *voters]) if id != member.id]
+
+
+def stall(team: Team) -> dict[str, list[str]]:
+    """Who waits for whom, by id, when nobody can go on. A blocked member waits for `user`."""
+    if not team.parked and team.round.settlement != "quiescent":
+        return {}
+    waits = {m.id: [USER] if m.standing == "blocked" else awaited(m) for m in team.members.values() if not m.terminal}
+    return {id: others for id, others in waits.items() if others}

@@ -1,0 +1,144 @@
+"""The tools that a member has besides its coding tools."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from teams_tui.schema.tools.base import Tool
+
+
+class TeamSay(Tool):
+    """Speak to the whole team. Only those named in `to` are woken; the others read it when they next wake."""
+
+    tool_name = "team_say"
+    body: str
+    to: tuple[str, ...] = Field((), description="Ids of the members who should answer")
+
+
+class TeamBroadcast(Tool):
+    """Speak to the whole team and wake everyone."""
+
+    tool_name = "team_broadcast"
+    body: str
+
+
+class TeamDm(Tool):
+    """Send a private message and wake its recipient."""
+
+    tool_name = "team_dm"
+    to: str = Field(description="A member's id, or `user`")
+    body: str
+
+
+class TeamHandoff(Tool):
+    """Privately pass work to a member: give the context, the progress, the next step and who to tell."""
+
+    tool_name = "team_handoff"
+    to: str
+    body: str
+
+
+class TeamGroupCreate(Tool):
+    """Create a private group of you and `members`. Nobody is woken, and its members cannot change."""
+
+    tool_name = "team_group_create"
+    channel_id: str
+    name: str
+    members: tuple[str, ...] = Field(min_length=1)
+
+
+class TeamGroupSend(Tool):
+    """Write to a group that you are in, and wake its other members."""
+
+    tool_name = "team_group_send"
+    channel_id: str
+    body: str
+
+
+class TeamClaim(Tool):
+    """Try to become a resource's one owner. Ends your turn; you wake at once with the answer.
+
+    Claim `path:src/db` to keep others from writing there, and `reporter` to write the final report.
+    """
+
+    tool_name = "team_claim"
+    resource: str
+
+
+class TeamRelease(Tool):
+    """Give up a claim of yours."""
+
+    tool_name = "team_release"
+    resource: str
+
+
+class TeamVoteOpen(Tool):
+    """Open a poll on an id that you have claimed. Nobody is woken, so announce it."""
+
+    tool_name = "team_vote_open"
+    poll_id: str
+    initiator_votes: bool
+    max_reminders: int = Field(1, ge=0, le=3)
+    on_reminder_exhausted: Literal["leave-missing", "abstain"] = "abstain"
+
+
+class TeamVoteCast(Tool):
+    """Vote, or change your vote. Choices are counted by exact match."""
+
+    tool_name = "team_vote_cast"
+    poll_id: str
+    choice: str
+
+
+class TeamVoteAbstain(Tool):
+    """Abstain from a poll."""
+
+    tool_name = "team_vote_abstain"
+    poll_id: str
+
+
+class TeamVoteClose(Tool):
+    """Fix a poll's result and tell everyone. While voters are missing, only its initiator may."""
+
+    tool_name = "team_vote_close"
+    poll_id: str
+
+
+class TeamWait(Tool):
+    """End your turn and sleep until a message wakes you."""
+
+    tool_name = "team_wait"
+
+
+class TeamBlock(Tool):
+    """End your turn and pause until the user answers. Only for what the user alone can supply."""
+
+    tool_name = "team_block"
+    reason: str = Field(description="Your question. The whole team sees it")
+
+
+class TeamFinish(Tool):
+    """End your part for good and release your claims. Teammates do not see `summary`."""
+
+    tool_name = "team_finish"
+    summary: str
+
+
+_ALL: tuple[type[Tool], ...] = (
+    TeamSay,
+    TeamBroadcast,
+    TeamDm,
+    TeamHandoff,
+    TeamGroupCreate,
+    TeamGroupSend,
+    TeamClaim,
+    TeamRelease,
+    TeamVoteOpen,
+    TeamVoteCast,
+    TeamVoteAbstain,
+    TeamVoteClose,
+    TeamWait,
+    TeamBlock,
+    TeamFinish,
+)
+MEMBER_TOOLS = {tool.tool_name: tool for tool in _ALL}
