@@ -22,6 +22,8 @@ _ALLOWED = """
     CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH SDKROOT DEVELOPER_DIR
 """.split()  # noqa: SIM905 (a name a line would fill two screens)
 
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
+
 _UNATTENDED = {
     "TERM": "dumb",
     "NO_COLOR": "1",
@@ -72,6 +74,9 @@ def command_environment(confinement: Confinement, *, sandboxed: bool) -> dict[st
         environment |= {name: f"{confinement.cache}/{folder}" for name, folder in _CACHES.items()}
         # A hard link would let whoever can write to the cache change the project's environment.
         environment["UV_LINK_MODE"] = "copy"
+        if not confinement.network:
+            # A proxy is out of reach too, and would catch a test's requests to its own server.
+            environment = {name: value for name, value in environment.items() if name.lower() not in _PROXIES}
         if not confinement.write:
             environment |= _away_from_the_project(confinement, environment.get("PYTEST_ADDOPTS", ""))
     project, root = Path(confinement.project).resolve(), Path(confinement.root).resolve()

@@ -11,6 +11,7 @@ from teams_tui.schema.confinement import Confinement
 from teams_tui.schema.limits import TOOL_RESULT_BYTES, head, size
 from teams_tui.workspace.output import Output
 from teams_tui.workspace.sandbox.refusals import refusal_note
+from teams_tui.workspace.secrets import url_passwords
 from teams_tui.workspace.shell import CHUNK_BYTES, Shell
 from teams_tui.workspace.threads import in_thread
 
@@ -46,7 +47,8 @@ async def run_command(
         shell = await in_thread(Shell, command, confinement, backend)
     except (UserError, OSError, UnicodeError) as error:
         return CommandResult(_COULD_NOT_START, f"The command could not start. {error}")
-    output = Output(limit, confinement.secrets)
+    # The address of a proxy or a package index is allow-listed, and may hold a password.
+    output = Output(limit, confinement.secrets | url_passwords(" ".join(confinement.environment.values())))
     code = None
     try:
         with anyio.move_on_after(timeout):

@@ -37,18 +37,26 @@ def project_secrets(project: str | Path) -> set[str]:
         with suppress(OSError):
             if file.name.startswith(".env") and file.is_file() and file.stat().st_size <= MB:
                 for binding in parse_stream(StringIO(file.read_text("utf-8-sig", errors="replace"))):
-                    secrets.update(secrets_in(binding.key or "", binding.value or ""))
+                    secrets.update(_secrets_in(binding.key or "", binding.value or ""))
     return secrets
 
 
-def secrets_in(name: str, value: str) -> set[str]:
+def _secrets_in(name: str, value: str) -> set[str]:
     """What is secret in one variable: all of it, the password in its URL, or its random-looking parts."""
-    found = set(_URL_PASSWORD.findall(value))
+    found = url_passwords(value)
     if _SECRET_NAME.search(name) and not _ORDINARY.fullmatch(value):
         found.add(value)
     else:
         found.update(word for word in _LONG_WORD.findall(value) if not word.isalpha() and not word.isdigit())
-    return {secret for secret in found if len(secret) >= _SHORTEST and not _ORDINARY.fullmatch(secret)}
+    return set(filter(_is_distinctive, found))
+
+
+def url_passwords(text: str) -> set[str]:
+    return set(filter(_is_distinctive, _URL_PASSWORD.findall(text)))
+
+
+def _is_distinctive(value: str) -> bool:
+    return len(value) >= _SHORTEST and not _ORDINARY.fullmatch(value)
 
 
 def mask(text: str, secrets: Iterable[str], start: int = 0, end: int | None = None) -> str:

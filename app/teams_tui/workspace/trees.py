@@ -6,6 +6,7 @@ not enforce and which every descendant inherits, whatever becomes of its environ
 """
 
 import hashlib
+import io
 import os
 import resource
 import signal
@@ -16,7 +17,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import psutil
 
@@ -83,8 +83,9 @@ class Tree:
                 if self._is_stamp(*resource.prlimit(pid, _RLIMIT_LOCKS)):
                     return True
                 # Parsing every environment on the machine would take ten times as long.
-                if _TREE.encode() not in Path(f"/proc/{pid}/environ").read_bytes():
-                    return False
+                with io.FileIO(f"/proc/{pid}/environ") as variables:
+                    if _TREE.encode() not in variables.readall():
+                        return False
             environment = psutil.Process(pid).environ()
         except (OSError, psutil.Error):
             return False

@@ -5,15 +5,15 @@ import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from teams_tui.schema.base import UserError
 
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
-def open_file(path: Path) -> BinaryIO:
+def open_file(path: Path) -> BufferedReader:
     """Open a regular file for reading. A pipe or a device would never end, so it is refused."""
     with _folder(path.parent) as folder:
         mode = os.stat(path.name or ".", dir_fd=folder, follow_symlinks=False).st_mode

@@ -30,7 +30,7 @@ class Files:
         first = offset or 1
         with open_file(path) as file:
             if os.fstat(file.fileno()).st_size <= EDITABLE_BYTES:
-                self._seen[path] = hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+                self._seen[path] = hashlib.file_digest(file, "sha256").digest()
                 file.seek(0)
             start = file.read(8192)
             if b"\0" in start:

@@ -3,7 +3,7 @@
 This folder is on the PYTHONPATH of commands in a worktree. The file runs in the project's own interpreter,
 which may be much older than ours, at every start, so it imports little.
 """
-# ruff: noqa: PTH
+# ruff: noqa: PTH110, PTH118, PTH120
 
 from __future__ import annotations
 

@@ -41,6 +41,8 @@ _CHOWN_DAC_OVERRIDE_FOWNER = 0b1011
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 _NO_FILES = (Path("/dev"), Path("/run/secrets"), Path("/run/user"))
 
+_building = threading.Lock()
+
 
 @functools.cache
 def abi() -> int:
@@ -72,7 +74,8 @@ def confined(policy: Policy, start: Callable[[], T]) -> T:
 
 def _restrict(policy: Policy) -> None:
     # Built before anything is restricted, as building opens files.
-    ports = [_ephemeral_ports()] if not policy.network and abi() >= TCP_ABI else []
+    with _building:
+        ports = [_ephemeral_ports()] if not policy.network and abi() >= TCP_ABI else []
     handled = _ALL_OF_ABI_3 | (_RESOLVE_UNIX if abi() >= UNIX_SOCKET_ABI else 0)
     files = _ruleset(handled, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi() >= SCOPE_ABI else 0)
     try:
@@ -120,8 +123,11 @@ def _ephemeral_ports() -> int:
     ruleset = _ruleset(_REFER, rights, 0)
     _allow(ruleset, "/", _REFER)
     first, last = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())
+    # Without `_call`, whose conversions would be most of the cost. A rule that fails leaves its port closed.
+    add = functools.partial(_libc().syscall, *map(ctypes.c_long, (_ADD_RULE, ruleset, _PORT_RULE)))
+    pack = struct.Struct("=QQ").pack
     for port in range(first, last + 1):
-        _call("syscall", _ADD_RULE, ruleset, _PORT_RULE, struct.pack("=QQ", rights, port), 0)
+        add(pack(rights, port), 0)
     return ruleset
 
 

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import json
+import math
 import os
 import shutil
 import stat
@@ -10,6 +11,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
 
 from teams_tui.schema.confinement import Confinement
 from teams_tui.workspace.sandbox import bubblewrap
@@ -29,26 +32,26 @@ class Restorer:
     a later one would take a change for the original, and bring it back after it had been undone.
     """
 
-    def __init__(self, exposed: list[Path], confinement: Confinement) -> None:
-        self._exposed = exposed
+    def __init__(self, exposed: list[Path], confinement: Confinement, *, left_since: float = math.inf) -> None:
+        """A snapshot that no command holds was left by a killed worker, and counts only if newer than `left_since`."""
         self._cache = confinement.cache
-        folder = Path(next(iter(confinement.hidden), confinement.cache), "protected")
-        folder.mkdir(parents=True, exist_ok=True)
-        self._file = folder / hashlib.sha256(os.fsencode(real(confinement.root))).hexdigest()[:16]
+        self._file = _snapshot_file(confinement)
+        self._file.parent.mkdir(parents=True, exist_ok=True)
         with self._turn():
-            self._in_use = self._file.open("a+")
-            try:
-                fcntl.flock(self._in_use, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self._before = {path: (mode, data) for path, (mode, data) in json.loads(self._file.read_text()).items()}
-            else:
-                self._before = _snapshot(exposed)
-                self._file.write_text(json.dumps(self._before))
+            self._in_use = self._file.open("a")
+            found = self._file.stat()
+            if self._is_alone() and not (found.st_size and found.st_mtime >= left_since):
+                self._file.write_text(json.dumps([list(map(str, exposed)), _snapshot(exposed)]))
+            tops, before = json.loads(self._file.read_text())
+            self._exposed = list(map(Path, tops))
+            self._before = {path: (mode, data) for path, (mode, data) in before.items()}
             fcntl.flock(self._in_use, fcntl.LOCK_SH)
 
     def finish(self) -> str | None:
         """Undo any change, and return a note if there was one."""
         with self._turn(), self._in_use:
+            if self._is_alone():
+                self._file.unlink()
             now = _snapshot(self._exposed)
             changed = [top for top in self._exposed if _under(top, now) != _under(top, self._before)]
             if not changed:
@@ -62,24 +65,46 @@ class Restorer:
         names = ", ".join(map(str, changed))
         return f"[Commands may not change {names}. The change was undone, and is kept in {aside}.]"
 
+    def _is_alone(self) -> bool:
+        try:
+            fcntl.flock(self._in_use, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        with self._file.with_suffix(".lock").open("w") as lock:
+        with self._file.with_name("lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
 
+def restore_protected(confinement: Confinement) -> str | None:
+    """Do the putting back that a worker could not, having been killed in the middle of a command. Blocks."""
+    if not _snapshot_file(confinement).exists():
+        return None
+    return Restorer([], confinement, left_since=psutil.Process().create_time()).finish()
+
+
 def exposed_files(policy: Policy, confinement: Confinement) -> list[Path]:
     """The protected files that this back end leaves writable."""
+    if confinement.sandbox not in ("bubblewrap", "landlock"):
+        return []
     exposed = []
     for path in policy.protected:
-        if confinement.sandbox == "seatbelt" or (confinement.sandbox == "bubblewrap" and bubblewrap.can_protect(path)):
+        if confinement.sandbox == "bubblewrap" and bubblewrap.can_protect(path):
             continue
         if path.name == ".git" and path.is_dir():
             exposed += [path / name for name in _GIT_SETTINGS]
         elif path.name != ".git" or path.exists():
             exposed.append(path)
     return exposed
+
+
+def _snapshot_file(confinement: Confinement) -> Path:
+    """In the state folder, where no command can reach it."""
+    name = hashlib.sha256(os.fsencode(real(confinement.root))).hexdigest()[:16]
+    return Path(next(iter(confinement.hidden), confinement.cache), "protected", name)
 
 
 def _snapshot(paths: list[Path]) -> Snapshot:

@@ -1,0 +1,108 @@
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import anyio
+import psutil
+import pytest
+
+from teams_tui.workspace.processes import Warden, end_tree, tree_environment
+from tests.support.confinement import BACKENDS, confine, put, running, sh, unique_sleep, until
+
+pytestmark = pytest.mark.anyio
+every_backend = pytest.mark.parametrize("backend", BACKENDS)
+
+HOST = """
+import contextlib, sys, anyio
+from teams_tui.schema.confinement import Confinement
+from teams_tui.workspace.launcher import run_command
+from teams_tui.workspace.processes import Warden, adopt_orphans
+
+confinement = Confinement.model_validate_json(sys.argv[1])
+with Warden(confinement.tree.split("/")[0]) as warden:
+    warden.start() if sys.argv[3] == "main" else adopt_orphans()
+    anyio.run(lambda: run_command(sys.argv[2], confinement, timeout=None))
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def escapees(sleep):
+    """Three processes: backgrounded, in a session of its own, and orphaned with an empty environment."""
+    return f"{sleep} & setsid {sleep} & (env -i setsid {sleep} &)"
+
+
+def host(confinement, command, role):
+    arguments = [sys.executable, "-P", "-c", HOST, confinement.model_dump_json(), command, role]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(arguments, cwd=confinement.cwd, **pipes)
+
+
+@every_backend
+async def test_ending_a_tree_kills_what_ignores_sigterm_after_its_worker_was_killed(tmp_path, backend):
+    confinement, sleep = confine(tmp_path, backend), unique_sleep()
+    with host(confinement, f"trap '' TERM; {escapees(sleep)}", "worker") as worker:
+        await until(lambda: len(running(sleep)) == 3)
+        worker.kill()
+    await end_tree(confinement.tree)
+    assert not running(sleep)
+
+
+@every_backend
+async def test_cancelling_a_command_ends_its_tree_and_no_other(tmp_path, backend):
+    confinement, sleep, earlier = confine(tmp_path, backend), unique_sleep(), unique_sleep()
+    await sh(f"{earlier} &", confinement)
+    async with anyio.create_task_group() as group:
+        group.start_soon(sh, f"{escapees(sleep)}; wait", confinement)
+        await until(lambda: len(running(sleep)) == 3 and running(earlier))
+        group.cancel_scope.cancel()
+    assert not running(sleep) and running(earlier)
+    await end_tree(confinement.tree)
+    assert not running(earlier)
+
+
+@every_backend
+async def test_a_timeout_ends_the_tree(tmp_path, backend):
+    sleep = unique_sleep()
+    result = await sh(f"{escapees(sleep)}; wait", confine(tmp_path, backend), timeout=0.2)
+    assert result.timed_out and not running(sleep)
+
+
+@every_backend
+@pytest.mark.parametrize("death", [None, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+async def test_nothing_outlives_the_main_process(tmp_path, backend, death):
+    confinement, sleep = confine(tmp_path, backend), unique_sleep()
+    put(confinement.cwd, {"psutil.py": "raise SystemExit", "teams_tui.py": "raise SystemExit"})
+    with host(confinement, escapees(sleep), "main") as main:
+        main.stdout.readline()
+        await until(lambda: len(running(sleep)) == 3)
+        if death:
+            main.send_signal(death)
+    await until(lambda: not running(sleep))
+
+
+async def test_an_outside_program_is_found_by_its_environment_and_a_neighbour_is_spared(tmp_path):
+    session = confine(tmp_path).tree.split("/")[0]
+    start = partial(subprocess.Popen, unique_sleep().split())
+    with Warden(session) as warden:
+        warden.start()
+        one, ten = (start(env=tree_environment(f"{session}/{agent}")) for agent in ("a1", "a10"))
+        named = start()
+        await until(lambda: len(running(" ".join(one.args))) == 3)
+        await end_tree(f"{session}/a1", named.pid)
+        assert (one.wait(), named.wait(), ten.poll()) == (-signal.SIGTERM, -signal.SIGTERM, None)
+    assert ten.wait() == -signal.SIGTERM
+
+
+@every_backend
+async def test_a_hundred_commands_leave_no_process_or_descriptor(tmp_path, backend):
+    confinement, us = confine(tmp_path, backend, write=True), psutil.Process()
+    await sh("true", confinement)
+    descriptors, children = us.num_fds(), set(us.children())
+    sleep = unique_sleep()
+    for number in range(100):
+        await sh("true" if number % 10 else f"{sleep} &", confinement)
+    await end_tree(confinement.tree)
+    await until(lambda: us.num_fds() <= descriptors)
+    assert set(us.children()) <= children and not running(sleep)
