@@ -3,9 +3,10 @@
 import os
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
+from itertools import groupby
 from pathlib import Path
 
 from teams_tui.schema.base import UserError
@@ -16,12 +17,18 @@ _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 def open_file(path: Path) -> BufferedReader:
     """Open a regular file for reading. A pipe or a device would never end, so it is refused."""
     with _folder(path.parent) as folder:
-        mode = os.stat(path.name or ".", dir_fd=folder, follow_symlinks=False).st_mode
-        if stat.S_ISDIR(mode):
-            raise UserError(f"{path} is a folder. Use ls or find.")
-        if not stat.S_ISREG(mode):
-            raise UserError(f"{path} is not a regular file.")
-        return os.fdopen(os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb")
+        return _open_in(folder, path.name or ".")
+
+
+def open_each(top: Path, names: Iterable[str]) -> Iterator[tuple[str, BufferedReader]]:
+    """Open in turn the files at these relative paths, skipping links, pipes and what has gone or is unreadable."""
+    for parent, siblings in groupby(names, lambda name: name.rpartition("/")[0]):
+        # Not advanced under `suppress`, which would swallow the caller's TimeoutError.
+        batch = list(siblings)
+        with suppress(OSError), _folder(top / parent) as folder:
+            for name in batch:
+                with suppress(OSError, UserError), _open_in(folder, name.rpartition("/")[2]) as file:
+                    yield name, file
 
 
 def replace_file(path: Path, data: bytes) -> None:
@@ -40,6 +47,15 @@ def replace_file(path: Path, data: bytes) -> None:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(draft, dir_fd=folder)
+
+
+def _open_in(folder: int, name: str) -> BufferedReader:
+    mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
+    if stat.S_ISDIR(mode):
+        raise UserError(f"{name} is a folder. Use ls or find.")
+    if not stat.S_ISREG(mode):
+        raise UserError(f"{name} is not a regular file.")
+    return os.fdopen(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb")
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import regex
 from wcmatch import glob
@@ -11,7 +12,7 @@ from wcmatch import glob
 from teams_tui.schema.base import UserError
 from teams_tui.schema.limits import MB
 from teams_tui.schema.tools.coding import Find, Grep, Ls
-from teams_tui.worker.tools.disk import open_file
+from teams_tui.worker.tools.disk import open_each, open_file
 from teams_tui.worker.tools.pages import excerpt, page
 from teams_tui.worker.tools.places import Places
 from teams_tui.workspace.listing import visible_files
@@ -84,32 +85,28 @@ class Search:
             if self._more:
                 hits.popitem()
             if hits:
-                yield from self._excerpts(self._places.show(file), text, hits, call.context)
+                yield from self._excerpts(self._places.show(Path(file)), text, hits, call.context)
             if self._more:
                 return
             left -= len(hits)
 
-    def _texts(self, path: Path, pattern: str | None) -> Iterator[tuple[Path, str]]:
-        if not path.is_dir():
-            yield path, self._text(path)
-            return
-        for name in self._names(path, pattern):
-            file = path / name
-            try:
-                yield file, self._text(file)
-            except (OSError, UserError):
-                # A link, a pipe, or a file that has gone or cannot be read.
-                continue
+    def _texts(self, path: Path, pattern: str | None) -> Iterator[tuple[str, str]]:
+        """Each file's absolute path and its text."""
+        if path.is_dir():
+            for name, file in open_each(path, self._names(path, pattern)):
+                yield f"{path}/{name}", self._text(file, name)
+        else:
+            with open_file(path) as file:
+                yield str(path), self._text(file, path.name)
 
-    def _text(self, path: Path) -> str:
-        with open_file(path) as file:
-            start = file.read(8192)
-            if b"\0" in start:
-                return ""
-            if os.fstat(file.fileno()).st_size > _FILE_BYTES:
-                self._too_large.append(self._places.show(path))
-                return ""
-            text = (start + file.read()).decode("utf-8-sig", errors="replace")
+    def _text(self, file: BinaryIO, name: str) -> str:
+        start = file.read(8192)
+        if b"\0" in start:
+            return ""
+        if os.fstat(file.fileno()).st_size > _FILE_BYTES:
+            self._too_large.append(name)
+            return ""
+        text = (start + file.read()).decode("utf-8-sig", errors="replace")
         # Masked before matching, or a pattern could spell out a secret a letter at a time.
         return mask(text.replace("\r\n", "\n"), self._secrets)
 
