@@ -209,6 +209,10 @@ class Team(Group):
     milestones: deque[Milestone] = field(default_factory=lambda: deque(maxlen=32))
 
     @property
+    def round_id(self) -> str:
+        return f"{self.id}.{self.round.index}"
+
+    @property
     def sequential(self) -> bool:
         return self.resolved.plan.waves == "sequential"
 

@@ -20,7 +20,7 @@ def result(team: Team, state: State) -> dict[str, Any]:
         "status": team.status(state.live),
         "settlement": round.settlement,
         "reason": round.cancel_reason or round.reason,
-        "roundId": round_id(team),
+        "roundId": team.round_id,
         "roundIndex": round.index,
         "objective": round.objective,
         "objectiveStatus": "unverified",
@@ -43,11 +43,6 @@ def result(team: Team, state: State) -> dict[str, Any]:
             for member in team.members.values()
         },
     }
-
-
-def round_id(team: Team) -> str:
-    """The name of the team's latest round."""
-    return f"{team.id}.{team.round.index}"
 
 
 def snapshot(team: Team, state: State) -> dict[str, Any]:
