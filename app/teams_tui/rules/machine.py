@@ -9,11 +9,13 @@ from teams_tui.schema.events.base import Record
 
 from . import approvals, conduct, notes, session, turns, work
 from .graph import attempts, control, folds, schedule
+from .leader import calls
+from .leader import turns as leader
 from .state import State
 from .team import parts as team
 from .tx import Tx, apply, handle
 
-PARTS = (approvals, notes, session, turns, work, attempts, control, folds, schedule, team)
+PARTS = (calls, approvals, notes, session, turns, work, attempts, control, folds, schedule, team)
 
 
 def execute(command: Command, tx: Tx) -> Any:
@@ -35,6 +37,7 @@ def advance(tx: Tx) -> None:
             tx.emit(WaitEnded(agent=agent.address))
     for group in list(state.active.values()):
         conduct.advance(group, tx)
+    leader.advance(tx)
 
 
 def replay(records: Iterable[Record]) -> State:

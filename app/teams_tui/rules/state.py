@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events.agent import WaitsOn
 from teams_tui.schema.events.session import ApprovalAsked, SessionKind
-from teams_tui.schema.events.work import Change, WorkApplied
+from teams_tui.schema.events.work import Change, WorkApplied, WriteBegan, WriteEnded
 from teams_tui.schema.plan import Access
 from teams_tui.schema.roles import Role
 from teams_tui.schema.usage import Budget, Usage
@@ -96,11 +96,16 @@ class Work:
     conflicts: tuple[str, ...] = ()
     path: str | None = None
     """Its worktree, while that exists."""
+    set_up: bool = False
     error: str | None = None
     ref: str | None = None
     commit: str | None = None
     changes: tuple[Change, ...] = ()
-    applied: list[WorkApplied] = field(default_factory=list)
+    applied: list[tuple[int, WorkApplied]] = field(default_factory=list)
+    writing: dict[str, WriteBegan] = field(default_factory=dict)
+    """In place: the writes under way, by agent."""
+    writes: list[tuple[int, WriteEnded]] = field(default_factory=list)
+    """In place: the writes that changed something, each with its sequence number."""
 
 
 @dataclass(eq=False)

@@ -14,7 +14,32 @@ def _(event: ev.WorkBased, state: State) -> None:
 
 @fold.register
 def _(event: ev.WorktreeReady, state: State) -> None:
-    state.work[event.owner].path = event.path
+    work = state.work[event.owner]
+    work.path, work.set_up = event.path, False
+
+
+@fold.register
+def _(event: ev.WorktreeSetUp, state: State) -> None:
+    state.work[event.owner].set_up = True
+
+
+@fold.register
+def _(event: ev.WriteBegan, state: State) -> None:
+    state.work.setdefault(event.owner, Work(event.commit)).writing[event.agent] = event
+
+
+@fold.register
+def _(event: ev.WriteEnded, state: State) -> None:
+    work = state.work[event.owner]
+    del work.writing[event.agent]
+    if event.changes:
+        work.writes.append((state.seq, event))
+        changes = {change.path: change for change in work.changes}
+        for change in event.changes:
+            earlier = changes.get(change.path) or ev.Change(path=change.path)
+            lines = {"added": earlier.added + change.added, "removed": earlier.removed + change.removed}
+            changes[change.path] = change.model_copy(update=lines)
+        work.changes = tuple(changes.values())
 
 
 @fold.register
@@ -33,9 +58,10 @@ def _(event: ev.WorktreeLeft, state: State) -> None:
 
 @fold.register
 def _(event: ev.WorkApplied, state: State) -> None:
-    state.work[event.owner].applied.append(event)
+    state.work.setdefault(event.owner, Work(event.before)).applied.append((state.seq, event))
 
 
 @fold.register
 def _(event: ev.WorkUndone, state: State) -> None:
-    state.work[event.owner].applied.clear()
+    if work := state.work.get(event.owner):
+        work.applied.clear()

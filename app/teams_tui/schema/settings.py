@@ -61,7 +61,8 @@ class Settings(Model):
     engines: dict[str, EngineSettings] = Field(default_factory=dict)
     max_agents: int = Field(default=8, ge=1, le=MAX_AGENTS)
     max_cost: float = Field(default=10.0, gt=0, allow_inf_nan=False)
-    max_tokens: Positive = 20_000_000
+    max_tokens: Positive | None = None
+    stall_seconds: float = Field(default=300.0, gt=0, allow_inf_nan=False)
     theme: OptionalName = None
     # Binding id to comma-separated keys.
     keys: dict[str, Annotated[Name, BeforeValidator(_joined)]] = Field(default_factory=dict)

@@ -3,7 +3,7 @@
 import json
 
 from teams_tui.rules import conduct, notes
-from teams_tui.rules.state import Ending, State
+from teams_tui.rules.state import Ending, State, listed
 from teams_tui.rules.turns import check_message, current
 from teams_tui.rules.tx import Tx, handle
 from teams_tui.schema.base import UserError
@@ -113,5 +113,8 @@ def _(task: Task, tx: Tx) -> None:
     text, error = task.ending.text, task.ending.error
     if not error and not text.strip() and not task.plan.run:
         error = "the agent ended with an empty result"
+    work = tx.state.work.get(task.address)
+    if outside := [change.path for change in work.changes if change.outside] if work else []:
+        text += f"\n\n[Changed outside its paths: {listed(outside)}]"
     outcome: Outcome = "cancelled" if task.ending.cancelled else "failed" if error else "completed"
     end_task(task, tx, outcome, text if outcome == "completed" else text or None, error)

@@ -116,7 +116,7 @@ def _(task: Task, tx: Tx, comment: str) -> None:
 def _(run: Run, tx: Tx, comment: str) -> None:
     if comment:
         raise UserError("Choose one task to send back.")
-    retry_tasks(run, tx, [task for task in run.tasks.values() if task.outcome in ("failed", "cancelled")])
+    retry_tasks(run, tx, run.unsuccessful)
 
 
 def retry_tasks(run: Run, tx: Tx, named: list[Task], *, rework: bool = False) -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_left, insort
 from graphlib import TopologicalSorter
 from operator import attrgetter
 
-from teams_tui.rules.state import Profile, State
+from teams_tui.rules.state import Profile, State, listed
 from teams_tui.rules.tx import fold
 from teams_tui.schema.events import graph as ev
 from teams_tui.schema.plan import BUILT_IN, TaskPlan
@@ -31,7 +31,7 @@ def _(event: ev.RunStarted, state: State) -> None:
     resolved, plan = event.resolved, event.resolved.plan
     run = Run(
         id=event.run,
-        title=plan.name or "",
+        title=plan.name or listed([task.id for task in plan.tasks], most=3),
         cwd=resolved.cwd,
         worktree=plan.worktree,
         setup=plan.setup,

@@ -15,7 +15,9 @@ reason. Ending with a plain answer also completes the task. Others build on your
 
 _ASSIGNMENT = """\
 You are task `{id}` of {run}, as the {agent} agent.
-Access: {access}. Paths: {paths}. Limits: {minutes:g} minutes and {replies} replies.{notes}
+Access: {access}
+Paths: {paths}
+Limits: {minutes:g} minutes, {replies} replies{notes}
 
 === TASK ===
 {prompt}"""

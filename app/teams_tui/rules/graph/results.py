@@ -16,9 +16,7 @@ _SMALLEST_SHARE = 200
 
 def outcome_text(task: Task) -> str:
     """All that a task left: its error, its result and its data."""
-    reports = task.attempts[-1].reports if task.attempts else []
-    data = reports[-1].data if reports else None
-    parts = [task.error, task.result, data is not None and f"data: {json.dumps(data, ensure_ascii=False)}"]
+    parts = [task.error, task.result, task.data is not None and f"data: {json.dumps(task.data, ensure_ascii=False)}"]
     return "\n".join(part for part in parts if part)
 
 
@@ -59,11 +57,9 @@ def find_run(state: State, run_id: str | None) -> Run:
     raise UserError(f"There is no run {run_id!r}. Runs: {listed(list(runs)) or 'none yet'}.")
 
 
-def read(reader: Agent, state: State, tool: ReadResult) -> ToolReply | None:
-    """None for a diff, which only the core can make."""
+def read(reader: Agent, state: State, tool: ReadResult) -> ToolReply:
+    """A result or verify output. Diffs need git, so the core answers for those."""
     task = find(reader, state, tool.run_id, tool.node_id)
-    if tool.part == "diff":
-        return None
     if tool.part == "verify":
         runs = [ran for attempt in task.attempts[-1:] for ran in attempt.commands if ran.purpose == "verify"]
         if not runs:

@@ -59,6 +59,12 @@ class Task(Agent):
     def verified(self) -> bool:
         return self.outcome == "completed" and self.attempts[-1].verified
 
+    @property
+    def data(self) -> object:
+        """The JSON output of its last report."""
+        reports = self.attempts[-1].reports if self.attempts else []
+        return reports[-1].data if reports else None
+
     def status(self, live: bool) -> Status:
         if self.working:
             return "running" if live else "interrupted"
@@ -79,6 +85,10 @@ class Run(Group):
     """How many of `tasks` have not ended."""
     halt: RunHalted | None = None
     outcome: Outcome | None = None
+
+    @property
+    def unsuccessful(self) -> list[Task]:
+        return [task for task in self.tasks.values() if task.outcome in ("failed", "cancelled")]
 
     def task(self, id: str) -> Task | None:
         return self.summary if id == SUMMARY and self.summary else self.tasks.get(id)

@@ -52,6 +52,17 @@ class CallTool(TurnCommand):
     call: Call
 
 
+class Dispatch(TurnCommand):
+    """A call that starts a run or team, with the plan that the core resolved from it. Replies as CallTool does."""
+
+    call: Call
+    resolved: ResolvedRun | ResolvedTeam
+
+
+class StopAwaiting(TurnCommand):
+    call_id: str
+
+
 class Compact(TurnCommand):
     """The reply is the text that now stands for the conversation."""
 

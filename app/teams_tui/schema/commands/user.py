@@ -44,6 +44,7 @@ class SetBudget(UserCommand):
 
 class ChooseModel(UserCommand):
     model: str
+    remember: bool = True
 
 
 class ListModels(UserCommand):

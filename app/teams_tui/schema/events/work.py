@@ -8,6 +8,8 @@ class Change(Model):
     path: str
     added: int = 0
     removed: int = 0
+    outside: bool = False
+    """It lies outside the paths that the agent was given."""
 
 
 class WorkBased(Event):
@@ -23,6 +25,10 @@ class WorktreeReady(Event):
     path: str
 
 
+class WorktreeSetUp(Event):
+    owner: str
+
+
 class WorkSaved(Event):
     owner: str
     ref: str
@@ -35,6 +41,25 @@ class WorktreeLeft(Event):
 
     owner: str
     error: str | None = None
+
+
+class WriteBegan(Event):
+    """An agent is about to change the user's own files, which `commit` holds. `only` names the file, if known."""
+
+    owner: str
+    agent: str
+    commit: str
+    only: str | None = None
+
+
+class WriteEnded(Event):
+    """Of all that differs between the two commits, `changes` are the agent's."""
+
+    owner: str
+    agent: str
+    before: str
+    after: str
+    changes: tuple[Change, ...]
 
 
 class WorkApplied(Event):

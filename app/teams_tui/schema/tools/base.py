@@ -1,6 +1,7 @@
 """The declaration from which the built-in worker, MCP and Pi all derive a tool."""
 
 import inspect
+from functools import cache
 from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError
@@ -22,6 +23,7 @@ class Tool(Model):
     tool_name: ClassVar[str]
 
     @classmethod
+    @cache
     def spec(cls) -> ToolSpec:
         parameters = _without_titles(cls.model_json_schema())
         parameters.pop("description", None)

@@ -1,0 +1,116 @@
+"""The command line."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+
+from teams_tui.schema.limits import MAX_AGENTS
+
+_EPILOG = """\
+With no command, the console opens with the prompt addressed to the leader.
+Exit status: 0 completed; 1 ended otherwise; 2 bad input, nothing started; 130 interrupted."""
+
+
+def _positive(kind: type[int] | type[float], most: float = math.inf) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        try:
+            number = kind(text.removeprefix("$"))
+        except ValueError:
+            number = 0
+        if not 0 < number <= most or math.isinf(number):
+            whole = "whole " if kind is int else ""
+            raise argparse.ArgumentTypeError(
+                f"must be a {whole}number above 0" + f", at most {most}" * (most < math.inf)
+            )
+        return number
+
+    return read
+
+
+def _cast_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="PROVIDER/NAME", help="the session's model; also TEAMS_TUI_MODEL")
+    parser.add_argument("--engine", metavar="NAME", help="the program that runs agents: builtin, claude, codex, …")
+
+
+def _session_options(parser: argparse.ArgumentParser, *, output: bool = True) -> None:
+    _cast_options(parser)
+    add = parser.add_argument
+    add("--max-agents", type=_positive(int, MAX_AGENTS), metavar="N", help="agents working at once (default 8)")
+    add("--max-cost", type=_positive(float), metavar="USD", help="the session's budget (default 10)")
+    add("--max-tokens", type=_positive(int), metavar="N", help="the budget in tokens (default: 20 million unpriced)")
+    add("--allow", action="append", default=[], metavar="PREFIX", help="let such commands run outside the sandbox")
+    add("--trust", action="store_true", help="approve what the plan or project asks for")
+    if output:
+        _output_options(parser)
+        add("--detach", action="store_true", help="start in the background, print the session id and return")
+
+
+def _output_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--headless", action="store_true", help="no console: progress on stderr, result on stdout")
+    _json_option(parser)
+
+
+def _json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print exactly one JSON value")
+
+
+def _parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="teams-tui",
+        description="Run teams of AI coding agents in a full-screen console.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    top.add_argument("--version", action="store_true", help="print the version")
+    top.set_defaults(json=False, headless=False, detach=False)
+    commands = top.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, help: str, *, session: bool = False) -> argparse.ArgumentParser:
+        parser = commands.add_parser(name, help=help, description=f"{help[0].upper()}{help[1:]}.", allow_abbrev=False)
+        if session:
+            parser.add_argument("session", nargs="?", help="default: this project's newest")
+        return parser
+
+    _session_options(command("console", "open the console and talk to the leader (the default)"), output=False)
+    run = command("run", "start a run or a team from a YAML or JSON file")
+    run.add_argument("file")
+    _session_options(run)
+    ask = command("ask", "give the leader a goal")
+    ask.add_argument("goal", nargs="+", help="`-` reads it from standard input")
+    _session_options(ask)
+    _output_options(command("demo", "a scripted tour in a scratch repository: no key, no network"))
+    check = command("check", "validate a plan, and print it with its defaults filled in")
+    check.add_argument("file")
+    _cast_options(check)
+    _json_option(check)
+    _json_option(command("agents", "list the agents in force, and each file's problems"))
+    command("doctor", "say which models, engines and sandbox are usable")
+    _json_option(command("sessions", "list this project's sessions"))
+    show = command("show", "print a session's result, or an agent's history", session=True)
+    show.add_argument("--agent", metavar="ID", help="print this task's or member's whole history")
+    show.add_argument("--markdown", action="store_true", help="print everything, as Markdown")
+    _json_option(show)
+    _session_options(command("resume", "continue a session that was stopped", session=True))
+    command("attach", "open the console on a live session", session=True)
+    for name, help in (
+        ("diff", "print the agents' changes as a patch"),
+        ("apply", "bring worktree results into your files"),
+        ("undo", "take changes back out of your files"),
+    ):
+        parser = command(name, help, session=True)
+        parser.add_argument("--task", metavar="ID", help="only this task's changes")
+        parser.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
+        if name == "apply":
+            parser.add_argument("--merge", action="store_true", help="on a conflict, have an agent resolve it")
+    prune = command("prune", "free the disk of worktrees and caches that hold nothing unsaved", session=True)
+    prune.add_argument("--dry-run", action="store_true", help="only list them")
+    command("audit", "verify the teams' stored hash chains", session=True)
+    _session_options(command("mcp", "serve the leader's tools on stdio, to your own agent"), output=False)
+    return top
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words = ["console", *words]
+    return _parser().parse_args(words)

@@ -1,0 +1,75 @@
+"""The entry point. Each command imports only what it needs."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import suppress
+from importlib import import_module
+
+from .arguments import parse
+from .status import ENDED_OTHERWISE, INTERRUPTED, OK
+
+# Each module has a function of the command's name, which takes the arguments and returns the exit status.
+_MODULES = {
+    "starting": ("console", "run", "ask", "resume"),
+    "demo": ("demo",),
+    "checking": ("check", "agents"),
+    "doctor": ("doctor",),
+    "listing": ("sessions",),
+    "showing": ("show", "audit"),
+    "attaching": ("attach",),
+    "changes": ("diff", "apply", "undo"),
+    "pruning": ("prune",),
+    "mcp": ("mcp",),
+}
+_STARTS_AGENTS = ("console", "run", "ask", "resume", "demo", "mcp")
+
+
+def main() -> None:
+    arguments = parse(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = ENDED_OTHERWISE
+    except Exception as error:
+        from .output import complain
+
+        status = complain(error, as_json=arguments.json)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    # Everything is closed by now. Tearing the interpreter down would only take time, or wait for a stuck look-up.
+    os._exit(status)
+
+
+def _dispatch(arguments: Namespace) -> int:
+    if arguments.version:
+        from importlib.metadata import version
+
+        print(version("teams-tui"))
+        return OK
+    module = next(name for name, commands in _MODULES.items() if arguments.command in commands)
+    if arguments.command not in _STARTS_AGENTS:
+        return _call(module, arguments)
+    from teams_tui.engines.forks import Forks
+
+    arguments.headless |= arguments.json or not sys.stdout.isatty()
+    with Forks(os.environ) as arguments.forks:
+        # Its imports take a second, so they begin before ours do. In the console, the first frame goes first.
+        if arguments.headless and not arguments.detach and arguments.command != "mcp":
+            arguments.forks.start()
+        return _call(module, arguments)
+
+
+def _call(module: str, arguments: Namespace) -> int:
+    status: int = getattr(import_module(f"teams_tui.cli.{module}"), arguments.command)(arguments)
+    return status
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""What the commands print. Nobody's text reaches a terminal as escapes."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from .status import BAD_INPUT, ENDED_OTHERWISE
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str) -> str:
+    return _ESCAPES.sub("", text)
+
+
+def one_line(text: str, most: int = 160) -> str:
+    line = " ".join(plain(text[: 4 * most]).split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def say(text: str) -> None:
+    print(plain(text))
+
+
+def note(text: str) -> None:
+    """On stderr. Work goes on even if nobody reads that any more."""
+    with suppress(OSError):
+        print(plain(text), file=sys.stderr, flush=True)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def say_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    cells = [heading, *([one_line(cell, 100) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def confirm(question: str) -> bool:
+    """Ask at the terminal, if there is one."""
+    return ask(f"{question} [y/N] ").lower() in ("y", "yes")
+
+
+def ask(question: str) -> str:
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return ""
+    print(plain(question), end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
+
+
+class Unfinished(Exception):
+    """Something went wrong after work had begun, so it is no matter of bad input."""
+
+
+def complain(error: BaseException, *, as_json: bool) -> int:
+    from teams_tui.schema.base import UserError
+    from teams_tui.schema.trouble import describe, first
+
+    error = first(error)
+    message = str(error) if isinstance(error, Unfinished) else describe(error)
+    problems = getattr(error, "problems", [])
+    note(message if problems else f"teams-tui: {message}")
+    if as_json:
+        listed = [{"source": each.source, "line": each.line, "message": each.message} for each in problems]
+        say_json({"error": message, "problems": listed})
+    return BAD_INPUT if isinstance(error, UserError) else ENDED_OTHERWISE

@@ -1,0 +1,69 @@
+"""`show` and `audit`, which read a session whether or not it is live."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from teams_tui.journal.log import Journal
+from teams_tui.journal.shelf import is_live
+from teams_tui.rules import outcome
+from teams_tui.rules.state import Agent, State
+from teams_tui.rules.team.audit import verify_audit
+from teams_tui.schema.base import UserError
+from teams_tui.session import store, transcript
+
+from .listing import shelf
+from .output import Unfinished, note, say, say_json
+from .status import ENDED_OTHERWISE, OK
+
+
+@contextmanager
+def stored(session: str | None) -> Iterator[tuple[State, Journal]]:
+    with closing(Journal(shelf().find(session))) as journal:
+        live = is_live(journal.folder)
+        state = store.load(journal)
+        if not live:
+            store.mark_stopped(state)
+        yield state, journal
+
+
+def print_result(state: State, *, as_json: bool) -> None:
+    if as_json:
+        say_json(outcome.result(state))
+    elif account := transcript.account(state):
+        say(account)
+    if outcome.status(state) == "interrupted":
+        higher = " with a higher --max-cost or --max-tokens" if outcome.is_paused(state) else ""
+        note(f"Interrupted: {state.stop_reason}. Continue with `teams-tui resume {state.id}`{higher}.")
+
+
+def show(arguments: Namespace) -> int:
+    with stored(arguments.session) as (state, journal):
+        if arguments.agent:
+            if not isinstance(agent := state.find(arguments.agent), Agent):
+                raise UserError(f"{agent.id} is not an agent. Name one of its tasks or members.")
+            records = journal.history(agent.address)
+            if arguments.json:
+                say_json([{"at": at, "type": type(event).__name__, **event.model_dump()} for _, at, event in records])
+            else:
+                say(transcript.history(records) or f"{agent.id} has not started.")
+        elif arguments.markdown and not arguments.json:
+            say(transcript.markdown(state, journal).rstrip())
+        else:
+            print_result(state, as_json=arguments.json)
+    return OK
+
+
+def audit(arguments: Namespace) -> int:
+    folder = shelf().find(arguments.session)
+    try:
+        with closing(Journal(folder)) as journal:
+            chains = verify_audit(journal.events())
+    except UserError as error:
+        raise Unfinished(str(error)) from None
+    for chain in chains:
+        verdict = f"BROKEN: {chain.problem}" if chain.problem else f"intact, {chain.count} events, head {chain.head}"
+        say(f"{chain.team} round {chain.round}: {verdict}")
+    if not chains:
+        say(f"Session {folder.name} has no team, so it has no chain to verify.")
+    return ENDED_OTHERWISE if any(chain.problem for chain in chains) else OK

@@ -1,0 +1,6 @@
+"""Exit statuses."""
+
+OK = 0
+ENDED_OTHERWISE = 1
+BAD_INPUT = 2
+INTERRUPTED = 130

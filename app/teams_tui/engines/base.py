@@ -1,0 +1,88 @@
+"""What the core asks of an engine, and what it offers in return."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Literal, NamedTuple, Protocol
+
+from teams_tui.schema.brief import Brief
+from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
+from teams_tui.schema.events.session import ApprovalKind
+from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.usage import Usage
+
+
+class Abilities(NamedTuple):
+    steers: bool
+    """Mail reaches it in the middle of a turn."""
+    ends_turn: bool
+    """It stops at once after a tool that ends the turn."""
+    usage_per_request: bool
+    resumes: bool
+    """It can go on with a conversation in a new process."""
+    announces_tools: bool = False
+    """It awaits `begin_tool` and `may_write` before it acts, so its changes can be told from the user's."""
+
+
+class Host(Protocol):
+    """The core, as one agent's engine sees it."""
+
+    def conversation(self) -> list[Entry]:
+        """What the journal holds of the present conversation."""
+
+    def started(self, pid: int) -> None: ...
+
+    async def attend(self) -> str | None:
+        """Wait until a request may be made, and return the new input, if any, now marked as read. None: turn over."""
+
+    def stream(self, kind: Literal["text", "thinking", "reset"], text: str) -> None: ...
+
+    def respond(
+        self,
+        response: Responded,
+        *,
+        blob: Blob | None = None,
+        usage: Usage | None = None,
+        final: bool = False,
+        error: str | None = None,
+    ) -> None: ...
+
+    async def call(self, call: Call) -> ToolReply:
+        """Have the core carry out and record one of the brief's core tools."""
+
+    async def begin_tool(self, call: Call) -> None: ...
+
+    def end_tool(self, call: Call, reply: ToolReply) -> None: ...
+
+    async def approve(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
+        """None if allowed, else why not."""
+
+    async def may_write(self, path: str) -> str | None:
+        """None if no teammate has claimed this absolute path, else who has."""
+
+    def back_off(self, cause: str, failures: int, retry_after: float | None) -> bool:
+        """Report a provider's trouble, which the next `attend` waits out. False: give up."""
+
+    def compact(self, summary: str, usage: Usage) -> str:
+        """Returns the text that stands for the conversation from now on."""
+
+
+class Child(Protocol):
+    @property
+    def alive(self) -> bool:
+        """Between turns: whether it can take another."""
+
+    async def turn(self, *, resuming: bool) -> None:
+        """Work until `attend` says that the turn is over. A failure is a UserError with its real cause.
+
+        With `resuming`, the turn was begun by an earlier process.
+        """
+
+    async def interrupt(self) -> None:
+        """Drop the request or command in flight, and attend."""
+
+
+class Engine(Protocol):
+    @property
+    def abilities(self) -> Abilities: ...
+
+    def open(self, brief: Brief, host: Host) -> AbstractAsyncContextManager[Child]:
+        """Leaving the context, in any way, ends the child and all that it started."""

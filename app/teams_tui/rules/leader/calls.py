@@ -1,0 +1,147 @@
+"""The leader's tool calls."""
+
+import json
+import re
+from contextlib import suppress
+
+from teams_tui.rules import conduct
+from teams_tui.rules.graph import results
+from teams_tui.rules.graph.control import retry_tasks, send_note
+from teams_tui.rules.state import Group, State, listed
+from teams_tui.rules.team.control import prompt_member
+from teams_tui.rules.team.state import Team
+from teams_tui.rules.team.views import round_id
+from teams_tui.rules.turns import TURN_IS_OVER, current, take_call
+from teams_tui.rules.tx import Tx, handle
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.core import Dispatch, StartRun, StartTeam
+from teams_tui.schema.events.leader import AwaitBegan, Watched
+from teams_tui.schema.plan import ResolvedRun
+from teams_tui.schema.tools import leader as tools
+from teams_tui.schema.tools.base import Tool, ToolReply
+from teams_tui.schema.tools.task import ReadResult
+
+from .state import Leader
+from .turns import look, unwatch
+
+FOREGROUND_SECONDS = 300
+_A_YEAR = 365 * 24 * 3600
+_CANCELLED = "cancelled by the leader"
+
+
+@conduct.tools.register
+def _(leader: Leader) -> dict[str, type[Tool]]:
+    return tools.LEADER_TOOLS
+
+
+@handle.register
+def _(command: Dispatch, tx: Tx) -> ToolReply | None:
+    leader, call, resolved = current(command, tx.state), command.call, command.resolved
+    if not isinstance(leader, Leader):
+        return TURN_IS_OVER
+
+    def start() -> ToolReply | None:
+        if isinstance(resolved, ResolvedRun):
+            id, background = handle(StartRun(resolved=resolved), tx), resolved.plan.background
+        else:
+            id, background = handle(StartTeam(resolved=resolved), tx), resolved.plan.detached
+        if background:
+            return _watch(leader, tx, tx.state.groups[id])
+        tx.emit(Watched(group=id))
+        tx.emit(AwaitBegan(call_id=call.id, tool=call.name, group=id, seconds=FOREGROUND_SECONDS))
+        return None
+
+    return take_call(leader, tx, call, start)
+
+
+def _watch(leader: Leader, tx: Tx, group: Group) -> ToolReply:
+    if group.id not in leader.watched:
+        tx.emit(Watched(group=group.id))
+    return ToolReply(text=look(leader, tx, group))
+
+
+@conduct.call.register
+def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
+    state = tx.state
+    match tool:
+        case ReadResult():
+            return results.read(leader, state, tool)
+        case tools.MessageTask():
+            text = f"{tool.subject}\n{tool.body}".strip()
+            send_note(results.find(leader, state, tool.run_id, tool.node_id), tx, "leader", text)
+            return ToolReply(text="Queued for its next request.")
+        case tools.CancelRun(node_id=str(task_id)) if task_id:
+            task = results.find(leader, state, tool.run_id, task_id)
+            conduct.cancel(task, tx, _CANCELLED)
+            if all(other.outcome or other is task for other in task.group.tasks.values()):
+                unwatch(leader, tx, task.group)
+                return ToolReply(text=f"{task.id} is cancelled, and no other task of {task.group.id} is left to run.")
+            return ToolReply(text=f"{task.id} is cancelled.")
+        case tools.CancelRun():
+            return _cancel(leader, tx, results.find_run(state, tool.run_id), _CANCELLED)
+        case tools.RetryRun():
+            run = results.find_run(state, tool.run_id)
+            named = [results.find(leader, state, run.id, id) for id in dict.fromkeys(tool.node_ids)]
+            retry_tasks(run, tx, named or run.unsuccessful)
+            return _watch(leader, tx, run)
+        case tools.GetTeam():
+            return ToolReply(text=look(leader, tx, _group(state, tool.run_id)))
+        case tools.WaitForTeam():
+            _wait(tx, tool, call_id)
+            return None
+        case tools.PromptMember():
+            team = _team(state, tool.run_id)
+            if not (member := team.members.get(tool.member_id)):
+                raise UserError(f"{team.id} has no member {tool.member_id!r}. There are: {listed(list(team.members))}.")
+            prompt_member(member, tx, tool.message)
+            return _watch(leader, tx, team)
+        case tools.CancelTeam():
+            team = _team(state, tool.run_id)
+            if tool.round_id not in (None, round_id(team)):
+                return ToolReply(text=f"Nothing was cancelled: the present round is {round_id(team)}.")
+            return _cancel(leader, tx, team, tool.reason)
+    raise AssertionError(f"the core resolves {tool.tool_name} before it reaches the rules")
+
+
+def _cancel(leader: Leader, tx: Tx, group: Group, reason: str) -> ToolReply:
+    conduct.cancel(group, tx, reason)
+    unwatch(leader, tx, group)
+    return ToolReply(text=f"{group.id} is cancelled. Its work so far is kept.")
+
+
+def _wait(tx: Tx, tool: tools.WaitForTeam, call_id: str) -> None:
+    group = _group(tx.state, tool.run_id)
+    now = group.change_seq if isinstance(group, Team) else 0
+    if (after := now if tool.after_seq is None else tool.after_seq) > now:
+        raise UserError(f"afterSeq {after} is in the future; stateChangeSeq is {now}.")
+    seconds = tool.timeout_ms / 1000 if tool.timeout_ms else _A_YEAR
+    tx.emit(AwaitBegan(call_id=call_id, tool=tool.tool_name, group=group.id, seconds=seconds, after_seq=after))
+
+
+def _group(state: State, id: str) -> Group:
+    if not (group := state.groups.get(id)):
+        raise UserError(f"There is no team or run {id!r}. There are: {listed(list(state.groups)) or 'none yet'}.")
+    return group
+
+
+def _team(state: State, id: str) -> Team:
+    if not isinstance(team := _group(state, id), Team):
+        raise UserError(f"{id} is a run, not a team. Use the teammate_ tools for it.")
+    return team
+
+
+def fanout_items(leader: Leader, state: State, tool: tools.FanOut) -> list[str]:
+    task = results.find(leader, state, tool.run_id, tool.node_id)
+    if task.outcome != "completed":
+        raise UserError(f"{task.id} has not completed.")
+    items: object = task.data
+    if items is None:
+        fenced = re.search(r"```(?:json)?\n(.*?)```", task.result or "", re.DOTALL)
+        with suppress(ValueError, RecursionError):
+            items = json.loads(fenced[1] if fenced else task.result or "")
+    if not isinstance(items, list) or not 1 <= len(items) <= tools.MAX_FANOUT:
+        found = f"has {len(items)} items" if isinstance(items, list) else "is not one"
+        raise UserError(
+            f"Fan-out needs a JSON array of 1 to {tools.MAX_FANOUT} items; the result of {task.id} {found}."
+        )
+    return [item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items]

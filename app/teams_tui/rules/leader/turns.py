@@ -1,0 +1,117 @@
+"""When the leader wakes, and what it hears."""
+
+from teams_tui.rules import conduct, notes
+from teams_tui.rules.state import Group, State
+from teams_tui.rules.team.state import Team
+from teams_tui.rules.turns import abort, answer, current
+from teams_tui.rules.tx import Tx, handle
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.core import StopAwaiting
+from teams_tui.schema.events.agent import NoteSent, TurnConcluded, TurnStarted
+from teams_tui.schema.events.leader import AwaitBegan, AwaitEnded, LeaderHeld, Unwatched
+from teams_tui.schema.events.session import Noticed
+from teams_tui.schema.tools.base import ToolReply
+
+from . import prompts
+from .state import Leader, leader_of
+
+_REQUESTS_PER_TURN = 100
+
+
+def advance(tx: Tx) -> None:
+    state = tx.state
+    if not (leader := leader_of(state)):
+        return
+    # The user must not have to wait for a foreground run to be heard.
+    spoken_to = any(note.sender == "user" for note in leader.notes)
+    for awaited in list(leader.awaits.values()):
+        if spoken_to or _has_come(awaited, state):
+            _stop_awaiting(leader, tx, awaited)
+    for id in [id for id in leader.watched if id not in state.active]:
+        tx.emit(Unwatched(group=id))
+        tx.emit(NoteSent(agent=leader.address, sender="runtime", text=prompts.digest(state.groups[id], state)))
+    if leader.wants_turn:
+        tx.emit(TurnStarted(agent=leader.address))
+
+
+def _has_come(awaited: AwaitBegan, state: State) -> bool:
+    group = state.groups[awaited.group]
+    if group.id not in state.active:
+        return True
+    if not isinstance(group, Team):
+        return False
+    return group.parked if awaited.after_seq is None else group.change_seq > awaited.after_seq
+
+
+def _stop_awaiting(leader: Leader, tx: Tx, awaited: AwaitBegan, *, timed_out: bool = False) -> None:
+    tx.emit(AwaitEnded(call_id=awaited.call_id))
+    group = tx.state.groups[awaited.group]
+    reply = ToolReply(text=look(leader, tx, group))
+    if timed_out and awaited.after_seq is not None:
+        reply = ToolReply(text=f"Nothing changed in {group.id} within {awaited.seconds:g} s.", ok=False)
+    answer(leader, tx, awaited.call_id, awaited.tool, reply)
+
+
+def look(leader: Leader, tx: Tx, group: Group) -> str:
+    """The group as it stands. If it has ended the leader now knows, so that will not wake it again."""
+    if group.id not in tx.state.active:
+        unwatch(leader, tx, group)
+    return prompts.digest(group, tx.state)
+
+
+def unwatch(leader: Leader, tx: Tx, group: Group) -> None:
+    if group.id in leader.watched:
+        tx.emit(Unwatched(group=group.id))
+
+
+@handle.register
+def _(command: StopAwaiting, tx: Tx) -> None:
+    leader = current(command, tx.state)
+    if isinstance(leader, Leader) and (awaited := leader.awaits.get(command.call_id)):
+        _stop_awaiting(leader, tx, awaited, timed_out=True)
+
+
+@conduct.instructions.register
+def _(leader: Leader, state: State) -> str:
+    return prompts.instructions(leader)
+
+
+@conduct.attend.register
+def _(leader: Leader, tx: Tx) -> str:
+    if leader.requests >= _REQUESTS_PER_TURN and not leader.notes:
+        tx.emit(TurnConcluded(agent=leader.address, error=f"it used {_REQUESTS_PER_TURN} replies without answering"))
+    return "\n\n".join(notes.deliver(leader, tx))
+
+
+@conduct.recap.register
+def _(leader: Leader, tx: Tx) -> str:
+    return prompts.recap(tx.state)
+
+
+@conduct.close.register
+def _(leader: Leader, tx: Tx) -> None:
+    assert leader.ending
+    for awaited in list(leader.awaits.values()):
+        _stop_awaiting(leader, tx, awaited)
+    if leader.ending.error and not leader.ending.cancelled:
+        tx.emit(LeaderHeld())
+        tx.emit(Noticed(text=f"The leader failed: {leader.ending.error}"))
+
+
+@conduct.tell.register
+def _(leader: Leader, tx: Tx, text: str) -> None:
+    tx.emit(NoteSent(agent=leader.address, sender="user", text=text))
+
+
+@conduct.cancel.register
+def _(leader: Leader, tx: Tx, reason: str) -> None:
+    if not leader.working:
+        raise UserError("The leader is not working.")
+    abort(leader, tx, reason, cancelled=True)
+
+
+@conduct.retry.register
+def _(leader: Leader, tx: Tx, comment: str) -> None:
+    if leader.working or not (leader.ending and leader.ending.error):
+        raise UserError("The leader has no failed turn to retry.")
+    tx.emit(NoteSent(agent=leader.address, sender="user" if comment else "runtime", text=comment or "Go on."))

@@ -1,0 +1,132 @@
+"""The one way in which anything changes: command, rules, events, journal, and only then effects and view."""
+
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import anyio
+
+from teams_tui.journal.database import JournalError
+from teams_tui.journal.log import Journal
+from teams_tui.rules import machine
+from teams_tui.rules.outcome import listing
+from teams_tui.rules.state import State
+from teams_tui.rules.stopwatch import Stopwatch
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.commands.base import Command
+from teams_tui.schema.events.base import Event
+
+from .door import Update
+
+
+class Feed:
+    """Collects updates for a follower, who takes all that have come whenever it is ready."""
+
+    def __init__(self) -> None:
+        self._updates: list[Update] = []
+        self._arrived = anyio.Event()
+
+    def put(self, updates: list[Update]) -> None:
+        self._updates += updates
+        self._arrived.set()
+
+    def take(self) -> list[Update]:
+        updates, self._updates, self._arrived = self._updates, [], anyio.Event()
+        return updates
+
+    def __aiter__(self) -> AsyncIterator[list[Update]]:
+        return self
+
+    async def __anext__(self) -> list[Update]:
+        await self._arrived.wait()
+        return self.take()
+
+
+class Hub:
+    """A state, and those who follow or wait on it."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._feeds: list[Feed] = []
+        self._waiters: dict[anyio.Event, Callable[[], object]] = {}
+
+    @contextmanager
+    def follow(self) -> Iterator[Feed]:
+        self._feeds.append(feed := Feed())
+        try:
+            yield feed
+        finally:
+            self._feeds.remove(feed)
+
+    def publish(self, updates: list[Update]) -> None:
+        for feed in self._feeds:
+            feed.put(updates)
+
+    def wake(self) -> None:
+        for woken, condition in self._waiters.items():
+            if condition():
+                woken.set()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            self._waiters[woken := anyio.Event()] = condition
+            try:
+                await woken.wait()
+            finally:
+                del self._waiters[woken]
+
+
+class Core(Hub):
+    """Commits take about 0.1 ms and run on the event loop, so nothing can come between an event and its journaling."""
+
+    def __init__(self, journal: Journal, state: State, react: Callable[[Event], None]) -> None:
+        super().__init__(state)
+        self.journal = journal
+        self.failure: JournalError | None = None
+        self._react = react
+
+    def execute(self, command: Command) -> Any:
+        with self._transaction() as tx:
+            return machine.execute(command, tx)
+
+    def record(self, *events: Event) -> None:
+        """Journal facts that need no decision."""
+        with self._transaction() as tx:
+            for event in events:
+                tx.emit(event)
+            machine.advance(tx)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Tx]:
+        if self.failure:
+            raise self.failure
+        tx = Tx(self.state, time.time())
+        try:
+            yield tx
+        finally:
+            if tx.records:
+                self._commit(tx)
+
+    def _commit(self, tx: Tx) -> None:
+        try:
+            self.journal.append(tx.records, listing(self.state))
+        except JournalError as error:
+            # The state is now ahead of the journal. Nothing may act on it.
+            self.failure = error
+            self.wake()
+            raise
+        for record in tx.records:
+            self._react(record.event)
+        self.publish(list(tx.records))
+        self.wake()
+
+    async def run_out(self, clock: Callable[[], Stopwatch], limit: Callable[[], float | None]) -> None:
+        """Return once the clock has run for the limit. Both may change meanwhile."""
+        while True:
+            await self.until(lambda: clock().since is not None and limit() is not None)
+            watch = clock()
+            if (left := (limit() or 0) - watch.read(time.time())) <= 0:
+                return
+            with anyio.move_on_after(left):
+                await self.until(lambda watch=watch: clock() is not watch)  # type: ignore[misc]

@@ -1,0 +1,111 @@
+"""The core, as one agent's engine sees it: everything that the engine reports becomes a command."""
+
+import os
+from typing import Any, Literal
+
+import anyio
+
+from teams_tui.rules import conduct
+from teams_tui.rules.state import Agent
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands import core as commands
+from teams_tui.schema.events.agent import ChildStarted, WaitBegan, WaitEnded
+from teams_tui.schema.events.base import Delta
+from teams_tui.schema.events.entries import Blob, Call, Entry, Responded, ToolEnded, ToolStarted
+from teams_tui.schema.events.session import ApprovalKind
+from teams_tui.schema.limits import cut
+from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.usage import Usage
+
+from .calls import CoreCalls
+from .parts import Parts
+
+_SHELLS = ("bash", "run", "verify")
+
+
+class AgentHost:
+    def __init__(self, parts: Parts, agent: Agent, cwd: str, *, announces_tools: bool) -> None:
+        self._announces_tools = announces_tools
+        self.agent = agent
+        self.turn = agent.turn
+        """The turn that it speaks for."""
+        self._parts = parts
+        self._core = parts.core
+        self._cwd = os.path.realpath(cwd)
+        self._asking = anyio.Lock(fast_acquire=True)
+        self._provider = (agent.profile.model or agent.profile.engine).partition("/")[0]
+
+    def send(self, command: type[commands.TurnCommand], **fields: Any) -> Any:
+        return self._core.execute(command(agent=self.agent.address, turn=self.turn, **fields))
+
+    def conversation(self) -> list[Entry]:
+        return self._core.journal.conversation(self.agent.address)
+
+    def started(self, pid: int) -> None:
+        self._core.record(ChildStarted(agent=self.agent.address, pid=pid))
+
+    async def attend(self) -> str | None:
+        agent, back_off = self.agent, self._parts.back_offs[self._provider]
+        while True:
+            if back_off.left and not agent.ending and agent.turn == self.turn:
+                detail = f"retry in {back_off.left:.0f} s: {cut(back_off.cause, 200, '…')}"
+                self._core.record(WaitBegan(agent=agent.address, on="provider", detail=detail))
+                await back_off.wait()
+                if agent.wait:
+                    self._core.record(WaitEnded(agent=agent.address))
+            text: str | None = self.send(commands.Attend)
+            if text is not None or agent.ending or agent.turn != self.turn:
+                return text
+            await self._core.until(lambda: not agent.wait)
+
+    def stream(self, kind: Literal["text", "thinking", "reset"], text: str) -> None:
+        self._core.publish([Delta(self.agent.address, kind, text)])
+
+    def respond(
+        self,
+        response: Responded,
+        *,
+        blob: Blob | None = None,
+        usage: Usage | None = None,
+        final: bool = False,
+        error: str | None = None,
+    ) -> None:
+        self.send(commands.Respond, response=response, blob=blob, usage=usage, final=final, error=error)
+
+    async def call(self, call: Call) -> ToolReply:
+        return await CoreCalls(self._parts, self).answer(call)
+
+    async def begin_tool(self, call: Call) -> None:
+        if call.name in _SHELLS and self._announces_tools:
+            await self._parts.workspaces.before_writing(self.agent)
+        self._core.record(ToolStarted(agent=self.agent.address, call=call))
+
+    def end_tool(self, call: Call, reply: ToolReply) -> None:
+        self._core.record(
+            ToolEnded(agent=self.agent.address, call_id=call.id, name=call.name, text=reply.text, ok=reply.ok)
+        )
+        if call.name in (*_SHELLS, "write", "edit") and self._announces_tools:
+            self._parts.workspaces.after_writing(self.agent)
+
+    async def approve(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
+        async with self._asking:
+            try:
+                self.send(commands.Ask, kind=kind, subject=subject, reason=reason)
+            except UserError as error:
+                return str(error)
+            await self._core.until(lambda: not self.agent.wait)
+            return "Your turn has ended." if self.agent.ending and self.agent.ending.aborted else self.agent.refusal
+
+    async def may_write(self, path: str) -> str | None:
+        if refusal := conduct.may_write(self.agent, os.path.relpath(path, self._cwd)):
+            return refusal
+        if self._announces_tools:
+            await self._parts.workspaces.before_writing(self.agent, path)
+        return None
+
+    def back_off(self, cause: str, failures: int, retry_after: float | None) -> bool:
+        return self._parts.back_offs[self._provider].failed(cause, failures, retry_after)
+
+    def compact(self, summary: str, usage: Usage) -> str:
+        text: str = self.send(commands.Compact, summary=summary, usage=usage)
+        return text

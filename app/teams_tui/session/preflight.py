@@ -1,0 +1,54 @@
+"""What must hold before anything of a plan starts. These block, and need no session."""
+
+import json
+from collections.abc import Set
+
+from teams_tui.config.context import Context
+from teams_tui.config.resolver import trust_needs
+from teams_tui.engines.forks import Forks
+from teams_tui.schema.plan import BUILT_IN, MemberPlan, ResolvedRun, ResolvedTeam, TaskPlan
+from teams_tui.schema.roles import Role
+
+Resolved = ResolvedRun | ResolvedTeam
+Cast = Set[tuple[str, str | None]]
+"""Pairs of engine and model."""
+
+
+def cast_of(resolved: Resolved) -> Cast:
+    agents: list[TaskPlan | MemberPlan]
+    if isinstance(resolved, ResolvedRun):
+        agents = [*resolved.plan.tasks, *([resolved.summary] if resolved.summary else [])]
+    else:
+        agents = [*resolved.plan.members]
+    return {(agent.engine, agent.model) for agent in agents if agent.engine}
+
+
+def warm_up(context: Context, forks: Forks, cast: Cast) -> None:
+    for engine, model in cast:
+        if engine == BUILT_IN and model:
+            forks.prepare(context.models.endpoint(model).api)
+
+
+def confirm(context: Context, cast: Cast) -> None:
+    """Raise if a model does not exist, or an engine cannot run."""
+    for engine, model in cast:
+        if engine == BUILT_IN and model:
+            context.models.confirm(context.models.endpoint(model))
+
+
+class Trust:
+    """What a plan or a project's leader asks for, unless the user has approved this very content before."""
+
+    def __init__(self, context: Context, subject: Resolved | Role) -> None:
+        self._context = context
+        if isinstance(subject, Role):
+            self._content = subject.model_dump_json()
+            needs = [f"This project brings its own leader, {subject.source}."] if subject.scope == "project" else []
+        else:
+            roles = {name: [role.prompt, role.tools] for name, role in subject.roles.items()}
+            self._content = subject.plan.model_dump_json() + json.dumps(roles)
+            needs = trust_needs(subject, context.project)
+        self.needs = " ".join(needs) if needs and not context.remembered.trusts(self._content) else ""
+
+    def remember(self) -> None:
+        self._context.remembered.trust(self._content)

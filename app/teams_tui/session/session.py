@@ -1,0 +1,183 @@
+"""A live session: it starts a driver for every turn that the rules start, and is the console's door."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+from anyio.abc import TaskGroup
+
+from teams_tui.config.context import Context
+from teams_tui.engines.forks import Forks
+from teams_tui.engines.registry import Engines
+from teams_tui.journal.database import FILE, JournalError
+from teams_tui.journal.log import Journal
+from teams_tui.journal.shelf import held
+from teams_tui.rules.graph.state import Run
+from teams_tui.rules.outcome import is_busy
+from teams_tui.rules.state import Group, State
+from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.commands.core import ExpireRun
+from teams_tui.schema.events.agent import Interrupted, TurnAborted, TurnStarted
+from teams_tui.schema.events.base import Event, Record
+from teams_tui.schema.events.session import SessionKind, SessionOpened, Stopped
+from teams_tui.schema.trouble import first
+from teams_tui.workspace.processes import Warden
+
+from . import store
+from .core import Core, Feed
+from .desk import carry_out
+from .driver import Driver
+from .parts import Parts
+from .site import Site
+from .workspaces import Workspaces
+
+
+class Session:
+    def __init__(
+        self, context: Context, journal: Journal, state: State, forks: Forks, tasks: TaskGroup, *, trusting: bool
+    ) -> None:
+        self.core = Core(journal, state, self._react)
+        site = Site(context, state, journal.folder.name)
+        workspaces = Workspaces(context, self.core, self._start)
+        self.parts = Parts(context, self.core, site, workspaces, Engines(context, forks, tasks), trusting)
+        self.warden = Warden(site.mark)
+        self.stop_reason = "it was closed"
+        self._tasks = tasks
+        self._drivers: dict[str, Driver] = {}
+        self._tended: set[str] = set()
+
+    @property
+    def state(self) -> State:
+        return self.core.state
+
+    async def send(self, command: UserCommand) -> str:
+        return await carry_out(command, self.parts) or ""
+
+    def follow(self) -> AbstractContextManager[Feed]:
+        return self.core.follow()
+
+    async def past(self) -> list[Record]:
+        return self.core.journal.events()
+
+    async def history(self, agent: str) -> list[Record]:
+        return self.core.journal.history(agent)
+
+    def launch(self, *events: Event) -> None:
+        """Go live with `events`, which must include Launched, and go on with whatever was under way."""
+        for address in self.state.working:
+            self._drive(address, resuming=True)
+        for group in self.state.groups.values():
+            if group.id in self.state.active or self.parts.workspaces.is_open(group):
+                self._tend(group)
+        self.core.record(*events)
+
+    @property
+    def is_done(self) -> bool:
+        return not is_busy(self.state) and not self._tended
+
+    def _react(self, event: Event) -> None:
+        if isinstance(event, TurnStarted):
+            self._drive(event.agent, resuming=False)
+            if group := self.state.agents[event.agent].group:
+                self._tend(group)
+        elif isinstance(event, TurnAborted):
+            self._drivers[event.agent].abort()
+        elif isinstance(event, Interrupted):
+            self._start(self._drivers[event.agent].interrupt)
+
+    def _start(self, work: Callable[[], Awaitable[None]]) -> None:
+        async def guarded() -> None:
+            try:
+                await work()
+            except Exception as error:
+                # The session's owner hears of a failed journal once, from `open_session`.
+                if not isinstance(first(error), JournalError):
+                    raise
+
+        self._tasks.start_soon(guarded)
+
+    def _drive(self, address: str, *, resuming: bool) -> None:
+        async def drive() -> None:
+            await self._drivers[address].run()
+            del self._drivers[address]
+
+        if address not in self._drivers:
+            self.warden.start()
+            self._drivers[address] = Driver(self.parts, self.state.agents[address], resuming=resuming)
+            self._start(drive)
+
+    def _tend(self, group: Group) -> None:
+        """Keep a group's time, and put its files away when it ends."""
+
+        async def expire(run: Run, limit: float) -> None:
+            while True:
+                await self.core.run_out(lambda: run.clock, lambda: None if run.halt else limit)
+                self.core.execute(ExpireRun(run=run.id))
+
+        async def tend() -> None:
+            while True:
+                async with anyio.create_task_group() as timer:
+                    if isinstance(group, Run) and group.resolved.plan.timeout_ms:
+                        timer.start_soon(expire, group, group.resolved.plan.timeout_ms / 1000)
+                    await self.core.until(lambda: group.id not in self.state.active)
+                    timer.cancel_scope.cancel()
+                await self.parts.workspaces.close(group)
+                if group.id not in self.state.active:
+                    break
+            self._tended.remove(group.id)
+            self.core.wake()
+
+        if group.id not in self._tended:
+            self._tended.add(group.id)
+            self._start(tend)
+
+
+@asynccontextmanager
+async def open_session(
+    context: Context, forks: Forks, folder: Path, *, kind: SessionKind = "leader", trusting: bool = False
+) -> AsyncIterator[Session]:
+    """Take up the session in `folder`, or begin one of `kind` there. Leaving stops its agents, resumably."""
+    with ExitStack() as stack:
+        stack.enter_context(held(folder))
+        is_new = not (folder / FILE).exists()
+        journal = stack.enter_context(closing(Journal(folder, create=is_new)))
+        state = store.load(journal)
+        if is_new:
+            stack.callback(_discard_if_unused, state, folder)
+        journal.append(store.mark_stopped(state), None)
+        try:
+            async with anyio.create_task_group() as tasks:
+                here = context if is_new else replace(context, cwd=Path(state.cwd))
+                session = Session(here, journal, state, forks, tasks, trusting=trusting)
+                core = session.core
+                stack.callback(_stop, session)
+                stack.enter_context(closing(session.parts.site))
+                stack.enter_context(session.warden)
+                if is_new:
+                    project, cwd, salt = str(context.project), str(context.cwd), os.urandom(16).hex()
+                    core.record(SessionOpened(id=folder.name, kind=kind, project=project, cwd=cwd, salt=salt))
+                try:
+                    yield session
+                finally:
+                    tasks.cancel_scope.cancel()
+        except BaseExceptionGroup as group:
+            raise first(group) from None
+        if core.failure:
+            raise core.failure
+        with anyio.CancelScope(shield=True):
+            await session.parts.workspaces.save_all()
+
+
+def _stop(session: Session) -> None:
+    if session.state.live:
+        with suppress(JournalError):
+            session.core.record(Stopped(reason=session.stop_reason))
+
+
+def _discard_if_unused(state: State, folder: Path) -> None:
+    if not state.agents:
+        shutil.rmtree(folder, ignore_errors=True)

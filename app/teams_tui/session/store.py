@@ -1,0 +1,31 @@
+"""From a journal to the state that it describes."""
+
+import gc
+
+from teams_tui.journal.database import explained
+from teams_tui.journal.log import Journal
+from teams_tui.rules.machine import replay
+from teams_tui.rules.state import State
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.events.base import Record
+from teams_tui.schema.events.session import Stopped
+
+
+def load(journal: Journal) -> State:
+    # Nothing made here is garbage yet, and collecting would double the time.
+    gc.disable()
+    try:
+        with explained(journal.folder):
+            state = replay(journal.events())
+    finally:
+        gc.enable()
+    state.seq, state.at = journal.last()
+    return state
+
+
+def mark_stopped(state: State) -> list[Record]:
+    """For a session that no process holds: if its last one could not say that it stopped, say so now."""
+    tx = Tx(state, state.at)
+    if state.live:
+        tx.emit(Stopped(reason="its process was killed"))
+    return tx.records

@@ -1,0 +1,39 @@
+"""A child's life: one agent, turn after turn, until its parent lets go."""
+
+import os
+import socket
+
+import anyio
+
+from teams_tui.workspace.processes import adopt_orphans, end_tree
+
+from . import wire
+from .loop import Loop
+from .parent import Parent
+
+
+def run(end: socket.socket) -> None:
+    anyio.run(_live, end)
+
+
+async def _live(end: socket.socket) -> None:
+    parent = Parent(wire.Line(end))
+    loop: Loop | None = None
+
+    async def work() -> None:
+        nonlocal loop
+        await parent.tell(wire.Hello(pid=os.getpid()))
+        setup = await parent.next()
+        assert isinstance(setup, wire.Setup)
+        adopt_orphans(setup.brief.confinement.tree)
+        loop = Loop(setup, parent)
+        while isinstance(go := await parent.next(), wire.Go):
+            await parent.tell(wire.TurnOver(error=await loop.turn(resuming=go.resuming)))
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(work)
+        await parent.listen()
+        if loop and loop.ran_commands:
+            await end_tree(loop.brief.confinement.tree)
+        # Nothing here is worth keeping, and unwinding would wait for answers that cannot come.
+        os._exit(0)

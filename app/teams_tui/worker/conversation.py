@@ -1,0 +1,91 @@
+"""The messages that a model sees, kept in step with the entries in the journal."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.events import entries
+from teams_tui.schema.events.base import Event
+from teams_tui.schema.events.entries import Blob, Call
+from teams_tui.schema.tools.base import ToolReply
+
+_FORMAT = "pydantic-ai/2"
+CHARACTERS_PER_TOKEN = 4
+
+
+class Conversation:
+    def __init__(self, history: Iterable[tuple[str, dict[str, Any]]]) -> None:
+        self.messages: list[ModelMessage] = []
+        self.unanswered: dict[str, Call] = {}
+        """The last response's calls that have no result yet, in order."""
+        self.begun: set[str] = set()
+        """Those of them that had started to run."""
+        self.closed = False
+        """Whether one of the last response's calls ended the turn."""
+        self.tokens = 0
+        """As the provider last counted, plus a guess at what came since."""
+        for kind, fields in history:
+            self._load(Event.types[kind].model_validate(fields))
+
+    def _load(self, entry: Event) -> None:
+        match entry:
+            case entries.Prompted() | entries.Compacted():
+                self.add_prompt(entry.text)
+            case entries.Blob():
+                if entry.format != _FORMAT:
+                    raise UserError(f"this conversation is stored as {entry.format}, which this engine cannot read")
+                (response,) = ModelMessagesTypeAdapter.validate_json(entry.data)
+                assert isinstance(response, ModelResponse)
+                self.add_response(response)
+            case entries.ToolStarted():
+                self.begun.add(entry.call.id)
+            case entries.ToolEnded() if call := self.unanswered.get(entry.call_id):
+                self.add_result(call, ToolReply(text=entry.text, ok=entry.ok, ends_turn=entry.ends_turn))
+
+    def add_prompt(self, text: str) -> None:
+        self._add(UserPromptPart(text), text)
+
+    def add_result(self, call: Call, reply: ToolReply) -> None:
+        del self.unanswered[call.id]
+        self.closed |= reply.ends_turn
+        self._add(
+            ToolReturnPart(call.name, reply.text, call.id, outcome="success" if reply.ok else "failed"), reply.text
+        )
+
+    def _add(self, part: ModelRequestPart, text: str) -> None:
+        if self.messages and isinstance(last := self.messages[-1], ModelRequest):
+            self.messages[-1] = ModelRequest([*last.parts, part])
+        else:
+            self.messages.append(ModelRequest([part]))
+        self.tokens += len(text) // CHARACTERS_PER_TOKEN
+
+    def add_response(self, response: ModelResponse) -> None:
+        self.messages.append(response)
+        self.unanswered = {call.id: call for call in calls_of(response)}
+        self.begun, self.closed = set(), False
+        self.tokens = response.usage.total_tokens or self.tokens
+
+
+def calls_of(response: ModelResponse) -> tuple[Call, ...]:
+    return tuple(
+        Call(
+            id=part.tool_call_id,
+            name=part.tool_name,
+            arguments=part.args if isinstance(part.args, str) else part.args_as_json_str(),
+        )
+        for part in response.tool_calls
+    )
+
+
+def blob_of(agent: str, response: ModelResponse) -> Blob:
+    return Blob(agent=agent, format=_FORMAT, data=ModelMessagesTypeAdapter.dump_json([response]).decode())

@@ -1,0 +1,167 @@
+"""The model loop: attend, request, run the calls, and again."""
+
+from collections import Counter
+from pathlib import Path
+
+from pydantic_ai.messages import InstructionPart, ModelResponse
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.events.entries import Call, Responded
+from teams_tui.schema.limits import cut
+from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.tools.coding import CODING_TOOLS
+from teams_tui.workspace.secrets import mask
+
+from . import compaction, wire
+from .context import project_context
+from .conversation import Conversation, blob_of, calls_of
+from .parent import Parent
+from .providers import connect
+from .request import cause, flaw, may_pass, overflowed, request, usage_of
+from .tools import Toolbox
+
+_SAME_FAILURES = 5
+_CODING_SPECS = {name: tool.spec() for name, tool in CODING_TOOLS.items()}
+_UNKNOWN = "The agent was stopped while this call ran, so its outcome is unknown. Check before you repeat it."
+
+
+class Loop:
+    def __init__(self, setup: wire.Setup, parent: Parent) -> None:
+        self.brief = brief = setup.brief
+        assert brief.endpoint
+        self.ran_commands = False
+        self._parent = parent
+        self._provider = brief.endpoint.provider
+        self._conversation = Conversation(setup.history)
+        self._toolbox = Toolbox(brief.confinement, parent)
+        self._model, _ = connect(brief.endpoint, brief.stall_seconds)
+        self._window = brief.endpoint.context_window or self._model.context_window
+        self._failed_calls: Counter[tuple[str, str]] = Counter()
+        specs = [*(_CODING_SPECS[name] for name in brief.coding_tools), *brief.core_tools]
+        place = f"Your working directory is {brief.confinement.cwd}."
+        context = project_context(brief.confinement, Path.home()) if brief.coding_tools else ""
+        self._parameters = ModelRequestParameters(
+            instruction_parts=[
+                InstructionPart(f"{brief.instructions}\n\n{context}\n\n{place}".replace("\n" * 4, "\n\n"))
+            ],
+            function_tools=[
+                ToolDefinition(
+                    name=s.name, description=s.description, parameters_json_schema=s.parameters, strict=False
+                )
+                for s in specs
+            ],
+        )
+
+    async def turn(self, *, resuming: bool) -> str | None:
+        """Returns why the turn failed, if it did."""
+        self._failed_calls.clear()
+        self._conversation.closed |= not resuming
+        self._parent.interrupted = False
+        failures = 0
+        try:
+            await self._run_calls()
+            while (text := await self._parent.attend()) is not None:
+                if text:
+                    self._conversation.add_prompt(text)
+                error = await self._step()
+                failures = failures + 1 if error else 0
+                if error:
+                    await self._ride_out(error, failures)
+        except UserError as error:
+            return mask(str(error), self.brief.confinement.secrets)
+        return None
+
+    async def _step(self) -> Exception | None:
+        """Make one request and act on the response. Returns the provider's error, if any."""
+        if compaction.is_due(self._conversation, self._window):
+            return await self._compact()
+        outcome = None
+        with self._parent.interruptible():
+            outcome = await request(self._model, self._conversation.messages, self._parameters, self._parent.tell)
+        if isinstance(outcome, ModelResponse):
+            await self._respond(outcome)
+            await self._run_calls()
+            return None
+        await self._parent.tell(wire.Stream(kind="reset"))
+        if outcome and overflowed(outcome) and compaction.can_help(self._conversation):
+            return await self._compact()
+        return outcome
+
+    async def _ride_out(self, error: Exception, failures: int) -> None:
+        words = mask(cause(error, self._provider), self.brief.confinement.secrets)
+        if not may_pass(error):
+            raise UserError(words)
+        question = wire.BackOff(cause=words, failures=failures, retry_after=getattr(error, "retry_after", None))
+        if (await self._parent.ask(question)).text is None:
+            raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
+
+    async def _compact(self) -> Exception | None:
+        outcome = await compaction.summarize(self._conversation, self._model, self._window)
+        if isinstance(outcome, Exception):
+            return outcome
+        answer = await self._parent.ask(wire.Compact(summary=outcome[0], usage=outcome[1]))
+        self._conversation = Conversation(())
+        self._conversation.add_prompt(answer.text or "")
+        return None
+
+    async def _respond(self, response: ModelResponse) -> None:
+        agent, error = self.brief.agent, flaw(response)
+        entry = Responded(
+            agent=agent, text=response.text or "", thinking=response.thinking or "", calls=calls_of(response)
+        )
+        # Providers refuse a history that holds an empty reply.
+        kept = bool(entry.text.strip() or entry.calls)
+        usage = usage_of(response, self._conversation.tokens)
+        blob = blob_of(agent, response) if kept else None
+        await self._parent.tell(wire.Respond(response=entry, blob=blob, usage=usage, error=error))
+        if kept:
+            self._conversation.add_response(response)
+            self._conversation.closed = error is not None
+
+    async def _run_calls(self) -> None:
+        for call in list(self._conversation.unanswered.values()):
+            reply = await self._run(call)
+            self._conversation.add_result(call, reply)
+            if reply.ok:
+                self._failed_calls.clear()
+            elif not self._conversation.closed and not self._parent.interrupted:
+                self._failed_calls[call.name, call.arguments] += 1
+                if self._failed_calls[call.name, call.arguments] >= _SAME_FAILURES:
+                    raise UserError(
+                        f"stopped after repeating the same failing call {_SAME_FAILURES} times: "
+                        f"{cut(f'{call.name} {call.arguments}', 200, '…')} gave {cut(reply.text, 500, '…')}"
+                    )
+
+    async def _run(self, call: Call) -> ToolReply:
+        conversation, parent = self._conversation, self._parent
+        is_core = any(spec.name == call.name for spec in self.brief.core_tools)
+        if call.id in conversation.begun and not is_core:
+            reply = ToolReply(text=_UNKNOWN, ok=False)
+        elif conversation.closed:
+            reply = ToolReply(text="Not run: your turn had ended.", ok=False)
+        elif parent.interrupted:
+            reply = ToolReply(text="Not run: the user interrupted you.", ok=False)
+        elif is_core:
+            answer = await parent.ask(wire.CallCore(call=call))
+            assert answer.reply
+            return answer.reply
+        else:
+            await parent.ask(wire.BeginTool(call=call))
+            reply = ToolReply(text="The user interrupted this call before it finished.", ok=False)
+            with parent.interruptible():
+                reply = await self._run_coding_tool(call)
+        await parent.tell(wire.EndTool(call=call, reply=reply))
+        return reply
+
+    async def _run_coding_tool(self, call: Call) -> ToolReply:
+        if call.name not in self.brief.coding_tools:
+            names = ", ".join(tool.name for tool in self._parameters.function_tools)
+            return ToolReply(text=f"You have no tool named {call.name!r}. Yours are: {names}.", ok=False)
+        try:
+            tool = CODING_TOOLS[call.name].parse(call.arguments)
+        except UserError as error:
+            return ToolReply(text=str(error), ok=False)
+        self.ran_commands |= call.name == "bash"
+        return await self._toolbox.run(tool)
