@@ -8,11 +8,11 @@ from teams_tui.rules.machine import replay
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnEnded, TurnStarted
 from teams_tui.schema.events.base import Record
-from teams_tui.schema.events.session import SessionOpened
+from teams_tui.schema.events.session import SessionOpened, Stopped
 from teams_tui.schema.events.team import MemberRested, MemberWoke, RoundEnded, RoundStarted, TeamEvent
 
 from .chain import link
-from .state import NO_LINK, Team
+from .state import NO_LINK
 
 
 @dataclass
@@ -72,13 +72,15 @@ def _extend(chain: Chain, salt: str, record: Record, event: TeamEvent) -> None:
 
 
 def _check_unended(chains: list[Chain], records: Sequence[Record]) -> None:
-    """A command is stored with all that follows from it, so a round that the rules would end now has lost its end."""
+    """A live session stores a command with all that follows from it. If more follows now, that was cut off."""
     if not chains:
         return
-    tx = Tx(replay(records), records[-1].at)
+    state = replay(records[:-1] if isinstance(records[-1].event, Stopped) else records)
+    if not state.live or state.seq == state.launch_seq:
+        return
     for chain in chains:
-        team = tx.state.groups[chain.team]
-        if isinstance(team, Team) and not team.parked and team.id in tx.state.active:
+        tx = Tx(state, state.at)
+        if team := state.active.get(chain.team):
             conduct.advance(team, tx)
-        if chain.team not in tx.state.active:
+        if tx.records or not team:
             chain.note("its end is missing")
