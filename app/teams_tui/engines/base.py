@@ -85,4 +85,4 @@ class Engine(Protocol):
     def abilities(self) -> Abilities: ...
 
     def open(self, brief: Brief, host: Host) -> AbstractAsyncContextManager[Child]:
-        """Leaving the context, in any way, ends the child and all that it started."""
+        """Leaving the context, in any way, ends the child. The core then ends the rest of its tree."""

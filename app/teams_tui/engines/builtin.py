@@ -32,10 +32,9 @@ class BuiltIn:
             yield worker
         finally:
             end.close()
-            # An idle child leaves by itself once its socket closes, and only commands can leave anything behind.
-            if worker.ran_commands or worker.busy:
-                with anyio.CancelScope(shield=True):
-                    await end_tree(brief.confinement.tree, *([worker.pid] if worker.pid else []))
+            # An idle child leaves by itself once its socket closes. A busy one may be stuck.
+            if worker.busy and worker.pid:
+                await end_tree(brief.confinement.tree, worker.pid)
 
 
 class _Worker:
@@ -43,7 +42,6 @@ class _Worker:
         self.line = line
         self.pid: int | None = None
         self.busy = False
-        self.ran_commands = False
         self._host = host
         self._forks = forks
 
@@ -100,7 +98,6 @@ class _Worker:
             case wire.CallCore():
                 reply = await host.call(question.call)
             case wire.BeginTool():
-                self.ran_commands |= question.call.name == "bash"
                 await host.begin_tool(question.call)
             case wire.Approve():
                 text = await host.approve(question.kind, question.subject, question.reason)

@@ -8,7 +8,7 @@ from teams_tui.schema.usage import Usage
 from .graph.state import Run, Task
 from .leader.state import leader_of
 from .state import Group, State
-from .team import views
+from .team import results
 from .team.state import Team
 
 
@@ -78,7 +78,7 @@ def result(state: State) -> dict[str, Any]:
 
 def group_result(group: Group, state: State) -> dict[str, Any]:
     if isinstance(group, Team):
-        fields = views.result(group, state)
+        fields = results.result(group, state)
         for id, member in group.members.items():
             fields["members"][id]["usage"] = _usage(member.usage)
     else:

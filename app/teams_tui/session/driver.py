@@ -15,6 +15,8 @@ from teams_tui.schema.confinement import Confinement
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.trouble import describe
 from teams_tui.workspace.processes import end_tree
+from teams_tui.workspace.sandbox.restore import restore_protected
+from teams_tui.workspace.threads import in_thread
 
 from .commands import run_for
 from .host import AgentHost
@@ -33,7 +35,6 @@ class Driver:
         self._turn = agent.turn
         self._scope = anyio.CancelScope()
         self._child: Child | None = None
-        self._used_shell = False
         self._announced = True
 
     def abort(self) -> None:
@@ -91,9 +92,11 @@ class Driver:
                     await self._converse(self._child, host)
         finally:
             self._child = None
-            if self._used_shell:
-                self._used_shell = False
+            if host.used_shell:
                 await end_tree(confinement.tree)
+                # A child that was killed in mid-command could not do this itself.
+                if restored := await in_thread(restore_protected, confinement):
+                    self._core.record(Noticed(text=f"{agent.id}: {restored}"))
 
     async def _take_turn(self, child: Child) -> None:
         agent = self._agent
@@ -122,12 +125,10 @@ class Driver:
     async def _check(
         self, host: AgentHost, purpose: Literal["run", "verify"], command: str, confinement: Confinement
     ) -> None:
-        self._used_shell = True
         result = await run_for(host, purpose, command, confinement)
         host.send(FinishCommand, purpose=purpose, exit_code=result.exit_code, output=result.output)
 
     async def _set_up(self, host: AgentHost, command: str, confinement: Confinement) -> None:
-        self._used_shell = True
         result = await run_for(host, "setup", command, confinement.model_copy(update={"write": True, "paths": (".",)}))
         if result.exit_code:
             raise UserError(command_failure(f"setup (`{command}`)", result.exit_code, result.output))

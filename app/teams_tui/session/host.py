@@ -20,7 +20,7 @@ from teams_tui.schema.usage import Usage
 from .calls import CoreCalls
 from .parts import Parts
 
-_SHELLS = ("bash", "run", "verify")
+_SHELLS = ("bash", "run", "verify", "setup")
 
 
 class AgentHost:
@@ -29,6 +29,7 @@ class AgentHost:
         self.agent = agent
         self.turn = agent.turn
         """The turn that it speaks for."""
+        self.used_shell = not announces_tools
         self._parts = parts
         self._core = parts.core
         self._cwd = os.path.realpath(cwd)
@@ -76,6 +77,7 @@ class AgentHost:
         return await CoreCalls(self._parts, self).answer(call)
 
     async def begin_tool(self, call: Call) -> None:
+        self.used_shell |= call.name in _SHELLS
         if call.name in _SHELLS and self._announces_tools:
             await self._parts.workspaces.before_writing(self.agent)
         self._core.record(ToolStarted(agent=self.agent.address, call=call))

@@ -76,11 +76,6 @@ class Workspaces:
 
     async def leave(self, agent: Agent) -> str | None:
         """At the end of a turn. Returns why the agent's work cannot be built on, if so."""
-        with anyio.CancelScope(shield=True):
-            problem = await self._leave(agent)
-        return problem
-
-    async def _leave(self, agent: Agent) -> str | None:
         await self._end_write(agent)
         if not _worktree_group(agent):
             return None
@@ -109,8 +104,7 @@ class Workspaces:
         self._worktrees.based.discard(group.id)
         if self.is_open(group):
             member = next(agent for agent in self._core.state.agents.values() if agent.group is group)
-            with anyio.CancelScope(shield=True):
-                await self._worktrees.save(member, remove=True)
+            await self._worktrees.save(member, remove=True)
 
     async def save_all(self) -> None:
         """When the session stops. Worktrees stay, to be resumed in."""

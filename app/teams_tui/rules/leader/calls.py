@@ -10,7 +10,6 @@ from teams_tui.rules.graph.control import retry_tasks, send_note
 from teams_tui.rules.state import Group, State, listed
 from teams_tui.rules.team.control import prompt_member
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.team.views import round_id
 from teams_tui.rules.turns import TURN_IS_OVER, current, take_call
 from teams_tui.rules.tx import Tx, handle
 from teams_tui.schema.base import UserError
@@ -97,8 +96,8 @@ def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
             return _watch(leader, tx, team)
         case tools.CancelTeam():
             team = _team(state, tool.run_id)
-            if tool.round_id not in (None, round_id(team)):
-                return ToolReply(text=f"Nothing was cancelled: the present round is {round_id(team)}.")
+            if tool.round_id not in (None, team.round_id):
+                return ToolReply(text=f"Nothing was cancelled: the present round is {team.round_id}.")
             return _cancel(leader, tx, team, tool.reason)
     raise AssertionError(f"the core resolves {tool.tool_name} before it reaches the rules")
 

@@ -7,7 +7,7 @@ from teams_tui.rules.graph.results import excerpts
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Group, State, listed
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.team.views import snapshot
+from teams_tui.rules.team.results import snapshot
 from teams_tui.schema.limits import DIGEST_BYTES, cut, size
 
 from .state import Leader
