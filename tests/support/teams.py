@@ -1,4 +1,4 @@
-"""Drives a team through the pure rules, playing its members' turns."""
+"""Plays a team's members: through the pure rules, or as a scripted model that sees only its own prompts."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from teams_tui.schema.commands.user import Cancel, Say
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.events.team import Posted
 from teams_tui.schema.plan import BUILT_IN, MemberPlan, ResolvedTeam, TeamPlan
+from tests.support import model_server
 from tests.support.rules import ONE_REQUEST, ROLES, Driver
 
 _LETTER = re.compile(r"^\[#(\d+) (\S+), (.*)\]((?:\n> .*)+)", re.MULTILINE)
@@ -71,6 +72,16 @@ def group(id, *members):
 WAIT = tool("wait")
 FINISH = tool("finish", summary="done")
 BLOCK = tool("block", reason="Which cloud?")
+
+
+def member_of(request):
+    """The id of the member that made a request."""
+    return re.search(r"^You are ([^\s,]+).*, one member of a team", request.system, re.MULTILINE)[1]
+
+
+def doing(*calls):
+    """The scripted model's reply that makes these calls."""
+    return model_server.Reply(calls=[model_server.Call(name, arguments) for name, arguments in calls])
 
 
 class Table(Driver):
