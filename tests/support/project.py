@@ -85,9 +85,9 @@ class Project:
         self.processes.append(process := subprocess.Popen([COMMAND, *map(str, words)], **options))
         return process
 
-    def finish(self, process, timeout=150):
+    def finish(self, process, timeout=150, tracebacks=False):
         out, err = process.communicate(timeout=timeout)
-        assert "Traceback" not in err and "internal error" not in err, err
+        assert (tracebacks or "Traceback" not in err) and "internal error" not in err, err
         return Ran(process.returncode, out, err)
 
     def cli(self, *words, **options):

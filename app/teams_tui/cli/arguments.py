@@ -101,10 +101,13 @@ def _parser() -> argparse.ArgumentParser:
         parser = command(name, help, session=True)
         parser.add_argument("--task", metavar="ID", help="only this task's changes")
         parser.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
-        if name == "apply":
-            parser.add_argument("--merge", action="store_true", help="on a conflict, have an agent resolve it")
+    merge = command("merge", "have an agent resolve the conflicts that stop `apply`", session=True)
+    merge.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
+    merge.set_defaults(task=None)
+    _session_options(merge)
     prune = command("prune", "free the disk of worktrees and caches that hold nothing unsaved", session=True)
     prune.add_argument("--dry-run", action="store_true", help="only list them")
+    prune.add_argument("--refs", action="store_true", help="also drop the git refs of applied work, which undo needs")
     command("audit", "verify the teams' stored hash chains", session=True)
     _session_options(command("mcp", "serve the leader's tools on stdio, to your own agent"), output=False)
     return top

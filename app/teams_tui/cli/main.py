@@ -11,7 +11,7 @@ from .status import ENDED_OTHERWISE, INTERRUPTED, OK
 
 # Each module has a function of the command's name, which takes the arguments and returns the exit status.
 _MODULES = {
-    "starting": ("console", "run", "ask", "resume"),
+    "starting": ("console", "run", "ask", "resume", "merge"),
     "demo": ("demo",),
     "checking": ("check", "agents"),
     "doctor": ("doctor",),
@@ -22,7 +22,7 @@ _MODULES = {
     "pruning": ("prune",),
     "mcp": ("mcp",),
 }
-_STARTS_AGENTS = ("console", "run", "ask", "resume", "demo", "mcp")
+_STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "demo", "mcp")
 
 
 def main() -> None:

@@ -34,8 +34,8 @@ def say_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def say_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    cells = [heading, *([one_line(cell, 100) for cell in row] for row in rows)]
+def say_table(heading: Sequence[str], rows: Sequence[Sequence[str]], most: int = 100) -> None:
+    cells = [heading, *([one_line(cell, most) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -15,7 +15,7 @@ from teams_tui.rules.leader.state import leader_of
 from teams_tui.rules.state import LEADER
 from teams_tui.rules.turns import check_message
 from teams_tui.schema.base import UserError
-from teams_tui.schema.commands.user import ChooseModel, Retry, Say
+from teams_tui.schema.commands.user import ChooseModel, Retry, Say, StartMerge
 from teams_tui.schema.events.session import SessionKind
 from teams_tui.schema.limits import MESSAGE_BYTES
 from teams_tui.schema.plan import BUILT_IN, ResolvedRun
@@ -24,6 +24,7 @@ from teams_tui.session import desk, planning, preflight
 from teams_tui.session.preflight import Resolved, Trust
 from teams_tui.session.session import Session
 
+from .changes import target_of
 from .hosting import Hosting
 from .listing import shelf
 from .output import ask as ask_user
@@ -74,7 +75,10 @@ class Cast:
         arguments, trust = self.arguments, Trust(self.context, subject)
         if arguments.headless and not arguments.detach:
             preflight.warm_up(self.context, arguments.forks, used)
-        preflight.confirm(self.context, used)
+        if isinstance(subject, Role):
+            preflight.confirm(self.context, used)
+        else:
+            preflight.check(self.context, subject)
         if trust.needs and not arguments.trust:
             if arguments.headless or not confirm(f"{trust.needs}\nAllow this, now and whenever it is unchanged?"):
                 raise UserError(f"{trust.needs} Nothing was started. Pass --trust to approve it.")
@@ -134,11 +138,15 @@ def console(arguments: Namespace) -> int:
     return host(Hosting(arguments, cast.context, shelf().create(), begin))
 
 
-def resume(arguments: Namespace) -> int:
+def merge(arguments: Namespace) -> int:
+    return resume(arguments, merging=True)
+
+
+def resume(arguments: Namespace, *, merging: bool = False) -> int:
     context = Context.load(Path.cwd(), os.environ)
     with stored(arguments.session) as (state, journal):
         folder = journal.folder
-    leader = leader_of(state)
+    leader, to_merge = leader_of(state), merging and target_of(arguments, state)
     agents = [
         agent for agent in state.agents.values() if agent.working or (agent.group and agent.group.id in state.active)
     ]
@@ -152,6 +160,8 @@ def resume(arguments: Namespace) -> int:
             await session.send(ChooseModel(model=arguments.model, remember=False))
         if leader and not leader.working and leader.ending and leader.ending.error and not leader.ending.cancelled:
             await session.send(Retry(target=LEADER))
+        if to_merge:
+            await session.send(StartMerge(target=to_merge))
 
     return host(Hosting(arguments, context, folder, begin))
 

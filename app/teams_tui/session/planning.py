@@ -11,7 +11,7 @@ from teams_tui.schema.limits import DIGEST_BYTES, cut
 from teams_tui.schema.plan import BUILT_IN
 
 from .parts import Parts
-from .preflight import Resolved, Trust, cast_of, confirm
+from .preflight import Resolved, Trust, check, confirm
 
 
 async def resolve(parts: Parts, document: Document) -> tuple[Resolved, Trust]:
@@ -19,7 +19,7 @@ async def resolve(parts: Parts, document: Document) -> tuple[Resolved, Trust]:
 
     def work() -> tuple[Resolved, Trust]:
         resolved = context.resolver(state.model, state.engine).resolve(document)
-        confirm(context, cast_of(resolved))
+        check(context, resolved)
         return resolved, Trust(context, resolved)
 
     return await run_sync(work, abandon_on_cancel=True)

@@ -2,12 +2,16 @@
 
 import json
 from collections.abc import Set
+from pathlib import Path
 
 from teams_tui.config.context import Context
+from teams_tui.config.home import project_root
 from teams_tui.config.resolver import trust_needs
 from teams_tui.engines.forks import Forks
+from teams_tui.schema.base import UserError
 from teams_tui.schema.plan import BUILT_IN, MemberPlan, ResolvedRun, ResolvedTeam, TaskPlan
 from teams_tui.schema.roles import Role
+from teams_tui.workspace.sandbox import choose_sandbox
 
 Resolved = ResolvedRun | ResolvedTeam
 Cast = Set[tuple[str, str | None]]
@@ -21,6 +25,15 @@ def cast_of(resolved: Resolved) -> Cast:
     else:
         agents = [*resolved.plan.members]
     return {(agent.engine, agent.model) for agent in agents if agent.engine}
+
+
+def check(context: Context, resolved: Resolved) -> None:
+    """Raise if the plan cannot start on this machine."""
+    if resolved.plan.worktree and not (project_root(Path(resolved.cwd)) / ".git").exists():
+        raise UserError(f"{resolved.cwd} is not a git repository, which `worktree: true` needs. Run `git init` there.")
+    if context.settings.sandbox != "auto":
+        choose_sandbox(context.settings.sandbox)
+    confirm(context, cast_of(resolved))
 
 
 def warm_up(context: Context, forks: Forks, cast: Cast) -> None:

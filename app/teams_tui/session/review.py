@@ -1,6 +1,6 @@
 """What a task, run or team changed: as a patch, into the user's files, and back out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from anyio.to_thread import run_sync
@@ -65,7 +65,7 @@ class Review:
     async def undo(self, target: Target, record: Callable[[Event], None]) -> str:
         group, state = _group(target), self._state
         if group and group.worktree:
-            works = [(owner, state.work[owner]) for owner in self._owners(target) if owner in state.work]
+            works = [(owner, state.work[owner]) for owner in owners(target) if owner in state.work]
             applies = sorted((seq, owner, done) for owner, work in works for seq, done in work.applied)
             spans = [(owner, done.before, done.after) for _, owner, done in reversed(applies)]
         elif state.live and any(target in (agent, agent.group) for agent in state.working.values()):
@@ -89,6 +89,18 @@ class Review:
             or f"Nothing to undo: no change of {_owner(target)} is in your files."
         )
 
+    async def is_applied(self, group: Group) -> bool:
+        """Whether the user's files hold all that a worktree group changed, unfinished tasks included."""
+        unfinished = (
+            [task for task in group.tasks.values() if task.outcome != "completed"] if isinstance(group, Run) else []
+        )
+        repo = await self._repo(group)
+        try:
+            spans = [await self._span(group), *[await self._span(task) for task in unfinished]]
+        except Conflicting:
+            return False
+        return all([await run_sync(repo.is_applied, *span) for span in spans if span])
+
     def merge_plan(self, target: Target) -> dict[str, Any]:
         """A run that starts from the user's files with the group's changes merged in, conflicts and all."""
         if not (group := _group(target)) or not group.worktree:
@@ -103,10 +115,6 @@ class Review:
 
     async def _repo(self, target: Target) -> "Repository":
         return await run_sync(repository, project_of(_group(target), self._project))
-
-    def _owners(self, target: Target) -> list[str]:
-        tasks = target.tasks.values() if isinstance(target, Run) else ()
-        return [_owner(target), *(task.address for task in tasks)]
 
     async def _span(self, target: Target) -> tuple[str, str] | None:
         """Two commits whose difference is the target's changes."""
@@ -126,7 +134,7 @@ class Review:
 
     async def _span_in_place(self, target: Target) -> tuple[str, str] | None:
         state = self._state
-        works = [state.work[owner] for owner in self._owners(target) if owner in state.work]
+        works = [state.work[owner] for owner in owners(target) if owner in state.work]
         writes = [write for _, write in sorted((each for work in works for each in work.writes), key=lambda e: e[0])]
         writes += [await ended(began, state, self._project) for work in works for began in list(work.writing.values())]
         first = {change.path: write.before for write in reversed(writes) for change in write.changes}
@@ -138,6 +146,12 @@ class Review:
         return before, await run_sync(repo.overlay, before, last)
 
 
+def owners(target: Target) -> list[str]:
+    """All under whose names the target's work is kept."""
+    tasks = target.tasks.values() if isinstance(target, Run) else ()
+    return [_owner(target), *(task.address for task in tasks)]
+
+
 def _group(target: Target) -> Group | None:
     return target if isinstance(target, Group) else target.group
 
@@ -146,6 +160,6 @@ def _owner(target: Target) -> str:
     return target.id if isinstance(target, Group) else owner_of(target)
 
 
-def _files(paths: "list[str] | tuple[str, ...]") -> str:
+def _files(paths: Sequence[str]) -> str:
     names = list(dict.fromkeys(paths))
     return f"{len(names)} file{'s' * (len(names) != 1)} ({listed(names, most=10)})"

@@ -145,10 +145,9 @@ async def open_session(
         stack.enter_context(held(folder))
         is_new = not (folder / FILE).exists()
         journal = stack.enter_context(closing(Journal(folder, create=is_new)))
-        state = store.load(journal)
+        state = store.take_up(journal)
         if is_new:
             stack.callback(_discard_if_unused, state, folder)
-        journal.append(store.mark_stopped(state), None)
         try:
             async with anyio.create_task_group() as tasks:
                 here = context if is_new else replace(context, cwd=Path(state.cwd))

@@ -23,6 +23,13 @@ def load(journal: Journal) -> State:
     return state
 
 
+def take_up(journal: Journal) -> State:
+    """For the process that now holds the session."""
+    state = load(journal)
+    journal.append(mark_stopped(state), None)
+    return state
+
+
 def mark_stopped(state: State) -> list[Record]:
     """For a session that no process holds: if its last one could not say that it stopped, say so now."""
     tx = Tx(state, state.at)

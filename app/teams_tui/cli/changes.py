@@ -1,0 +1,106 @@
+"""`diff`, `apply` and `undo`."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+from pathlib import Path
+
+import anyio
+
+from teams_tui.config.context import Context
+from teams_tui.journal.log import Journal
+from teams_tui.journal.shelf import held, is_live
+from teams_tui.rules.graph.state import Run
+from teams_tui.rules.state import LEADER, Group, State, listed
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.user import Apply, Undo
+from teams_tui.session import store
+from teams_tui.session.core import Core
+from teams_tui.session.review import Review, owners
+
+from .output import Unfinished, note, plain, say
+from .showing import stored
+from .status import OK
+
+
+def target_of(arguments: Namespace, state: State, *, applied_only: bool = False) -> str:
+    """What the options name; by default the newest run or team that changed files."""
+    if arguments.task:
+        found = state.find(f"{arguments.run}/{arguments.task}" if arguments.run else arguments.task)
+        return found.id if isinstance(found, Group) else found.address
+    if arguments.run:
+        if arguments.run not in state.groups:
+            raise UserError(f"This session has no {arguments.run!r}. It has: {listed(list(state.groups))}.")
+        return arguments.run
+
+    def counts(group: Group) -> bool:
+        works = [state.work[owner] for owner in owners(group) if owner in state.work]
+        if applied_only and group.worktree:
+            return any(work.applied for work in works)
+        return any(work.changes or work.writing for work in works)
+
+    changed = [group.id for group in state.groups.values() if counts(group)]
+    if len(changed) > 1:
+        note(f"Taking {changed[-1]}. Also changed files, and can be named with --run: {listed(changed[:-1])}.")
+    if not changed and (LEADER in state.work or not state.groups):
+        return LEADER
+    return (changed or list(state.groups))[-1]
+
+
+def diff(arguments: Namespace) -> int:
+    context = Context.load(Path.cwd(), os.environ)
+    with stored(arguments.session) as (state, _):
+        target = state.find(target_of(arguments, state))
+    try:
+        patch = anyio.run(Review(context, state).patch, target)
+    except UserError as error:
+        raise Unfinished(_with_remedy(str(error))) from None
+    if isinstance(target, Run) and target.worktree:
+        left = [t.id for t in target.tasks.values() if t.outcome != "completed" and _has_changes(t.address, state)]
+        if left:
+            note(f"Not shown, since they did not complete: {listed(left)}. Name one with --task.")
+    if not patch:
+        note("No changes.")
+    # A patch must stay byte for byte, except where a terminal would act on it.
+    sys.stdout.buffer.write(plain(patch.decode(errors="replace")).encode() if sys.stdout.isatty() else patch)
+    return OK
+
+
+def _has_changes(owner: str, state: State) -> bool:
+    return owner in state.work and bool(state.work[owner].changes)
+
+
+def apply(arguments: Namespace) -> int:
+    return _change(arguments, Apply)
+
+
+def undo(arguments: Namespace) -> int:
+    return _change(arguments, Undo)
+
+
+def _change(arguments: Namespace, kind: type[Apply | Undo]) -> int:
+    context = Context.load(Path.cwd(), os.environ)
+    with stored(arguments.session) as (state, journal):
+        command, folder = kind(target=target_of(arguments, state, applied_only=kind is Undo)), journal.folder
+
+    async def change() -> str:
+        if is_live(folder):
+            from teams_tui.session.remote import send_to_live
+
+            return await send_to_live(folder, command)
+        with held(folder), closing(Journal(folder)) as journal:
+            core = Core(journal, store.take_up(journal), react=lambda _: None)
+            review = Review(context, core.state)
+            return await (review.apply if kind is Apply else review.undo)(core.state.find(command.target), core.record)
+
+    try:
+        say(anyio.run(change))
+    except UserError as error:
+        raise Unfinished(_with_remedy(str(error))) from None
+    return OK
+
+
+def _with_remedy(problem: str) -> str:
+    remedy = "\nTo have an agent resolve it, run `teams-tui merge` and then `teams-tui apply`; or take one with --task."
+    return problem + remedy * problem.startswith("Conflict")

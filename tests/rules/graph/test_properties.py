@@ -1,0 +1,100 @@
+"""Any mix of completing, failing, cancelling, writing and retrying, over several random runs."""
+
+from contextlib import suppress
+from itertools import combinations
+from pathlib import PurePosixPath
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from teams_tui.rules.machine import replay
+from teams_tui.rules.outcome import result
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.core import ExpireRun
+from teams_tui.schema.commands.user import Cancel, Retry, Say
+from tests.support.rules import Driver
+
+CAP = 3
+PICK = st.integers(0, 1000)
+
+
+@st.composite
+def graphs(draw):
+    return [
+        {
+            "id": f"t{number}",
+            "depends_on": [f"t{need}" for need in range(number) if draw(st.integers(0, 2)) == 0],
+            "access": draw(st.sampled_from(["read", "write", "write"])),
+            "paths": [draw(st.sampled_from([".", "a", "a/b", "ab", "c"]))],
+        }
+        for number in range(draw(st.integers(1, 6)))
+    ]
+
+
+def pick(things, number):
+    things = list(things)
+    return things[number % len(things)]
+
+
+class Runs(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.rules = Driver(max_agents=CAP)
+        self.state = self.rules.state
+        self.spoke = False
+
+    @precondition(lambda self: len(self.state.groups) < 3)
+    @rule(tasks=graphs(), concurrency=st.integers(1, 4), summarize=st.booleans())
+    def start(self, tasks, concurrency, summarize):
+        self.rules.start_run(*tasks, concurrency=concurrency, summarize=summarize, timeout_ms=1000)
+
+    @precondition(lambda self: self.state.working)
+    @rule(number=PICK, well=st.booleans())
+    def end(self, number, well):
+        (self.rules.complete if well else self.rules.fail)(pick(self.state.working, number))
+
+    @precondition(lambda self: self.state.groups)
+    @rule(number=PICK, what=st.sampled_from(["cancel", "retry", "retry", "send back", "say", "expire"]))
+    def command(self, number, what):
+        target = pick([*self.state.agents, *self.state.groups], number)
+        self.spoke |= what in ("say", "send back")
+        commands = {
+            "cancel": Cancel(target=target),
+            "retry": Retry(target=target),
+            "send back": Retry(target=target, comment="Again"),
+            "say": Say(to=target, text="Hello"),
+            "expire": ExpireRun(run=target),
+        }
+        with suppress(UserError):
+            self.rules.send(commands[what])
+
+    @invariant()
+    def caps_hold(self):
+        working = list(self.state.working.values())
+        assert len(working) <= CAP + self.spoke
+        for run in self.state.groups.values():
+            assert sum(task.group is run for task in working) <= run.resolved.plan.concurrency
+
+    @invariant()
+    def overlapping_writers_are_never_together(self):
+        paths = [PurePosixPath(t.plan.paths[0]) for t in self.state.working.values() if t.plan.access == "write"]
+        assert not any(a.is_relative_to(b) or b.is_relative_to(a) for a, b in combinations(paths, 2))
+
+    @invariant()
+    def a_task_works_or_stands_completed_only_on_completed_dependencies(self):
+        for task in self.state.agents.values():
+            if task.working or task.outcome == "completed":
+                assert all(need.outcome == "completed" for need in task.needs)
+
+    def teardown(self):
+        for _ in range(100):
+            if self.state.working:
+                self.rules.complete(next(iter(self.state.working)))
+        assert not self.state.active and not self.state.slots
+        assert all(task.outcome and not task.notes for run in self.state.groups.values() for task in run.tasks.values())
+        assert result(replay(self.rules.records)) == result(self.state)
+
+
+TestRuns = Runs.TestCase
+TestRuns.settings = settings(derandomize=True, database=None, deadline=None, max_examples=200, stateful_step_count=40)
