@@ -1,0 +1,126 @@
+"""Making, comparing and merging commits. Nothing here touches a file."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from teams_tui.workspace.git.command import Git, shown, unpack
+
+GITLINK = "160000"
+_NO_FILE = ("000000", GITLINK)
+# Our merges label each side with its commit id, which tells their markers from a file that is about markers.
+_MARKER = "^(<{3,}|>{3,}) [0-9a-f]{40}"
+# Where one side has a file and the other a folder, git sets the file aside under this suffix.
+_SET_ASIDE = re.compile(r"~[0-9a-f]{40,}$")
+_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+
+
+@dataclass(frozen=True)
+class Merge:
+    commit: str
+    conflicts: tuple[str, ...] = ()
+    # Git's account of each conflict. It is the only sign of those that have no markers: binary, or changed and deleted.
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    added: int
+    removed: int
+    binary: bool
+    renamed_from: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """What must happen to one path to get from one tree to another."""
+
+    path: str
+    existed: bool
+    exists: bool
+
+
+def commit_tree(git: Git, tree: str, message: str, *parents: str | None) -> str:
+    links = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
+    text = message.replace("\0", "").encode(errors="replace")
+    return git.text("commit-tree", "--no-gpg-sign", *links, tree, stdin=text + b"\n")
+
+
+def tree_of(git: Git, commit: str) -> str:
+    return git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+
+def paths_in(git: Git, commit: str) -> list[str]:
+    return git.names("ls-tree", "-r", "-z", "--name-only", commit)
+
+
+def steps(git: Git, old: str, new: str) -> list[Step]:
+    fields = git.names(*_DIFF, "-z", "--no-renames", old, new, "--")
+    found = []
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, *_ = header.removeprefix(":").split()
+        found.append(Step(path, old_mode not in _NO_FILE, new_mode not in _NO_FILE))
+    return [step for step in found if step.existed or step.exists]
+
+
+def changed_paths(git: Git, old: str, new: str) -> set[str]:
+    return {step.path for step in steps(git, old, new)}
+
+
+def patch(git: Git, base: str, commit: str) -> bytes:
+    return git.run(*_DIFF, "--patch", "--binary", "--find-renames", base, commit, "--")
+
+
+def changes(git: Git, base: str, commit: str) -> list[FileChange]:
+    fields = iter(git.names(*_DIFF, "-z", "--numstat", "--find-renames", base, commit, "--"))
+    found = []
+    for record in fields:
+        added, removed, path = record.split("\t", 2)
+        source, path = (None, path) if path else (shown(next(fields)), next(fields))
+        counts = (0, 0) if added == "-" else (int(added), int(removed))
+        found.append(FileChange(shown(path), *counts, binary=added == "-", renamed_from=source))
+    return found
+
+
+def merge(git: Git, commits: Sequence[str]) -> Merge:
+    # A commit that another one builds on would only bring back conflicts that were resolved since.
+    tips = git.text("merge-base", "--independent", *commits).split()
+    first, *others = sorted(tips, key=lambda tip: commits.index(tip) if tip in commits else len(commits))
+    merged = Merge(first)
+    for other in others:
+        pair = _merge_pair(git, merged.commit, other)
+        conflicts = tuple(sorted({*merged.conflicts, *pair.conflicts}))
+        merged = Merge(pair.commit, conflicts, merged.details + pair.details)
+    return merged
+
+
+def replay(git: Git, base: str, commit: str, onto: str) -> Merge:
+    """The changes from `base` to `commit` merged into the tree `onto`, however the three are related."""
+    ours, theirs = (commit_tree(git, f"{side}^{{tree}}", "One side of a merge", base) for side in (onto, commit))
+    merged = _merge_pair(git, ours, theirs)
+    return Merge(merged.commit, tuple(_SET_ASIDE.sub("", name) for name in merged.conflicts))
+
+
+def unresolved(git: Git, commit: str, files: Collection[str]) -> list[str]:
+    found = git.names("grep", "-z", "-l", "--text", "--no-color", "-E", _MARKER, commit, "--", ok=(0, 1))
+    marked = {shown(name.removeprefix(f"{commit}:")) for name in found}
+    if any(map(_SET_ASIDE.search, files)):
+        marked.update(map(shown, filter(_SET_ASIDE.search, paths_in(git, commit))))
+    return [name for name in files if name in marked]
+
+
+def _merge_pair(git: Git, ours: str, theirs: str) -> Merge:
+    options = ("--write-tree", "-z", "--name-only", "--allow-unrelated-histories")
+    status, output, complaints = git.attempt("merge-tree", *options, ours, theirs)
+    if status not in (0, 1) or not output:
+        raise git.failure("merge-tree", complaints)
+    listing, _, messages = output.partition(b"\0\0")
+    tree, *conflicts = os.fsdecode(listing).removesuffix("\0").split("\0")
+    fields, details = iter(unpack(messages)), []
+    for count in fields:
+        *_, kind, message = (next(fields) for _ in range(int(count) + 2))
+        if kind.startswith("CONFLICT"):
+            details.append(shown(message.strip()))
+    return Merge(commit_tree(git, tree, "Merge", ours, theirs), tuple(map(shown, conflicts)), tuple(details))
