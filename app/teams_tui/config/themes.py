@@ -1,0 +1,27 @@
+"""Reads the bundled themes and the user's."""
+
+from pathlib import Path
+
+import yaml
+from pydantic import ValidationError
+
+from teams_tui.schema.theme import Theme
+
+_BUNDLED = Path(__file__).parent.parent / "bundled" / "themes"
+
+
+def load_themes(user_folder: Path) -> tuple[dict[str, Theme], list[str]]:
+    """Themes by file name, the user's replacing bundled ones, and a line for each problem in a file."""
+    themes: dict[str, Theme] = {}
+    problems: list[str] = []
+    for path in [*sorted(_BUNDLED.glob("*.yaml")), *sorted(user_folder.glob("*.y*ml"))]:
+        try:
+            themes[path.stem] = Theme.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        except (OSError, RecursionError, yaml.YAMLError) as error:
+            problems.append(f"{path}: {' '.join(str(error).split())}")
+        except ValidationError as error:
+            for found in error.errors():
+                unquoted = found["input"] is None
+                why = 'put a colour in quotes, as in "#1a1b26"' if unquoted else found["msg"]
+                problems.append(": ".join([str(path), *map(str, found["loc"][:1]), why.removeprefix("Value error, ")]))
+    return themes, problems

@@ -1,0 +1,246 @@
+"""The console. It follows a session, repaints at a steady pace, and passes on the user's commands."""
+
+import math
+import os
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TypeVar
+
+import anyio
+from textual.app import App
+from textual.screen import Screen
+
+from teams_tui.rules.graph.state import Run
+from teams_tui.rules.state import Agent, Group, State
+from teams_tui.rules.team.state import Team
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.theme import Theme
+from teams_tui.session.door import Door
+
+from . import keys, slash
+from .alerts import alert
+from .draw.figures import count
+from .draw.ink import Palette, textual_theme
+from .draw.text import Line, brief, clean
+from .options import ConsoleOptions, Switch
+from .screens.base import Painted
+from .screens.main import Main
+from .view.feed import Feed
+from .view.names import Target
+from .view.shape import tree
+from .view.status import TICK
+from .widgets.lines import Lines
+
+T = TypeVar("T")
+
+# Waiting before a paint merges what comes meanwhile, and lets the core start the next agent first.
+_FRAME = 0.05
+_GATHER = 0.02
+_LONGEST_TOAST = 1_200
+
+
+class Console(App[Switch | None]):
+    CSS_PATH = "console.tcss"
+    TITLE = "teams-tui"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS = keys.bindings(keys.GLOBAL, priority=True)
+
+    def __init__(self, door: Door, options: ConsoleOptions) -> None:
+        colourless = bool(os.environ.get("NO_COLOR"))
+        super().__init__(ansi_color=True if colourless else None)
+        self.door, self.options = door, options
+        self.feed = Feed(door)
+        self.main = Main()
+        self.selected: Target | None = None
+        self._stale = anyio.Event()
+        self._asking_to_leave = False
+        self._themes = {name: Theme() if colourless else theme for name, theme in options.themes.items()}
+        self._themes.setdefault(ConsoleOptions.theme, Theme())
+        for name, theme in self._themes.items():
+            self.register_theme(textual_theme(name, theme))
+        self.theme = options.theme if options.theme in self._themes else ConsoleOptions.theme
+        self.palette = Palette(self._themes[self.theme])
+
+    def get_default_screen(self) -> Main:
+        return self.main
+
+    def on_mount(self) -> None:
+        self.set_keymap(dict(self.options.keys))
+        problems = [f"keys: no binding is called {id!r}." for id in self.options.keys if id not in keys.BY_ID]
+        if self.options.theme not in self._themes:
+            problems.append(f"There is no theme {self.options.theme!r}. There are: {', '.join(self._themes)}.")
+        for problem in (*self.options.problems, *problems):
+            self.toast(problem, error=True)
+        self.run_worker(self._follow())
+        self.run_worker(self._keep_painted())
+        if self.state.kind == "leader":
+            self.call_after_refresh(self._greet)
+
+    def _greet(self) -> None:
+        from .screens.welcome import greet
+
+        self.start(greet(self))
+
+    @property
+    def state(self) -> State:
+        return self.door.state
+
+    @property
+    def now(self) -> float:
+        return self.options.clock()
+
+    async def _follow(self) -> None:
+        with self.reporting(), self.door.follow() as updates:
+            await self.feed.catch_up()
+            self._stale.set()
+            async for batch in updates:
+                news = self.feed.take(batch)
+                alerts = [text for one in news if (text := alert(one.event, self.state, away=not self.app_focus))]
+                if alerts:
+                    self.ring(alerts[-1])
+                self._stale.set()
+                await anyio.sleep(_GATHER)
+
+    async def _keep_painted(self) -> None:
+        """Streamed text is painted every frame, and all else every tick. At rest nothing wakes."""
+        seq, due = -1, 0.0
+        while True:
+            moving = self.state.live and any(not a.wait or a.wait.on == "provider" for a in self.state.working.values())
+            with anyio.move_on_at(due if moving else math.inf):
+                await self._stale.wait()
+                await anyio.sleep(_FRAME)
+            self._stale = anyio.Event()
+            if whole := seq != self.state.seq or anyio.current_time() >= due:
+                seq, due = self.state.seq, anyio.current_time() + TICK
+            self.paint(whole=whole)
+
+    def paint(self, *, whole: bool = True) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, Painted) and screen.is_mounted and screen.is_current:
+                screen.paint(whole=whole)
+
+    def wear(self, theme: str) -> None:
+        self.theme, self.palette = theme, Palette(self._themes[theme])
+        for screen in self.screen_stack:
+            for widget in screen.query(Lines):
+                widget.refresh()
+
+    def select(self, target: Target) -> None:
+        self.selected = target
+        self.paint()
+
+    def select_group(self, id: str) -> None:
+        """Select its first task or member."""
+        group = self.state.groups.get(id)
+        if isinstance(group, Run):
+            self.selected = next(iter(tree(group)))
+        elif isinstance(group, Team):
+            self.selected = next(iter(group.members.values()))
+        self._stale.set()
+
+    @property
+    def selected_group(self) -> Group | None:
+        """For the leader, the newest."""
+        group = self.selected.group if isinstance(self.selected, Agent) else self.selected
+        return group or next(reversed(self.state.groups.values()), None)
+
+    async def send(self, command: UserCommand) -> str:
+        reply = await self.door.send(command)
+        self.paint()
+        return reply
+
+    def command(self, command: UserCommand) -> None:
+        """Send without waiting, and show the reply if there is one."""
+
+        async def send() -> None:
+            if reply := await self.send(command):
+                self.toast(reply)
+
+        self.start(send())
+
+    def start(self, job: Awaitable[object]) -> None:
+        async def work() -> None:
+            with self.reporting():
+                await job
+
+        self.run_worker(work())
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.toast(str(error), error=True)
+
+    def toast(self, text: str, *, error: bool = False) -> None:
+        shown = clean(text[:_LONGEST_TOAST]) + "…" * (len(text) > _LONGEST_TOAST)
+        self.notify(shown, severity="error" if error else "information", timeout=8 if error else 3, markup=False)
+
+    def ring(self, text: str) -> None:
+        """A bell, and a desktop notification in terminals that know OSC 9."""
+        self.bell()
+        if self._driver and not self.is_headless:
+            self._driver.write(f"\x1b]9;teams-tui: {brief(text)}\x1b\\")
+
+    def copy(self, text: str) -> None:
+        if text:
+            self.copy_to_clipboard("\t".join(map(clean, text.split("\t"))))
+            self.toast(f"Copied {count(text.count(chr(10)) + 1, 'line')}.")
+
+    def key(self, id: str) -> str:
+        return keys.shown(id, self.options.keys)[0]
+
+    async def ask(self, screen: Screen[T]) -> T:
+        return await self.push_screen_wait(screen)
+
+    async def confirm(self, question: str, explanation: str, yes: str) -> bool:
+        from .screens.dialogs import Confirm
+
+        return bool(await self.ask(Confirm(question, explanation, yes)))
+
+    async def choose(
+        self,
+        title: str,
+        choices: Mapping[str, Line],
+        current: str | None = None,
+        preview: Callable[[str], None] | None = None,
+    ) -> str | None:
+        from .screens.dialogs import Picker
+
+        return await self.ask(Picker(title, choices, current, preview))
+
+    async def leave(self, result: Switch | None) -> None:
+        if self.state.live and (self.state.working or self.state.active) and not self.options.attached:
+            self._asking_to_leave = True
+            try:
+                explanation = "Work is in progress. It stops now, and “teams-tui resume” continues it."
+                if not await self.confirm("Leave this session?" if result else "Quit?", explanation, "quit"):
+                    return
+            finally:
+                self._asking_to_leave = False
+        self.exit(result)
+
+    def action_leave(self) -> None:
+        if self._asking_to_leave:
+            self.exit()
+        else:
+            self.start(self.leave(None))
+
+    async def action_quit(self) -> None:
+        self.action_leave()
+
+    def action_palette(self) -> None:
+        from .screens.palette import open_palette
+
+        if self.screen is self.main:
+            self.start(open_palette(self))
+
+    def action_slash(self, name: str) -> None:
+        if slash.COMMANDS[name].needs_argument:
+            self.main.begin_typing(f"/{name} ")
+        else:
+            self.start(slash.run(self, name, ""))
+
+    async def action_press(self, id: str) -> None:
+        await self.run_action(keys.BY_ID[id].action, self.focused or self.screen)

@@ -1,0 +1,107 @@
+"""Every key. The bindings, the footer, the help and the palette are all made from these tables."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Key(NamedTuple):
+    id: str
+    """What the settings call it."""
+    keys: str
+    action: str
+    label: str
+    help: str
+
+
+GLOBAL = (
+    Key("palette", "ctrl+p", "app.palette", "commands", "Open the command palette"),
+    Key("leave", "ctrl+c,ctrl+q", "app.leave", "quit", "Quit from anywhere; a second press confirms"),
+)
+MAIN = (
+    Key("cancel", "x", "screen.cancel", "cancel", "Cancel the selected agent; its work is kept"),
+    Key("cancel-all", "X", "screen.cancel_all", "cancel all", "Cancel the selection's whole run or team"),
+    Key("retry", "r", "screen.retry", "retry", "Retry the selection, or send a completed task back"),
+    Key("message", "i", "screen.message", "message", "Write to the selection"),
+    Key("leader", "l", "screen.leader", "leader", "Write to the leader"),
+    Key("detail", "enter", "screen.detail", "detail", "Show all about the selection"),
+    Key("diff", "d", "screen.diff", "diff", "Review, apply or undo the selection's changes"),
+    Key("approvals", "a", "screen.approvals", "approvals", "Answer requests for approval"),
+    Key("budget", "b", "screen.budget", "raise budget", "Raise a spent budget and go on"),
+    Key("timeline", "t", "screen.timeline", "timeline", "Show the timeline and the cost per agent"),
+    Key("filter", "f", "screen.filter", "filter", "Filter the chat by agent or channel"),
+    Key("zoom", "z", "screen.zoom", "zoom", "Give the pane the whole screen, or give it back"),
+    Key("back", "escape", "screen.back", "back", "Leave the search, the zoom or the filter"),
+    Key("help", "question_mark,f1", "screen.help", "help", "Show the keys and commands"),
+    Key("quit", "q", "app.leave", "quit", "Quit; the session can be resumed"),
+)
+PANE = (
+    Key("up", "up,k", "move(-1)", "up", "Up"),
+    Key("down", "down,j", "move(1)", "down", "Down"),
+    Key("page-up", "pageup", "page(-1)", "page up", "A page up"),
+    Key("page-down", "pagedown,space", "page(1)", "page down", "A page down"),
+    Key("top", "home,g", "edge(0)", "top", "To the start"),
+    Key("bottom", "end,G", "edge(1)", "bottom", "To the end, and follow it"),
+    Key("search", "slash", "search", "search", "Search the pane"),
+    Key("next", "n", "seek(1)", "next", "Go to the next match"),
+    Key("previous", "N", "seek(-1)", "previous", "Go to the previous match"),
+    Key("copy", "y", "copy", "copy", "Copy the selection, or else the pane's text"),
+)
+LOG = (Key("unfold", "e", "unfold", "unfold", "Unfold or fold long messages and tool output"),)
+PROMPT = (
+    Key("send", "enter", "send(False)", "send", "Send; it is read before the agent's next request"),
+    Key("send-now", "ctrl+s,ctrl+enter", "send(True)", "send now", "Send, interrupting what the agent is doing"),
+    Key("newline", "ctrl+j,shift+enter,alt+enter", "newline", "new line", "Start a new line"),
+    Key("complete", "tab", "complete", "complete", "Complete an @id, a /command or a path"),
+    Key("older", "up", "step(-1)", "older", "Recall an earlier message"),
+    Key("newer", "down", "step(1)", "newer", "Recall a later message"),
+    Key("stop-leader", "ctrl+x", "stop_leader", "stop leader", "Interrupt the leader's turn"),
+    Key("leave-prompt", "escape", "leave", "back", "Go back to the panes, keeping the text"),
+)
+DIFF = (
+    Key("apply", "a", "screen.apply", "apply", "Bring the changes into your files"),
+    Key("undo", "u", "screen.undo", "undo", "Take the changes back out"),
+    Key("send-back", "s", "screen.send_back", "send back", "Send the work back with a comment"),
+    Key("scope", "w", "screen.scope", "whole run", "Switch between the task and its whole run"),
+    Key("next-file", "right,right_square_bracket", "screen.file(1)", "next file", "Show the next file"),
+    Key("previous-file", "left,left_square_bracket", "screen.file(-1)", "previous file", "Show the previous file"),
+)
+APPROVALS = (
+    Key("allow-once", "y", "screen.answer('once')", "allow once", "Allow once"),
+    Key("allow-session", "s", "screen.answer('session')", "this session", "Allow for this session"),
+    Key("allow-always", "A", "screen.answer('always')", "always", "Allow for good"),
+    Key("deny", "n", "screen.answer('deny')", "deny", "Deny, with a reason if you like"),
+)
+PAGE = (Key("close", "escape,q", "screen.close", "close", "Close the page"),)
+
+SECTIONS = {
+    "Anywhere": GLOBAL,
+    "Main screen": MAIN,
+    "Panes": PANE + LOG,
+    "Prompt": PROMPT,
+    "Diff": DIFF + PAGE,
+    "Approvals": APPROVALS,
+}
+BY_ID = {key.id: key for section in SECTIONS.values() for key in section}
+
+_SHOWN = {
+    "question_mark": "?",
+    "slash": "/",
+    "escape": "esc",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+}
+
+
+def bindings(table: tuple[Key, ...], *, priority: bool = False) -> list[BindingType]:
+    return [Binding(key.keys, key.action, key.label, tooltip=key.help, id=key.id, priority=priority) for key in table]
+
+
+def shown(id: str, keymap: Mapping[str, str]) -> list[str]:
+    """The keys of a binding as the user has set them."""
+    return [_SHOWN.get(key.strip(), key.strip()) for key in (keymap.get(id) or BY_ID[id].keys).split(",")]

@@ -1,0 +1,35 @@
+"""What the console is given, and what it gives back."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from teams_tui.schema.listing import Listing
+from teams_tui.schema.theme import Theme
+
+
+@dataclass(frozen=True)
+class ConsoleOptions:
+    themes: Mapping[str, Theme] = field(default_factory=dict)
+    theme: str = "dark"
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """Binding id to comma-separated keys."""
+    banner: str = ""
+    """A permanent label in the header."""
+    attached: bool = False
+    """Leaving stops nothing, so quitting does not ask."""
+    past: Callable[[], list[Listing]] = list
+    """This project's sessions. Called in a thread."""
+    welcome: str = ""
+    """What was found on this machine, shown when there is no model."""
+    problems: tuple[str, ...] = ()
+    """What is wrong in the user's themes or settings, shown at the start."""
+    clock: Callable[[], float] = time.time
+
+
+@dataclass(frozen=True)
+class Switch:
+    """The console closed so that another session, or the demo, is opened in its place."""
+
+    session: str | None = None
+    demo: bool = False

@@ -1,0 +1,45 @@
+"""What the selection is doing and has done."""
+
+from teams_tui.rules.state import Agent, Group
+from teams_tui.ui.draw.text import Line, Span, item
+from teams_tui.ui.view.names import Target, address, named
+from teams_tui.ui.view.status import agent_status
+from teams_tui.ui.view.timeline import group_timeline
+from teams_tui.ui.widgets.log import START, Log, Place
+
+
+class Activity(Log):
+    def __init__(self) -> None:
+        super().__init__(id="activity")
+        self._target: Target | None = None
+        self._left_at: dict[Target, Place | None] = {}
+        self._timeline_of = (0, 0)
+
+    def gather(self) -> None:
+        state, target = self.host.state, self.host.selected
+        if target is not self._target:
+            if self._target and self.blocks:
+                self._left_at[self._target] = self.top
+            self._target, self._timeline_of = target, (0, 0)
+            self.show((), START if isinstance(target, Group) else None)
+            if isinstance(target, Agent):
+                self.run_worker(self._load(target), exclusive=True)
+        if isinstance(target, Group) and self._timeline_of != (moment := (state.seq, int(self.host.now))):
+            self._timeline_of, self.blocks = moment, group_timeline(target, state, self.host.now)
+
+    async def _load(self, agent: Agent) -> None:
+        with self.host.reporting():
+            transcript = await self.host.feed.transcript(agent.address)
+            if agent is self._target:
+                self.show(transcript.blocks, self._left_at.get(agent))
+                self.paint()
+
+    def caption(self) -> Line:
+        title = self.titled("Timeline" if isinstance(self._target, Group) else "Activity")
+        return [title, Span(" · ", "muted"), named(address(self._target), self.host.state)] if self._target else [title]
+
+    def blank(self, width: int, height: int) -> list[Line]:
+        if not isinstance(self._target, Agent) or not self.blocks:
+            return []
+        status = agent_status(self._target, self.host.state, self.host.feed.doings, self.host.now)
+        return item([status.mark, Span(" ")], status.reason, width)

@@ -1,0 +1,173 @@
+"""Where the user types."""
+
+import re
+from os.path import commonprefix
+
+from textual import events
+from textual.message import Message
+from textual.widgets import TextArea
+
+from teams_tui.rules.state import LEADER, Agent, Group
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.user import Cancel, Say
+from teams_tui.schema.limits import MESSAGE_BYTES, size
+from teams_tui.ui import keys, slash
+from teams_tui.ui.draw.text import Line, Span, cells, clean, clip
+from teams_tui.ui.view.names import named
+from teams_tui.ui.widgets.lines import Hosted, Lines
+
+from .completion import Suggestions, last_word, options
+
+_ADDRESSED = re.compile(r"@(\S+?)[:,]?(?:\s+|$)(.*)", re.DOTALL)
+_COMMAND = re.compile(r"/([\w-]+)(?:\s+|$)(.*)", re.DOTALL)
+_LONG_PASTE = 4_000
+
+
+class Prompt(TextArea, Hosted):
+    BINDINGS = keys.bindings(keys.PROMPT, priority=True)
+
+    class Left(Message):
+        """The user is done with the prompt for now."""
+
+    def __init__(self, suggestions: Suggestions) -> None:
+        super().__init__(id="prompt", compact=True, highlight_cursor_line=False)
+        self.cursor_blink = False
+        self.to = LEADER
+        self._suggestions = suggestions
+        self._sent: list[str] = []
+        self._recalled = 0
+        """How far back in what was sent; 0 is the draft."""
+        self._draft = ""
+        self._pastes: dict[str, str] = {}
+        self._keep_suggestions = False
+
+    def on_mount(self) -> None:
+        self.address(LEADER)
+
+    def address(self, to: str) -> None:
+        self.to = to
+        self.placeholder = "Say what you want, @ someone, or / for commands" if to == LEADER else "Write a message"
+
+    def put(self, text: str) -> None:
+        self.load_text(text)
+        self.move_cursor(self.document.end)
+
+    @property
+    def _before(self) -> str:
+        return self.get_text_range((0, 0), self.cursor_location)
+
+    def on_text_area_changed(self) -> None:
+        if not self._keep_suggestions:
+            self._suggestions.offer([] if self._recalled else options(self._before, self.host.state, paths=False))
+        self._keep_suggestions = False
+
+    def on_blur(self) -> None:
+        self._suggestions.offer([])
+
+    def on_paste(self, event: events.Paste) -> None:
+        """A long paste is kept aside, since wrapping it here would hold up the whole session."""
+        event.prevent_default()
+        event.stop()
+        text = re.sub(r"\r\n?", "\n", event.text)
+        if size(text) > MESSAGE_BYTES:
+            self.host.toast("That is more than the 1 MB a message may hold. Name the file instead.", error=True)
+            return
+        if len(text) > _LONG_PASTE:
+            token = f"[paste {len(self._pastes) + 1}: {len(text):,} characters]"
+            self._pastes[token], text = text, token
+        self._type("\t".join(map(clean, text.split("\t"))))
+
+    def _type(self, text: str) -> None:
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def action_newline(self) -> None:
+        self._type("\n")
+
+    def action_leave(self) -> None:
+        if self._suggestions.options:
+            self._suggestions.offer([])
+        else:
+            self.post_message(self.Left())
+
+    def action_stop_leader(self) -> None:
+        self.host.command(Cancel(target=LEADER))
+
+    def action_step(self, by: int) -> None:
+        if self._suggestions.options:
+            self._suggestions.step(by)
+        elif by < 0 and not self.navigator.is_first_wrapped_line(self.cursor_location):
+            self.action_cursor_up()
+        elif by > 0 and not self.navigator.is_last_wrapped_line(self.cursor_location):
+            self.action_cursor_down()
+        elif 0 <= self._recalled - by <= len(self._sent):
+            self._draft = self._draft if self._recalled else self.text
+            self._recalled -= by
+            self.put(self._sent[-self._recalled] if self._recalled else self._draft)
+
+    def action_complete(self) -> None:
+        if self._suggestions.options:
+            self.accept(self._suggestions.chosen)
+        elif not self.text:
+            self.screen.focus_next()
+        elif found := options(self._before, self.host.state, paths=True):
+            self._keep_suggestions = len(found) > 1
+            self._replace_word(commonprefix([option.text for option in found]))  # noqa: RUF071
+            self._suggestions.offer(found if len(found) > 1 else [])
+
+    def accept(self, index: int) -> None:
+        self._replace_word(self._suggestions.options[index].text)
+        self._suggestions.offer([])
+
+    def _replace_word(self, text: str) -> None:
+        row, column = self.cursor_location
+        start = (row, column - len(last_word(self._before)))
+        self.replace(clean(text), start, (row, column), maintain_selection_offset=False)
+
+    def action_send(self, interrupt: bool) -> None:
+        offered = self._suggestions.options
+        if offered and last_word(self._before) not in [option.text.strip() for option in offered]:
+            self.accept(self._suggestions.chosen)
+        elif (typed := self.text).strip():
+            self._recalled = 0
+            self.clear()
+            self.app.run_worker(self._send(typed, self.to, interrupt))
+
+    async def _send(self, typed: str, to: str, interrupt: bool) -> None:
+        self._sent += [typed] * (self._sent[-1:] != [typed])
+        text = typed.strip()
+        for token, pasted in self._pastes.items():
+            text = text.replace(token, pasted)
+        try:
+            if match := _COMMAND.fullmatch(text):
+                await slash.run(self.host, match[1], match[2])
+                return
+            if match := _ADDRESSED.fullmatch(text):
+                to, text = self._everyone() if match[1] == "all" else match[1], match[2]
+            await self.host.send(Say(to=to, text=text, interrupt=interrupt))
+        except UserError as error:
+            self.host.toast(str(error), error=True)
+            self.put(typed + self.text)
+
+    def _everyone(self) -> str:
+        state, selected = self.host.state, self.host.selected
+        group = selected.group if isinstance(selected, Agent) else selected
+        groups: list[Group] = [group] if group else list((state.active or state.groups).values())
+        if len(groups) != 1:
+            raise UserError("Select the run or team that @all should reach, or name it, as in @team_1.")
+        return groups[0].id
+
+
+class Addressee(Lines):
+    def __init__(self, prompt: Prompt) -> None:
+        super().__init__()
+        self._prompt = prompt
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        name = clip([named(self._prompt.to, self.host.state)], 20)
+        line = [Span("to ", "muted"), *name, Span(" › ", "accent" if self._prompt.has_focus else "muted")]
+        if cells(line) != width:
+            self.styles.width = cells(line)
+        return [line]
+
+    def clicked(self, x: int, y: int, times: int) -> None:
+        self._prompt.focus()

@@ -1,0 +1,55 @@
+"""Who is there, those that need attention first."""
+
+from rich.cells import cell_len
+
+from teams_tui.rules.graph.state import Task
+from teams_tui.rules.state import LEADER, Agent, Group, listed
+from teams_tui.rules.team.presence import roster
+from teams_tui.rules.team.state import Member, Team
+from teams_tui.schema.events.team import USER
+from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, spread
+from teams_tui.ui.view.names import Target, label, who
+from teams_tui.ui.view.status import agent_status, needs_user
+
+from .targets import Targets
+
+
+class Roster(Targets):
+    def __init__(self) -> None:
+        super().__init__(id="roster")
+        self._names = 0
+
+    def gather(self, *, with_tasks: bool) -> None:
+        state = self.host.state
+        items: list[Target] = [state.agents[LEADER]] if LEADER in state.agents else []
+        if with_tasks:
+            tasks = (agent for agent in state.working.values() if isinstance(agent, Task))
+            items += sorted(tasks, key=lambda task: not needs_user(task))
+        for team in reversed(state.groups.values()):
+            if isinstance(team, Team):
+                items += [team, *sorted(roster(team), key=lambda member: not needs_user(member))]
+        self.items = items
+        self._names = max((cell_len(label(item.name)) for item in items if isinstance(item, Agent)), default=0)
+
+    def caption(self) -> Line:
+        return [self.titled("Roster")]
+
+    def blank(self) -> Line:
+        return [Span("Nobody is working", "muted")]
+
+    def row(self, item: Target, width: int) -> Line:
+        if isinstance(item, Group):
+            return self.group_row(item, width)
+        status = agent_status(item, self.host.state, self.host.feed.doings, self.host.now)
+        name = fit([who(item.id, item.name)], min(self._names, width // 3))
+        if not isinstance(item, Member):
+            return [status.mark, Span(" "), *name, Span("  "), *status.reason]
+        left = [Span(" "), status.mark, Span(" "), *name, Span("  "), *status.reason]
+        notes = []
+        if claims := [name for name, claim in item.group.claims.items() if claim.owner == item.id]:
+            notes.append(Span(f" ⚑ {brief(listed(claims, 1))}", "keyword"))
+        if item.spoke_to:
+            notes.append(Span(f" → {brief(listed(['you' if id == USER else id for id in item.spoke_to], 2))}", "muted"))
+        while notes and cells(notes) > width - min(cells(left), width if needs_user(item) else width // 2):
+            del notes[0]
+        return spread(left, notes, width)

@@ -1,0 +1,34 @@
+"""What all of the console's screens share."""
+
+from typing import ClassVar, TypeVar
+
+from textual.binding import BindingType
+from textual.screen import Screen
+
+from teams_tui.ui.widgets.lines import Hosted, Lines
+
+T = TypeVar("T")
+
+
+class Painted(Screen[T], Hosted, inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [("tab", "app.focus_next"), ("shift+tab", "app.focus_previous")]
+
+    def gather(self) -> None:
+        """Bring the widgets up to date with the session."""
+
+    def paint(self, *, whole: bool = True) -> None:
+        """Unless `whole`, only streamed text has changed."""
+        if whole:
+            self.gather()
+        for widget in self.walk_children(Lines):
+            if whole or widget.STREAMS:
+                widget.paint()
+
+    def on_screen_resume(self) -> None:
+        self.paint()
+
+    def on_descendant_focus(self) -> None:
+        self.paint()
+
+    def on_resize(self) -> None:
+        self.paint()

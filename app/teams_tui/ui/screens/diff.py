@@ -1,0 +1,164 @@
+"""Review what agents changed: apply it, undo it or send it back."""
+
+from typing import TYPE_CHECKING
+
+import anyio.to_thread
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from teams_tui.rules.graph.state import Task
+from teams_tui.rules.state import Group
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.user import Apply, ReadDiff, Retry, StartMerge, Undo
+from teams_tui.ui import keys
+from teams_tui.ui.draw.blocks import document
+from teams_tui.ui.draw.figures import changed, count
+from teams_tui.ui.draw.text import Line, Span, brief, cells, spread
+from teams_tui.ui.panes.bars import Footer, Header
+from teams_tui.ui.view.names import address, named
+from teams_tui.ui.view.patch import FilePatch, parse
+from teams_tui.ui.widgets.rows import Rows
+
+from .dialogs import Question
+from .page import Over, Sheet
+
+if TYPE_CHECKING:
+    from teams_tui.ui.app import Console
+
+_WIDE = 110
+
+
+async def send_back(console: "Console", task: Task) -> bool:
+    """Ask for a comment. If it is refused, ask again with the text kept."""
+    comment: str | None = ""
+    while comment := await console.ask(Question(f"Send {task.id} back", "What should change?", comment or "")):
+        with console.reporting():
+            await console.send(Retry(target=task.address, comment=comment))
+            return True
+    return False
+
+
+class Files(Rows[FilePatch]):
+    def __init__(self, sheet: Sheet) -> None:
+        super().__init__()
+        self._sheet = sheet
+        self.about: Line = []
+
+    def caption(self) -> Line:
+        return [self.titled("Changes"), Span(" · ", "muted"), *self.about]
+
+    def note(self) -> Line:
+        total = changed([file.change for file in self.items])
+        return [Span(f"{count(len(self.items), 'file')} ", "muted"), *total] if total else []
+
+    def pick(self, item: FilePatch) -> None:
+        super().pick(item)
+        self._sheet.about = [Span(brief(item.change.path), "bold")]
+        self._sheet.show(item.blocks)
+        self._sheet.paint()
+
+    def row(self, item: FilePatch, width: int) -> Line:
+        figures = changed([item.change])
+        folder, slash, name = brief(item.change.path).rpartition("/")
+        # The name says more than the folder, so the folder gives way.
+        if (room := width - cells(figures) - len(name) - 2) < len(folder):
+            folder = "…" + folder[len(folder) - max(room - 1, 0) :]
+        return spread([Span(folder * bool(slash) + slash, "muted"), Span(name)], figures, width)
+
+
+class Diff(Over):
+    AUTO_FOCUS = "Sheet"
+    BINDINGS = keys.bindings(keys.DIFF)
+
+    def __init__(self, target: Task | Group) -> None:
+        super().__init__()
+        self._opened_for = self._target = target
+        self._sheet = Sheet("Diff")
+        self._files = Files(self._sheet)
+        self._busy = ""
+
+    def compose(self) -> ComposeResult:
+        yield Header()
+        yield Container(self._files, self._sheet)
+        yield Footer(self._hints)
+
+    def _hints(self) -> list[str]:
+        of_task = ["send-back"] * isinstance(self._target, Task) + ["scope"] * isinstance(self._opened_for, Task)
+        return ["apply"] * self._isolated + ["undo", *of_task, "next-file", "search", "close"]
+
+    @property
+    def _isolated(self) -> bool:
+        return (self._target.group if isinstance(self._target, Task) else self._target).worktree
+
+    def on_mount(self) -> None:
+        self._read()
+
+    def gather(self) -> None:
+        wide = self.app.size.width >= _WIDE
+        self.set_class(wide, "wide")
+        self._files.styles.height = "1fr" if wide else max(min(len(self._files.items), 4), 1) + 2
+        state, owner = self.host.state, address(self._target)
+        work = state.work.get(owner)
+        standing = "applied" if work and work.applied else "not applied" if self._isolated else "made in place"
+        ink = "success" if standing == "applied" else "muted"
+        self._files.about = [named(owner, state), Span(f" · {self._busy or standing}", ink)]
+
+    def _read(self) -> None:
+        async def read() -> None:
+            try:
+                patch = await self.host.send(ReadDiff(target=address(self._target)))
+            except UserError as error:
+                self._sheet.show(document(str(error), ink="error"))
+            else:
+                self._files.items = files = await anyio.to_thread.run_sync(parse, patch)
+                if files:
+                    self._files.pick(files[0])
+                else:
+                    self._sheet.show(document("Nothing has changed.", ink="muted"))
+            self.paint()
+
+        self._files.items, self._sheet.about = (), None
+        self._sheet.show(document("Reading the changes…", ink="muted"))
+        self.paint()
+        self.run_worker(read(), exclusive=True)
+
+    def action_file(self, by: int) -> None:
+        self._files.action_move(by)
+
+    def action_scope(self) -> None:
+        if isinstance(self._opened_for, Task):
+            self._target = self._opened_for.group if self._target is self._opened_for else self._opened_for
+            self._read()
+
+    def action_apply(self) -> None:
+        self.host.start(self._change(Apply(target=address(self._target)), "applying…", "Applied."))
+
+    def action_undo(self) -> None:
+        self.host.start(self._change(Undo(target=address(self._target)), "undoing…", "Undone."))
+
+    async def _change(self, command: Apply | Undo, doing: str, done: str) -> None:
+        if self._busy:
+            return
+        host, self._busy = self.host, doing
+        host.paint()
+        try:
+            host.toast(await host.send(command) or done)
+        except UserError as error:
+            if not str(error).startswith("Conflict"):
+                raise
+            if await host.confirm("Have an agent merge the changes?", str(error), "start a merge task"):
+                host.select_group(await host.send(StartMerge(target=command.target)))
+                self.leave()
+        finally:
+            self._busy = ""
+            host.paint()
+
+    def action_send_back(self) -> None:
+        async def ask(task: Task) -> None:
+            if await send_back(self.host, task):
+                self.leave()
+
+        if isinstance(self._target, Task):
+            self.host.start(ask(self._target))
+        else:
+            self.host.toast("Only one task can be sent back. Select it and open its diff.")

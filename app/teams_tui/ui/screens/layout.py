@@ -1,0 +1,74 @@
+"""Which panes the main screen shows, and how large. A pane with nothing to show gives up its space."""
+
+from textual.app import ComposeResult
+from textual.containers import Container, Horizontal
+
+from teams_tui.rules.state import Group
+from teams_tui.ui.panes.activity import Activity
+from teams_tui.ui.panes.chat import ChatPane
+from teams_tui.ui.panes.nodes import Nodes
+from teams_tui.ui.panes.roster import Roster
+from teams_tui.ui.widgets.lines import Hosted
+from teams_tui.ui.widgets.pane import Pane
+
+_WIDE = 120
+_FRAME = 2
+_LISTS_SHARE = 0.45
+
+
+class Panes(Hosted):
+    def __init__(self) -> None:
+        super().__init__()
+        self.roster, self.nodes, self.activity, self.chat = Roster(), Nodes(), Activity(), ChatPane()
+        self._lists = Container(self.roster, self.nodes, id="lists")
+        self._logs = Horizontal(self.activity, self.chat, id="logs")
+        self.zoomed: Pane | None = None
+        self._arrangement: object = None
+        self._tallest = 0
+
+    def compose(self) -> ComposeResult:
+        yield self._lists
+        yield self._logs
+
+    def gather(self) -> None:
+        width, height = self.app.size
+        wide, roster, nodes = width >= _WIDE, self.roster, self.nodes
+        nodes.gather()
+        roster.gather(with_tasks=wide)
+        self.activity.gather()
+        has_team = any(isinstance(item, Group) for item in roster.items)
+        # Beside the nodes the roster stays for as long as a run does, so that it does not flicker between tasks.
+        beside = wide and bool(nodes.items)
+        listed = bool(self.host.state.groups) and bool(roster.items or (beside and self.host.state.active))
+        shown: dict[Pane, bool] = {
+            roster: listed,
+            nodes: bool(nodes.items),
+            self.activity: self.host.selected is not None,
+            self.chat: True,
+        }
+        if self.zoomed:
+            shown = {pane: pane is self.zoomed for pane in shown}
+        most = max(int(height * _LISTS_SHARE), 2 * _FRAME + 2)
+        wanted = [max(len(pane.items), 1) + _FRAME if shown[pane] else 0 for pane in (roster, nodes)]
+        if wide:
+            # The lists never shrink, since what lies below them would jump.
+            self._tallest = max(self._tallest, *wanted)
+            heights = [min(self._tallest, most)] * 2
+        else:
+            first = min(wanted[0], max(most // 2, most - wanted[1]))
+            heights = [first, min(wanted[1], most - first)]
+        if (arrangement := (shown, heights, wide, has_team, self.zoomed)) != self._arrangement:
+            self._arrangement = arrangement
+            self._arrange(shown, heights, wide=wide, has_team=has_team)
+
+    def _arrange(self, shown: dict[Pane, bool], heights: list[int], *, wide: bool, has_team: bool) -> None:
+        for pane, display in shown.items():
+            pane.display = display
+        self._lists.display = shown[self.roster] or shown[self.nodes]
+        self._logs.display = shown[self.activity] or shown[self.chat]
+        self._lists.styles.layout = "horizontal" if wide else "vertical"
+        self._lists.styles.height = "1fr" if self.zoomed else "auto"
+        for pane, height in zip((self.roster, self.nodes), heights, strict=True):
+            pane.styles.height = "1fr" if self.zoomed else height
+        self.set_class(wide, "wide")
+        self.set_class(has_team, "team")

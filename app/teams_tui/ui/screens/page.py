@@ -1,0 +1,61 @@
+"""A page of text over the whole screen."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+
+from teams_tui.ui import keys
+from teams_tui.ui.draw.blocks import Block
+from teams_tui.ui.draw.text import Line, Span
+from teams_tui.ui.panes.bars import Footer, Header
+from teams_tui.ui.widgets.log import Log
+from teams_tui.ui.widgets.pane import Pane
+
+from .base import Painted
+
+
+class Sheet(Log):
+    """A log that is read from the top."""
+
+    def __init__(self, title: str, about: Line | None = None) -> None:
+        super().__init__(follows=False)
+        self._title, self.about = title, about
+
+    def caption(self) -> Line:
+        return [self.titled(self._title), *([Span(" · ", "muted"), *self.about] if self.about else [])]
+
+    def note(self) -> Line:
+        start, end = self.extent()
+        return [Span(f"{start:.0%}–{end:.0%}", "muted")] if end - start < 1 else []
+
+
+class Over(Painted[None]):
+    """A screen that is opened from the main one, and closed again."""
+
+    BINDINGS = keys.bindings(keys.PAGE)
+
+    def action_close(self) -> None:
+        if not (isinstance(self.focused, Pane) and self.focused.forget()):
+            self.leave()
+
+    def leave(self) -> None:
+        if self.is_active:
+            self.dismiss()
+
+
+class Page(Over):
+    def __init__(self, title: str, blocks: Callable[[], list[Block]], about: Line | None = None) -> None:
+        super().__init__()
+        self._sheet, self._blocks = Sheet(title, about), blocks
+        self._made_at: object = None
+
+    def compose(self) -> ComposeResult:
+        yield Header()
+        yield self._sheet
+        yield Footer(lambda: ["search", "copy", "unfold", "close"])
+
+    def gather(self) -> None:
+        # A long page takes a while to make, so it is made at most once a second while agents work.
+        state = self.host.state
+        if (moment := int(self.host.now) if state.working else -state.seq) != self._made_at:
+            self._made_at, self._sheet.blocks = moment, self._blocks()

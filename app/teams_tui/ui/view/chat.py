@@ -1,0 +1,152 @@
+"""The session's conversation: everything that was said to the user, by the user, or between agents."""
+
+from collections import defaultdict
+
+from teams_tui.rules.state import LEADER, State
+from teams_tui.schema.events import agent as turn
+from teams_tui.schema.events import graph, session, work
+from teams_tui.schema.events.base import AgentEvent, Event
+from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
+from teams_tui.schema.events.team import USER, TeamEvent
+from teams_tui.schema.plan import SUMMARY
+from teams_tui.ui.draw.blocks import Block, body, remark
+from teams_tui.ui.draw.figures import count
+from teams_tui.ui.draw.text import Line, Span, brief, clean, clip
+
+from .doing import Doings
+from .messages import BOUNCED, DELIVERED, FOLDED, QUEUED, Message, aside, bubble
+from .names import gist, named, who
+from .status import OUTCOMES
+from .team_chat import TeamChat, standing_news
+
+_SPACE = Block(lambda width, unfolded: [[]])
+
+
+class Chat:
+    """The last block is always what is still changing: the leader's reply, open polls and stalls."""
+
+    def __init__(self, state: State, doings: Doings) -> None:
+        self._state, self._doings = state, doings
+        self._all: list[Block] = []
+        self._after_message = False
+        self._unread: defaultdict[str, list[Message]] = defaultdict(list)
+        self._teams = TeamChat(state)
+        self._tail = Block(self._draw_tail, live=True)
+        self.topic: str | None = None
+        self.blocks = [self._tail]
+        """Those of the topic, if there is one."""
+
+    def narrow(self, topic: str | None) -> None:
+        self.topic, self.blocks, self._after_message = topic, [self._tail], False
+        for block in self._all:
+            self._show(block)
+
+    def take(self, event: Event) -> None:
+        if isinstance(event, TeamEvent):
+            made = self._teams.take(event)
+        else:
+            made = self._of_agent(event) if isinstance(event, AgentEvent) else self._of_session(event)
+        if made:
+            block = made.block if isinstance(made, Message) else made
+            self._all.append(block)
+            self._show(block)
+
+    def _show(self, block: Block) -> None:
+        if self.topic is None or self.topic in block.topics:
+            if self._after_message and not block.apart:
+                self.blocks.insert(-1, _SPACE)
+            self._after_message = block.apart
+            self.blocks.insert(-1, block)
+
+    def _draw_tail(self, width: int, unfolded: bool) -> list[Line]:
+        lines: list[Line] = []
+        leader, doing = self._state.working.get(LEADER), self._doings.get(LEADER)
+        if leader and self._state.live and self.topic in (None, LEADER):
+            if doing and doing.text.strip():
+                lines = bubble([who(LEADER)], body(doing.text, width - 2, None), width)
+            elif not leader.ending and not (doing and doing.call):
+                waits = [Span(brief(leader.wait.detail), "warning")] if leader.wait else None
+                now = waits or (doing.line() if doing else [Span("thinking", "muted")])
+                lines = bubble([who(LEADER)], [clip(now, width - 2)], width)
+        return lines + standing_news(self._state, width)
+
+    def _of_agent(self, event: AgentEvent) -> Message | Block | None:
+        address = event.agent
+        name, topics = named(address, self._state), (address, address.partition("/")[0])
+        match event:
+            case turn.NoteSent(sender="runtime"):
+                return aside([name, Span(f" was told: {brief(event.text)}")], topics)
+            case turn.NoteSent():
+                head = [who(USER if event.sender == "user" else LEADER), Span(" → ", "muted"), name]
+                message = Message(head[: 1 if address == LEADER else 3], event.text, topics, ink="")
+                message.stamp(QUEUED)
+                self._unread[address].append(message)
+                return message
+            case turn.NotesDelivered() | turn.NotesBounced():
+                messages = self._unread.pop(address, [])
+                for message in messages:
+                    message.stamp(BOUNCED if isinstance(event, turn.NotesBounced) else DELIVERED)
+                if messages and isinstance(event, turn.NotesBounced):
+                    return remark([Span("↩ ", "error")], [Span(brief(event.reason), "muted")], topics)
+            case graph.Reported(status="in_progress"):
+                return Message([name, Span(f"  {brief(event.subject)}", "muted")], event.body, topics)
+            case graph.TaskEnded():
+                return self._result(event, name, topics)
+            case session.ApprovalAnswered() if event.grant == "deny":
+                return aside([name, Span(f" was refused. {brief(event.reason)}")], topics)
+        return _of_leader(event) if address == LEADER else None
+
+    def _result(self, event: graph.TaskEnded, name: Span, topics: tuple[str, ...]) -> Message | Block | None:
+        glyph, ink = OUTCOMES[event.outcome]
+        task = self._state.agents[event.agent]
+        if event.outcome == "cancelled":
+            # The table says why a task never started, and there may be thousands of those.
+            line = [name, Span(f" {brief(event.error or 'cancelled')}", "muted")]
+            return remark([Span(f"{glyph} ", ink)], line, topics) if task.turn else None
+        head = [name, Span(f"  {glyph} {event.outcome}", ink)]
+        if event.outcome == "failed":
+            return Message(head, event.error or "", topics, ink="error")
+        # A task without a role is a command, whose output is not Markdown.
+        style = None if task.profile.role else "muted"
+        return Message(head, event.result or "", topics, ink=style, most=None if task.id == SUMMARY else FOLDED)
+
+    def _of_session(self, event: Event) -> Block | None:
+        match event:
+            case graph.RunStarted():
+                tasks = count(len(event.resolved.plan.tasks), "task")
+                return aside([Span(event.run, "bold"), Span(f" started with {tasks}")], (event.run,))
+            case graph.RunEnded():
+                glyph, ink = OUTCOMES[event.outcome]
+                return remark(
+                    [Span(f"{glyph} ", ink)], [Span(f"{event.run} {event.outcome}", f"bold {ink}")], (event.run,)
+                )
+            case session.Noticed():
+                return remark([Span("! ", "warning")], [Span(" ".join(clean(event.text[:4_000]).split()), "warning")])
+            case session.Stopped():
+                return aside([Span(f"Stopped: {brief(event.reason)}")])
+            case work.WorkApplied():
+                return aside([Span(f"Applied {brief(event.owner)}: {count(len(event.files), 'file')}")])
+            case work.WorkUndone():
+                kept = f", kept {count(len(event.skipped), 'file')} that you changed" if event.skipped else ""
+                return aside([Span(f"Undid {brief(event.owner)}: {count(len(event.restored), 'file')}{kept}")])
+            case work.WorktreeLeft(error=str(error)):
+                path = self._state.work[event.owner].path
+                text = f"Saving {brief(event.owner)} failed, so its work stays in {brief(path or '')}: {brief(error)}"
+                return remark([Span("! ", "error")], [Span(text, "error")])
+        return None
+
+
+def _of_leader(event: AgentEvent) -> Message | Block | None:
+    topics = (LEADER,)
+    match event:
+        case Responded() if event.text.strip():
+            return Message([who(LEADER)], event.text, topics, most=None)
+        case ToolStarted():
+            return aside([Span(brief(event.call.name), "code"), Span(f" {gist(event.call)}")], topics)
+        case ToolEnded(ok=False):
+            return aside([Span(f"{brief(event.name)} failed: {brief(event.text)}")], topics)
+        case turn.TurnAborted(cancelled=True):
+            return aside([Span("You stopped the leader")], topics)
+        case turn.TurnAborted(error=str(error)) | turn.TurnConcluded(error=str(error)):
+            return Message([who(LEADER), Span("  ✗ failed", "error")], error, topics, ink="error")
+    return None

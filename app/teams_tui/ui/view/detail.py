@@ -1,0 +1,133 @@
+"""All that is known of one agent or group."""
+
+from teams_tui.rules.graph.state import Attempt, Run, Task
+from teams_tui.rules.state import Agent, Group, State, listed
+from teams_tui.rules.team.state import Member, Team
+from teams_tui.schema.usage import Usage
+from teams_tui.ui.draw.blocks import Block, body, document, heading, remark
+from teams_tui.ui.draw.figures import changed, compact, count, dollars, stopwatch
+from teams_tui.ui.draw.text import Line, Span, brief, item, plain
+
+from .doing import Doings
+from .names import Target, address
+from .status import agent_status, group_status, proof
+from .timeline import group_timeline
+from .transcript import speech
+
+_LABEL = 12
+_MOST_FILES = 200
+
+
+def detail(target: Target, state: State, doings: Doings, now: float) -> list[Block]:
+    if isinstance(target, Group):
+        status = group_status(target, state, now)
+        facts, sections = _group(target, state, now)
+    else:
+        status = agent_status(target, state, doings, now)
+        facts, sections = _agent(target, doings)
+    line: Line = [status.mark, Span(f" {status.word}", status.ink)]
+    if isinstance(target, Task) and target.outcome:
+        line += [Span("  "), *proof(target)]
+    elif plain(status.reason) != status.word:
+        line += [Span("  "), *status.reason]
+    facts |= {"Time": stopwatch(target.clock.read(now)), "Usage": _usage(target.usage)}
+    if work := state.work.get(address(target)):
+        facts |= {"Ref": work.ref, "Worktree": work.path, "Not saved": work.error}
+        files = [remark([], [Span(f"{brief(c.path)}  "), *changed([c])]) for c in work.changes[:_MOST_FILES]]
+        sections += [heading(f"Changes · {count(len(work.changes), 'file')}"), *files] if files else []
+    rows = [_fact(name, [Span(brief(str(value)))]) for name, value in facts.items() if value]
+    return [_fact("Status", line), *rows, *sections]
+
+
+def _fact(name: str, value: Line) -> Block:
+    lead = [Span(name.ljust(_LABEL), "muted")]
+    return Block(lambda width, _: item(lead, value, width), plain(lead + value))
+
+
+def _usage(usage: Usage) -> str:
+    if not usage.requests:
+        return ""
+    cached = f" ({compact(usage.cache_read_tokens)} cached)" if usage.cache_read_tokens else ""
+    price = "price unknown" if usage.cost is None else dollars(usage.cost)
+    tokens = f"{compact(usage.input_tokens)} tokens in{cached}, {compact(usage.output_tokens)} out"
+    return f"{count(usage.requests, 'request')} · {tokens} · {price}"
+
+
+def _section(title: str, text: str | None, ink: str | None = None) -> list[Block]:
+    return [heading(title), *document(text, ink=ink)] if text else []
+
+
+def _agent(agent: Agent, doings: Doings) -> tuple[dict[str, object], list[Block]]:
+    profile = agent.profile
+    facts: dict[str, object] = {
+        "Agent": profile.role and profile.role.name,
+        "Model": profile.model and f"{profile.model} · {profile.engine}",
+        "Access": f"{profile.access} · {', '.join(profile.paths)}{' · network' * profile.network}",
+        "Folder": profile.cwd,
+        "Process": agent.working and agent.pid,
+    }
+    sections: list[Block] = []
+    if isinstance(agent, Task):
+        plan = agent.plan
+        facts |= {
+            "Isolation": "its own worktree" if agent.group.worktree else "none: it works in your files",
+            "Needs": listed([need.id for need in agent.needs]),
+            "Feeds": listed([fed.id for fed in agent.feeds]),
+            "Command": plan.run,
+            "Verify": plan.verify,
+        }
+        sections = _section("Error", agent.error, "error") + _section("Result", agent.result, "" if plan.run else None)
+        sections += _section("Prompt", plan.prompt, "")
+        for number, attempt in enumerate(agent.attempts, 1):
+            sections += _attempt(number, attempt, last=attempt is agent.attempts[-1])
+    elif isinstance(agent, Member):
+        claims = [name for name, claim in agent.group.claims.items() if claim.owner == agent.id]
+        facts |= {"Name": agent.name, "Turns": agent.turns, "Unread": len(agent.mailbox), "Claims": listed(claims)}
+        sections = _section("Error", agent.error, "error") + _section("Blocked on", agent.blocked_reason)
+        sections += _section("Summary", agent.summary) + _section("Private instructions", agent.plan.prompt, "")
+    if (doing := doings.get(agent.address)) and (doing.text or doing.thinking):
+        sections += [
+            heading("Now"),
+            Block(lambda width, _: speech(doing.thinking, doing.text, width, True), doing.text),
+        ]
+    return facts, sections
+
+
+def _attempt(number: int, attempt: Attempt, *, last: bool) -> list[Block]:
+    took = f" after {stopwatch(attempt.ended - attempt.started)}" if attempt.ended else ""
+    blocks = [heading(f"Attempt {number} · {attempt.outcome or 'under way'}{took}")]
+
+    def entry(title: Line, text: str, ink: str | None) -> Block:
+        def draw(width: int, unfolded: bool) -> list[Line]:
+            lines = body(text, width - 2, None if unfolded else 8, ink=ink)
+            return [*item([Span("▸ ", "muted")], title, width), *([Span("  "), *line] for line in lines)]
+
+        return Block(draw, f"{plain(title)}\n{text}")
+
+    for report in attempt.reports:
+        title = [Span(brief(report.subject), "bold"), Span(f"  {report.status.replace('_', ' ')}", "muted")]
+        blocks.append(entry(title, report.body if report.status == "in_progress" else "", None))
+    for ran in attempt.commands:
+        code = Span(f"  exit code {ran.exit_code}", "success" if ran.exit_code == 0 else "error")
+        blocks.append(entry([Span(ran.purpose, "bold"), code], ran.output, "muted"))
+    if not last and (text := attempt.error or attempt.result):
+        blocks.append(entry([Span("error" if attempt.error else "result", "bold")], text, "muted"))
+    return blocks
+
+
+def _group(group: Group, state: State, now: float) -> tuple[dict[str, object], list[Block]]:
+    facts: dict[str, object] = {"Folder": group.cwd, "Isolation": "worktrees" if group.worktree else "none"}
+    if isinstance(group, Run):
+        facts |= {"Name": group.title, "At once": group.resolved.plan.concurrency}
+        sections = _section("Summary", group.summary.result if group.summary else None)
+    else:
+        assert isinstance(group, Team)
+        facts |= {
+            "Turns": f"{group.round.turns} of {group.max_turns}",
+            "Messages": group.round.messages,
+            "Claims": listed([f"{name} ({claim.owner})" for name, claim in group.claims.items()]),
+            "Groups": listed([f"#{id}" for id in group.rooms]),
+        }
+        sections = _section("Report", group.round.report) + _section("No report", group.round.report_error, "error")
+        sections += _section("Objective", group.round.objective)
+    return facts, [*sections, heading("Timeline and cost"), *group_timeline(group, state, now)]

@@ -1,0 +1,54 @@
+"""What agents, groups and tool calls are called on screen."""
+
+import json
+
+from teams_tui.rules.state import LEADER, Agent, Group, State
+from teams_tui.schema.events.entries import Call
+from teams_tui.schema.events.team import USER
+from teams_tui.schema.plan import SUMMARY
+from teams_tui.ui.draw.ink import id_ink
+from teams_tui.ui.draw.text import Span, brief
+
+Target = Agent | Group
+
+_TELLING = ("command", "pattern", "path", "file_path", "subject", "resource", "choice", "reason", "summary", "body")
+_LONGEST_PARSED = 200_000
+
+
+def address(target: Target) -> str:
+    return target.address if isinstance(target, Agent) else target.id
+
+
+def label(id: str) -> str:
+    return "summary" if id == SUMMARY else brief(id)
+
+
+def who(id: str, name: str | None = None) -> Span:
+    """By default an agent goes by its id."""
+    if id == USER:
+        return Span("You", "bold")
+    return Span(label(name or id), "bold accent" if id == LEADER else f"bold {id_ink(id)}")
+
+
+def named(address: str, state: State) -> Span:
+    """For an agent's address or a group's id."""
+    if agent := state.agents.get(address):
+        return who(agent.id)
+    return Span(brief(address), "bold accent" if address == LEADER else "bold")
+
+
+def arguments(call: Call) -> dict[str, object]:
+    try:
+        found = json.loads(call.arguments) if len(call.arguments) < _LONGEST_PARSED else None
+    except (ValueError, RecursionError):
+        found = None
+    return found if isinstance(found, dict) else {}
+
+
+def gist(call: Call) -> str:
+    """The argument that says most about a call."""
+    given = arguments(call)
+    if isinstance(parts := given.get("tasks") or given.get("members"), list):
+        return brief(", ".join(str(part.get("id", "?")) for part in parts if isinstance(part, dict)))
+    values = [given.get(name) for name in _TELLING] + list(given.values())
+    return brief(next((value for value in values if isinstance(value, str) and value), ""))

@@ -1,0 +1,51 @@
+"""A run's graph as a tree, and its critical path."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from teams_tui.rules.graph.state import Run, Task
+
+_DEEPEST = 6
+
+
+class Branch(NamedTuple):
+    guide: str
+    also: tuple[Task, ...]
+    """The dependencies that the guide does not show."""
+
+
+@lru_cache(64)
+def tree(run: Run) -> dict[Task, Branch]:
+    """Every task, below all that it needs and hanging from the last of them."""
+    unmet = {task: len(task.needs) for task in run.tasks.values()}
+    found: dict[Task, Branch] = {}
+    stack: list[tuple[Task, Task | None, str, str]] = [(t, None, "", "") for t in reversed(unmet) if not t.needs]
+    while stack:
+        task, parent, guide, below = stack.pop()
+        found[task] = Branch(guide, tuple(need for need in task.needs if need is not parent))
+        for fed in task.feeds:
+            unmet[fed] -= 1
+        children = [fed for fed in task.feeds if not unmet[fed]]
+        for child in reversed(children):
+            last = child is children[-1]
+            if len(below) >= 2 * _DEEPEST:
+                stack.append((child, task, below + "┊ ", below))
+            else:
+                stack.append((child, task, below + ("└ " if last else "├ "), below + ("  " if last else "│ ")))
+    if run.summary:
+        found[run.summary] = Branch("", ())
+    return found
+
+
+def critical_path(run: Run, now: float) -> set[Task]:
+    """The task that ended last, the dependency that it waited for longest, and so on."""
+
+    def end(task: Task) -> float:
+        return task.attempts[-1].ended or now
+
+    path: set[Task] = set()
+    candidates = list(run.tasks.values())
+    while task := max((task for task in candidates if task.attempts), key=end, default=None):
+        path.add(task)
+        candidates = task.needs
+    return path

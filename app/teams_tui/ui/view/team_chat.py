@@ -1,0 +1,201 @@
+"""What teams add to the chat: envelopes, claims, polls, stalls and reports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from teams_tui.rules.state import State, listed
+from teams_tui.rules.team.presence import stall
+from teams_tui.rules.team.state import Poll, Team
+from teams_tui.schema.events import team as ev
+from teams_tui.ui.draw.blocks import Block, remark
+from teams_tui.ui.draw.figures import count
+from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, item, join, plain
+
+from .messages import BOUNCED, DELIVERED, QUEUED, Message, aside, bubble
+from .names import who
+
+_NOTICES = {"COMMAND_FAILED", "CLAIM_REJECTED", "COMMAND_HELD"}
+_REASONS = {
+    "all-members-finished": "all members finished",
+    "max-turns-reached": "its turns ran out",
+    "errored-members-remain": "a member failed or was cancelled",
+    "blocked-members-remain": "a member is still blocked",
+    "no-runnable-members": "nobody had more to do",
+}
+_MOST_SHOWN = 6
+_BAR = 12
+
+
+def channel_topic(team: str, channel: str) -> str:
+    """`channel` is `public`, `private`, or `#` and a group's id."""
+    return f"{team} {channel}"
+
+
+@dataclass(slots=True)
+class _Receipt:
+    message: Message
+    to: tuple[str, ...]
+    read: int = 0
+
+
+class TeamChat:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._receipts: dict[tuple[str, int], _Receipt] = {}
+
+    def take(self, event: ev.TeamEvent) -> Message | Block | None:
+        team = self._state.groups[event.team]
+        assert isinstance(team, Team)
+        topics = (team.id,)
+        match event:
+            case ev.Posted():
+                return self._envelope(event, team)
+            case ev.MemberEvent():
+                return self._of_member(event, team)
+            case ev.RoundStarted():
+                sealed = " · openings stay sealed until all have drafted" if event.sealed else ""
+                members = count(len(team.members), "member")
+                return aside([Span(team.id, "bold"), Span(f" started a round with {members}{sealed}")], topics)
+            case ev.Revealed():
+                return aside([Span("The openings are revealed")], topics)
+            case ev.RoundSettled():
+                done = event.settlement == "completed"
+                glyph, ink = ("✓ ", "success") if done else ("‖ ", "warning")
+                why = Span(f": {_REASONS[event.reason]}. Nothing has checked that the result is correct.", "muted")
+                return remark([Span(glyph, ink)], [Span(f"{team.id} {event.settlement}", f"bold {ink}"), why], topics)
+            case ev.RoundCancelled():
+                return remark([Span("⊘ ", "muted")], [Span(f"{team.id}: {brief(event.reason)}", "muted")], topics)
+        return None
+
+    def _envelope(self, event: ev.Posted, team: Team) -> Message | Block | None:
+        parties = tuple(f"{team.id}/{id}" for id in (event.sender, *event.to))
+        if event.sender == ev.RUNTIME:
+            line = [*join([[who(id)] for id in event.to], ", "), Span(f" was told: {brief(event.body)}")]
+            return aside(line, (team.id, *parties)) if event.code in _NOTICES else None
+        to = join([_member(id, team) for id in event.to[:_MOST_SHOWN]], ", ")
+        head = _member(event.sender, team)
+        if event.channel == "direct":
+            channel = "private"
+            head += [Span(" → ", "muted"), *to, Span("  hand-off" if event.handoff else "  private", "keyword")]
+        elif event.channel == "group":
+            channel = f"#{event.group}"
+            head += [Span(" → ", "muted"), Span(brief(channel), "bold"), Span("  group", "keyword")]
+        else:
+            channel = "public"
+            head += [Span(" → all", "muted"), *([Span("  @ ", "muted"), *to] if to else [])]
+        topics = (team.id, channel_topic(team.id, channel), *parties)
+        message = Message(head, event.body, topics, ink="" if event.sender == ev.USER else None, most=20)
+        if event.sender == ev.USER:
+            message.stamp(QUEUED)
+            self._receipts[team.id, event.number] = _Receipt(message, event.to if event.channel == "direct" else ())
+        return message
+
+    def _of_member(self, event: ev.MemberEvent, team: Team) -> Message | Block | None:
+        name, topics = who(event.member), (team.id, f"{team.id}/{event.member}")
+
+        def says(tag: str, ink: str, text: str, *, style: str | None = None, most: int | None = 10) -> Message:
+            head = [*_member(event.member, team), Span(f"  {tag}", ink)]
+            return Message(head, text, topics, ink=style, most=most)
+
+        def did(text: str) -> Block:
+            return aside([name, Span(f" {brief(text)}")], topics)
+
+        match event:
+            case ev.Observed() | ev.Bounced():
+                self._stamp(event, team)
+                if isinstance(event, ev.Bounced):
+                    return did(f"will not read {count(len(event.numbers), 'message')}: {event.reason}")
+            case ev.MemberBlocked():
+                return says("⏸ needs you", "warning", event.reason)
+            case ev.MemberFinished():
+                return says("✓ finished", "success", event.summary)
+            case ev.MemberErrored():
+                return (
+                    did("was cancelled") if event.cancelled else says("✗ errored", "error", event.error, style="error")
+                )
+            case ev.ReportEnded() if event.error:
+                return says("✗ no report", "error", event.error, style="error")
+            case ev.ReportEnded():
+                return says("report", "bold accent", event.report or "", most=None)
+            case ev.Claimed(private=False):
+                return did(f"claimed {event.resource}")
+            case ev.ClaimReleased():
+                return did(f"released {event.resource}")
+            case ev.GroupCreated():
+                return did(f"made the group #{event.group} with {listed(list(event.members), _MOST_SHOWN)}")
+            case ev.PollOpened():
+                return did(f"opened the poll {event.poll}")
+            case ev.Voted():
+                return did(f"abstained in {event.poll}" if event.choice is None else f"voted {event.choice}")
+            case ev.PollClosed():
+                return _closed_poll(event, topics)
+        return None
+
+    def _stamp(self, event: ev.Observed | ev.Bounced, team: Team) -> None:
+        for number in event.numbers:
+            if receipt := self._receipts.get((team.id, number)):
+                receipt.read += isinstance(event, ev.Observed)
+                readers = len(receipt.to or team.members)
+                some = Span(f"delivered to {receipt.read} of {readers}", "muted")
+                receipt.message.stamp(BOUNCED if not receipt.read else DELIVERED if receipt.read >= readers else some)
+
+
+def _member(id: str, team: Team) -> Line:
+    member = team.members.get(id)
+    if member and member.name.casefold() != id.casefold():
+        return [who(id, member.name), Span(f" {brief(id)}", "muted")]
+    return [who(id, member.name if member else None)]
+
+
+def _bars(tally: Mapping[str, int], voters: int, width: int) -> list[Line]:
+    top = sorted(tally.items(), key=lambda entry: -entry[1])[:_MOST_SHOWN]
+    choices = [[Span(brief(choice))] for choice, _ in top]
+    column = min(max(map(cells, choices), default=0), max(width - _BAR - 6, 4))
+    lines = []
+    for choice, (_, votes) in zip(choices, top, strict=True):
+        filled = max(1, round(_BAR * votes / voters))
+        bar = [Span(" " + "━" * filled, "accent"), Span("─" * (_BAR - filled), "border")]
+        lines.append([*fit(choice, column), *bar, Span(f" {votes}")])
+    return lines
+
+
+def _closed_poll(event: ev.PollClosed, topics: tuple[str, ...]) -> Block:
+    leaders = brief(listed(list(event.leaders), _MOST_SHOWN))
+    verdict = {"winner": f"{leaders} wins", "tie": f"tie: {leaders}", "no-votes": "no votes"}[event.outcome]
+    head = [Span(f"poll {brief(event.poll)}", "bold accent"), Span(f"  {verdict}")]
+    if event.missing:
+        head.append(Span(f" · missing {brief(listed(list(event.missing), 3))}", "muted"))
+    voters = sum(event.tally.values()) + len(event.missing)
+    return Block(
+        lambda width, _: bubble(head, _bars(event.tally, voters, width - 2), width),
+        plain(head),
+        apart=True,
+        topics=topics,
+    )
+
+
+def _open_poll(poll: Poll, width: int) -> list[Line]:
+    notes = [
+        f"missing {listed(poll.missing, 3)}" if poll.missing else "all have voted",
+        f"{len(poll.abstained)} abstained" if poll.abstained else "",
+    ]
+    head = [Span(f"poll {brief(poll.id)}", "bold accent"), Span("  " + brief(" · ".join(filter(None, notes))), "muted")]
+    return bubble(head, _bars(poll.tally, len(poll.electorate), width - 2), width)
+
+
+def _stall(team: Team, width: int) -> list[Line]:
+    waits = [(id, ["you" if other == ev.USER else other for other in others]) for id, others in stall(team).items()]
+    parts = [[who(id), Span(f" waits for {brief(listed(others, 3))}")] for id, others in waits[:_MOST_SHOWN]]
+    return [[], *item([Span("⏸ ", "warning")], [Span(f"{team.id} is stalled: ", "warning"), *join(parts)], width)]
+
+
+def standing_news(state: State, width: int) -> list[Line]:
+    """What stays in sight under the chat for as long as it is so."""
+    lines: list[Line] = []
+    for team in state.active.values():
+        if isinstance(team, Team):
+            for poll in list(team.polls.values())[-2:]:
+                lines += _open_poll(poll, width)
+            if team.parked:
+                lines += _stall(team, width)
+    return lines

@@ -1,0 +1,138 @@
+"""One agent's history as blocks."""
+
+from teams_tui.schema.events import entries as ev
+from teams_tui.schema.events.agent import TurnAborted, TurnConcluded
+from teams_tui.schema.events.base import Record
+from teams_tui.schema.events.graph import CommandRan
+from teams_tui.ui.draw.blocks import Block, body
+from teams_tui.ui.draw.figures import lapse
+from teams_tui.ui.draw.text import Line, Span, brief, clip, hang, inked, item, spread, verbatim
+
+from .doing import Doings
+from .names import arguments, gist
+
+_GUTTER = Span("  │ ", "border")
+_TAIL = 4
+
+
+class ToolUse:
+    """A call, which gains its result when that comes."""
+
+    def __init__(self, call: ev.Call, at: float) -> None:
+        self.call, self.at, self.took = call, at, 0.0
+        self.result: ev.ToolEnded | None = None
+        self.block = Block(self.draw, f"{call.name} {call.arguments}")
+
+    def end(self, result: ev.ToolEnded, at: float) -> None:
+        self.result, self.took = result, at - self.at
+        self.block.text += f"\n{result.text}"
+        self.block.version += 1
+
+    def draw(self, width: int, unfolded: bool) -> list[Line]:
+        result = self.result
+        mark = Span("▹ ", "accent") if not result else Span("▸ ", "muted") if result.ok else Span("✗ ", "error")
+        took = [Span(lapse(self.took), "muted")] if self.took >= 0.001 else []
+        lines = [spread([mark, Span(brief(self.call.name), "code"), Span(f" {gist(self.call)}")], took, width)]
+        inside, room = [], width - len(_GUTTER.text)
+        given = arguments(self.call)
+        if unfolded:
+            for name, value in given.items() or [("arguments", self.call.arguments)]:
+                inside += hang([Span(f"{brief(name)[:12]} ", "muted")], body(str(value), room - 13, None, ink=""))
+        elif self.call.name == "edit":
+            for sign, ink, name in (("− ", "error", "oldText"), ("+ ", "success", "newText")):
+                inside += [[Span(sign, ink), *line] for line in body(str(given.get(name, "")), room - 2, 3, ink=ink)]
+        if result and (unfolded or not result.ok or self.call.name == "bash"):
+            inside += _output(result.text, room, unfolded)
+        return lines + [[_GUTTER, *line] for line in inside]
+
+
+def _output(text: str, width: int, unfolded: bool) -> list[Line]:
+    """Folded, only the end shows, which is where commands put their verdict."""
+    if unfolded:
+        return body(text, width, None, ink="muted")
+    tail = text[-2_000:].rstrip().split("\n")[-_TAIL:]
+    return [line for part in tail if part for line in verbatim(part, width, "muted")][-_TAIL:]
+
+
+def speech(thinking: str, text: str, width: int, unfolded: bool) -> list[Line]:
+    lines: list[Line] = []
+    if thinking.strip():
+        thought = body(thinking, width - 2, None if unfolded else 2, ink="muted italic")
+        lines += [[], *hang([Span("∴ ", "muted")], thought)]
+    if text.strip():
+        lines += [[], *body(text, width, None), []]
+    return lines
+
+
+def _rule(title: str) -> Block:
+    return Block(lambda width, _: [[], clip([Span(f"── {brief(title)} ".ljust(width, "─"), "muted")], width)], title)
+
+
+def _input(text: str) -> Block:
+    def draw(width: int, unfolded: bool) -> list[Line]:
+        return hang([Span("› ", "accent")], body(text, width - 2, None if unfolded else 3, ink="muted"))
+
+    return Block(draw, text)
+
+
+def _command(event: CommandRan) -> Block:
+    passed = event.exit_code == 0
+    verdict = "passed" if passed else "did not finish" if event.exit_code is None else f"exited with {event.exit_code}"
+    title = inked(
+        [Span("✓ " if passed else "✗ "), Span(f"{event.purpose} {verdict}")], "success" if passed else "error"
+    )
+
+    def draw(width: int, unfolded: bool) -> list[Line]:
+        output = _output(event.output, width - len(_GUTTER.text), unfolded or event.purpose == "run")
+        return [title, *([_GUTTER, *line] for line in output)]
+
+    return Block(draw, f"{event.purpose} {verdict}\n{event.output}")
+
+
+def is_shown(record: Record) -> bool:
+    """Whether a transcript shows this event although it is no entry."""
+    event = record.event
+    return isinstance(event, CommandRan) or (isinstance(event, TurnAborted | TurnConcluded) and bool(event.error))
+
+
+class Transcript:
+    """The last block is always what is streaming in."""
+
+    def __init__(self, address: str, doings: Doings) -> None:
+        def streaming(width: int, unfolded: bool) -> list[Line]:
+            doing = doings.get(address)
+            return speech(doing.thinking, doing.text, width, unfolded) if doing else []
+
+        self.blocks = [Block(streaming, live=True)]
+        self._seq = 0
+        self._open: dict[str, ToolUse] = {}
+
+    def take(self, record: Record) -> None:
+        if record.seq > self._seq:
+            self._seq = record.seq
+            if block := self._block(record):
+                self.blocks.insert(-1, block)
+
+    def _block(self, record: Record) -> Block | None:
+        match event := record.event:
+            case ev.Responded(text=text, thinking=thinking) if text or thinking:
+                whole = f"{thinking}\n{text}" if thinking else text
+                return Block(lambda width, unfolded: speech(thinking, text, width, unfolded), whole)
+            case ev.ToolStarted():
+                use = self._open[event.call.id] = ToolUse(event.call, record.at)
+                return use.block
+            case ev.ToolEnded() if event.call_id in self._open:
+                self._open.pop(event.call_id).end(event, record.at)
+            case ev.Prompted():
+                return _input(event.text)
+            case ev.Began() if len(self.blocks) > 1:
+                return _rule(event.title)
+            case ev.Compacted():
+                return _rule("conversation compacted")
+            case CommandRan():
+                return _command(event)
+            case TurnAborted(error=str(error)) | TurnConcluded(error=str(error)):
+                cancelled = isinstance(event, TurnAborted) and event.cancelled
+                lead, ink = ("⊘ ", "muted") if cancelled else ("✗ ", "error")
+                return Block(lambda width, _: item([Span(lead, ink)], [Span(brief(error), ink)], width), error)
+        return None

@@ -1,0 +1,16 @@
+dark: true
+background: "#000000"
+surface: "#141414"
+selection: "#002f66"
+border: "#b0b0b0"
+text: "#ffffff"
+muted: "#d0d0d0"
+accent: "#4de1ff"
+success: "#5cff85"
+warning: "#ffe14d"
+error: "#ff9494"
+code: "#8affee"
+keyword: "#f0b0ff"
+added: "#00300f"
+removed: "#420008"
+ids: ["#7ddcff", "#e2b8ff", "#ffbe85", "#6effdc", "#ffade0", "#dcff7a"]
