@@ -93,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     _json_option(show)
     _session_options(command("resume", "continue a session that was stopped", session=True))
     command("attach", "open the console on a live session", session=True)
+    command("stop", "stop a live session, so that it can be resumed", session=True)
     for name, help in (
         ("diff", "print the agents' changes as a patch"),
         ("apply", "bring worktree results into your files"),

@@ -17,6 +17,7 @@ from teams_tui.schema.events.base import Event, Record
 from teams_tui.schema.events.session import BudgetSet, Launched, SessionKind
 from teams_tui.schema.usage import Budget
 from teams_tui.session.core import Feed
+from teams_tui.session.remote_server import Doorway
 from teams_tui.session.session import Session, open_session
 
 from . import progress
@@ -39,6 +40,8 @@ class Hosting:
     """Gives the live session its first work."""
     kind: SessionKind = "leader"
     banner: str = ""
+    serve: Callable[[Session], Awaitable[None]] | None = None
+    """Takes the console's place, and owns standard output."""
 
     def run(self) -> "int | Switch":
         try:
@@ -47,7 +50,7 @@ class Hosting:
             raise Unfinished(str(error)) from None
         if switch:
             return switch
-        if state.agents:
+        if state.agents and not self.serve:
             print_result(state, as_json=self.arguments.json)
         status = outcome.status(state)
         return OK if status == "completed" else INTERRUPTED if stopped and status == "interrupted" else ENDED_OTHERWISE
@@ -60,11 +63,13 @@ class Hosting:
             async with opening as session, anyio.create_task_group() as tasks:
                 stopped = not arguments.headless
 
-                async def stop_on_signal() -> None:
+                def stop(reason: str) -> None:
                     nonlocal stopped
-                    session.stop_reason = f"it received {(await anext(signals)).name}"
-                    stopped = True
+                    session.stop_reason, stopped = reason, True
                     tasks.cancel_scope.cancel()
+
+                async def stop_on_signal() -> None:
+                    stop(f"it received {(await anext(signals)).name}")
 
                 async def stop_on_failure() -> None:
                     await session.core.until(lambda: session.core.failure)
@@ -72,7 +77,17 @@ class Hosting:
 
                 tasks.start_soon(stop_on_signal)
                 tasks.start_soon(stop_on_failure)
-                if arguments.headless:
+                doorway = Doorway(session, lambda: stop("it was ended with `teams-tui stop`"))
+                tasks.start_soon(doorway.serve)
+                if self.serve:
+                    await self._launch(session)
+                    await self.serve(session)
+                elif arguments.detach:
+                    await self._launch(session)
+                    arguments.detaching.leave(self.folder, as_json=arguments.json)
+                    await session.core.until(lambda: session.is_done and not doorway.visitors)
+                    session.stop_reason = "it had ended"
+                elif arguments.headless:
                     await self._headless(session)
                 else:
                     switch = await self._console(session)
@@ -89,7 +104,7 @@ class Hosting:
         events: list[Event] = [
             BudgetSet(budget=budget),
             Launched(
-                attended=not arguments.headless,
+                attended=not arguments.headless or arguments.detach or bool(self.serve),
                 branch=_branch(self.context.project),
                 max_agents=arguments.max_agents or (settings.max_agents if is_new else state.max_agents),
                 allowed=(*arguments.allow, *self.context.remembered.allowed),

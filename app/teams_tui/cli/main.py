@@ -17,7 +17,7 @@ _MODULES = {
     "doctor": ("doctor",),
     "listing": ("sessions",),
     "showing": ("show", "audit"),
-    "attaching": ("attach",),
+    "attaching": ("attach", "stop"),
     "changes": ("diff", "apply", "undo"),
     "pruning": ("prune",),
     "mcp": ("mcp",),
@@ -30,7 +30,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        status = _dispatch(arguments)
+        status = dispatch(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED
@@ -47,7 +47,7 @@ def main() -> None:
     os._exit(status)
 
 
-def _dispatch(arguments: Namespace) -> int:
+def dispatch(arguments: Namespace) -> int:
     if arguments.version:
         from importlib.metadata import version
 
@@ -56,6 +56,10 @@ def _dispatch(arguments: Namespace) -> int:
     module = next(name for name, commands in _MODULES.items() if arguments.command in commands)
     if arguments.command not in _STARTS_AGENTS:
         return _call(module, arguments)
+    if arguments.detach:
+        from .detaching import Detaching
+
+        arguments.detaching = Detaching()
     from teams_tui.engines.forks import Forks
 
     arguments.headless |= arguments.json or not sys.stdout.isatty()
