@@ -13,7 +13,7 @@ from teams_tui.workspace.git import Repository, ref_name
 from tests.support.git import git, make_repository, put
 
 FILES = 5000
-ROUNDS = 9
+ROUNDS = 15
 TARGET = 1.3
 
 

@@ -151,3 +151,14 @@ def test_undo_keeps_the_users_ignored_files_when_an_agent_dropped_the_rule(repo,
     undone = repo.undo(before, repo.snapshot(ref_name("after")), UNDONE)
     assert undone == Undone((".gitignore", ":new.txt"), (".env", "build/out"))
     assert files_in(root) == original
+
+
+def test_applying_twice_among_repeated_lines_adds_nothing(repo, root, task):
+    put(root, {"a.txt": "a\nb\na\na\na\nb\n"})
+    base = repo.snapshot(ref_name("base"))
+    commit = task(base, {"a.txt": "a\nb\nb\na\na\na\nb\n"})
+    put(root, {"a.txt": "b\na\na\na\nb\n"})
+    repo.apply(base, commit, APPLIED)
+    put(root, {"b.txt": "edited since\n"})
+    assert repo.apply(base, commit, APPLIED).files == ()
+    assert (root / "a.txt").read_text() == "b\nb\na\na\na\nb\n"

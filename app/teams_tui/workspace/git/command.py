@@ -26,7 +26,6 @@ _SETTINGS = (
     "submodule.recurse=false",
     "diff.suppressBlankEmpty=false",
     "merge.directoryRenames=false",
-    "checkout.workers=0",
 )
 _IDENTITY = {
     "GIT_AUTHOR_NAME": "teams-tui",

@@ -18,6 +18,8 @@ from teams_tui.workspace.git.command import Git, pack, unpack
 from teams_tui.workspace.git.history import GITLINK
 
 _ATTEMPTS = 3
+_LISTING = ("ls-files", "-z", "--stage", "-v")
+_ORDINARY = ("H 10", "H 12")  # how the record of a file or link with no flags starts
 
 
 class _Entry(NamedTuple):
@@ -30,32 +32,23 @@ class _Entry(NamedTuple):
 class Index:
     """A throw-away index over the files of `git.folder`."""
 
-    def __init__(self, git: Git, file: Path) -> None:
+    def __init__(self, git: Git, file: Path, checked_out_ns: int | None) -> None:
         self._file = file
         self._git = git.using(GIT_INDEX_FILE=str(file))
         self._folder = git.folder
-        self._distrusts_fresh_files = True
+        self._checked_out_ns = checked_out_ns
 
     @property
     def git(self) -> Git:
-        if not self._distrusts_fresh_files:
-            # Git re-reads every file that is as new as its index, to the second.
+        if self._checked_out_ns:
+            # Git re-reads every file as new as its index, to the second: a whole fresh checkout. `_touched` makes
+            # the same test to the nanosecond, so the index is dated ahead.
             os.utime(self._file, (time.time() + 60,) * 2)
         return self._git
 
     def check_out(self, tree: str, paths: Iterable[str], folder: Path) -> None:
         self.git.run("read-tree", tree)
         self.git.run("checkout-index", "-z", "--stdin", f"--prefix={folder}/", stdin=pack(paths))
-
-    def trust_files_older_than(self, moment_ns: int) -> None:
-        """Spare git from re-reading a whole fresh checkout, by making its test to the nanosecond."""
-        self._distrusts_fresh_files = False
-        folder, touched = str(self._folder), []
-        for entry in self._entries():
-            with suppress(OSError):  # git sees for itself that a file is gone
-                if os.lstat(f"{folder}/{entry.path}").st_ctime_ns >= moment_ns:
-                    touched.append(entry)
-        self._put_unread(touched)
 
     def capture(self, *, also: Iterable[str] = (), without: Collection[str] = (), strict: bool = False) -> str:
         """The tree of all files that are not ignored, and of `also`, but `without` those files and folders.
@@ -96,11 +89,12 @@ class Index:
             placeholders += nested
 
     def _open_up(self) -> None:
-        """Undo what hides files from git: its two flags, and the single entry that stands for a submodule."""
-        special = self._entries(special_only=True)
+        """Undo what hides edits from git: its two flags, coarse file times, and one entry for a whole submodule."""
+        records = self.git.names(*_LISTING)
+        special = [_entry(record) for record in records if not record.startswith(_ORDINARY)]
         # A skipped file that is absent lies outside a sparse checkout; it was not deleted.
         flagged = [entry for entry in special if entry.tag == "h" or is_file(self._folder, entry.path)]
-        self._put_unread(flagged)
+        self._put_unread(flagged + self._touched(records))
         links = [entry.path for entry in special if entry.mode == GITLINK]
         while filled := [path for path in links if _is_filled_folder(self._folder / path)]:
             inner = [entry for path in filled for entry in self._submodule_entries(path)]
@@ -108,15 +102,24 @@ class Index:
             self._put_unread(inner)
             links = [entry.path for entry in inner if entry.mode == GITLINK]
 
+    def _touched(self, records: list[str]) -> list[_Entry]:
+        if not (moment := self._checked_out_ns):
+            return []
+        touched, folder = [], os.open(self._folder, os.O_RDONLY)
+        for record in records:
+            try:
+                if os.lstat(record.partition("\t")[2], dir_fd=folder).st_ctime_ns >= moment:
+                    touched.append(_entry(record))
+            except OSError:
+                continue  # git sees for itself that a file is gone
+        os.close(folder)
+        return touched
+
     def _submodule_entries(self, path: str) -> list[_Entry]:
         # With no protocol allowed, not even a lazy fetch can run a program that this repository's config names.
         inner = Git(self._folder / path, {"GIT_DIR": ".git", "GIT_WORK_TREE": ".", "GIT_ALLOW_PROTOCOL": "none"})
-        records = inner.names("ls-files", "-z", "--stage", "-v", ok=(0, 128))  # it may be files with no repository
+        records = inner.names(*_LISTING, ok=(0, 128))  # it may be files with no repository
         return [entry._replace(path=f"{path}/{entry.path}") for entry in map(_entry, records)]
-
-    def _entries(self, special_only: bool = False) -> list[_Entry]:
-        records = self.git.names("ls-files", "-z", "--stage", "-v")
-        return [_entry(record) for record in records if not (special_only and record.startswith(("H 10", "H 12")))]
 
     def _put_unread(self, entries: list[_Entry]) -> None:
         """Entries put in this way have no flags and no file times, so git reads their files again."""
@@ -130,8 +133,11 @@ class Index:
 
 
 @contextmanager
-def scratch_index(git: Git, like: Path | None = None) -> Iterator[Index]:
-    """An empty index, or a copy of `like`, whose file times spare git from reading what has not changed."""
+def scratch_index(git: Git, like: Path | None = None, *, is_checkout: bool = False) -> Iterator[Index]:
+    """An empty index, or a copy of `like`, whose file times spare git from reading what has not changed.
+
+    `is_checkout` says that `like` was written by the checkout that made the files, with nobody else at work on them.
+    """
     with tempfile.TemporaryDirectory(prefix="teams-tui-") as folder:
         file = Path(folder, "index")
         if like and like.exists():
@@ -139,7 +145,7 @@ def scratch_index(git: Git, like: Path | None = None) -> Iterator[Index]:
                 file.write_bytes(source.read())
                 # Git tells from the index's own time which entries are too fresh to trust.
                 os.utime(file, ns=(os.fstat(source.fileno()).st_mtime_ns,) * 2)
-        yield Index(git, file)
+        yield Index(git, file, file.stat().st_mtime_ns if is_checkout else None)
 
 
 def look(path: Path) -> os.stat_result | None:

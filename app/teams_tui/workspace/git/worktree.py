@@ -88,8 +88,7 @@ class Worktree:
         if not (self._start.exists() and is_folder(self._path)):
             raise UserError(f"There is no worktree to save at {self._path}: it was removed or never fully made.")
         start = json.loads(self._start.read_text())
-        with scratch_index(self._inside(), like=self._index) as index:
-            index.trust_files_older_than(self._index.stat().st_mtime_ns)
+        with scratch_index(self._inside(), like=self._index, is_checkout=True) as index:
             return start["commit"], index.capture(without=set(start["copied"]), strict=True)
 
     def _copy_ignored(self, globs: Sequence[str]) -> list[str]:
