@@ -1,6 +1,6 @@
 """How commands become events, and events become state."""
 
-from functools import singledispatch
+from functools import cache, singledispatch
 from typing import Any
 
 from teams_tui.schema.commands.base import Command
@@ -14,9 +14,13 @@ def fold(event: Event, state: State) -> None:
     """Change `state` by one event. Events that only the user needs to see have no fold."""
 
 
+# Every fold is registered on import, and looking one up afresh costs as much as most of them.
+_fold_of = cache(fold.dispatch)
+
+
 def apply(record: Record, state: State) -> None:
     state.seq, state.at, event = record
-    fold(event, state)
+    _fold_of(type(event))(event, state)
 
 
 class Tx:
