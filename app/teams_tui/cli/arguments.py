@@ -110,7 +110,9 @@ def _parser() -> argparse.ArgumentParser:
     prune.add_argument("--dry-run", action="store_true", help="only list them")
     prune.add_argument("--refs", action="store_true", help="also drop the git refs of applied work, which undo needs")
     command("audit", "verify the teams' stored hash chains", session=True)
-    _session_options(command("mcp", "serve the leader's tools on stdio, to your own agent"), output=False)
+    mcp = command("mcp", "serve the leader's tools on stdio, to your own agent")
+    mcp.add_argument("--resume", nargs="?", const="", metavar="SESSION", help="continue this session, or the newest")
+    _session_options(mcp, output=False)
     return top
 
 

@@ -11,7 +11,7 @@ from teams_tui.config.context import Context
 from teams_tui.config.plan_file import read_plan
 from teams_tui.config.problems import ModelNeeded
 from teams_tui.journal.shelf import is_live
-from teams_tui.rules.leader.state import leader_of
+from teams_tui.rules.leader.state import GUEST, leader_of
 from teams_tui.rules.state import LEADER
 from teams_tui.rules.turns import check_message
 from teams_tui.schema.base import UserError
@@ -150,7 +150,7 @@ def resume(arguments: Namespace, *, merging: bool = False) -> int:
     agents = [
         agent for agent in state.agents.values() if agent.working or (agent.group and agent.group.id in state.active)
     ]
-    cast = {(agent.profile.engine, agent.profile.model) for agent in agents}
+    cast = {(agent.profile.engine, agent.profile.model) for agent in agents if agent.profile.engine != GUEST}
     if arguments.headless and not arguments.detach:
         preflight.warm_up(context, arguments.forks, cast)
     preflight.confirm(context, cast)

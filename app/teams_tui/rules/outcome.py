@@ -6,7 +6,7 @@ from teams_tui.schema.listing import Listing
 from teams_tui.schema.usage import Usage
 
 from .graph.state import Run, Task
-from .leader.state import leader_of
+from .leader.state import Leader, leader_of
 from .state import Group, State
 from .team import results
 from .team.state import Team
@@ -27,7 +27,7 @@ def status(state: State) -> str:
     """`completed` is the one status with which the program exits 0."""
     if is_busy(state):
         return "running" if state.live else "interrupted"
-    if leader := leader_of(state):
+    if (leader := leader_of(state)) and not leader.is_guest:
         if leader.ending and leader.ending.error:
             return "cancelled" if leader.ending.cancelled else "failed"
         # The leader has seen what came of its runs and teams, and had the last word.
@@ -55,6 +55,8 @@ def _title(state: State) -> str:
     first = next(iter(state.agents.values()))
     if first.group:
         return first.group.title
+    if isinstance(first, Leader) and first.is_guest:
+        return next((group.title for group in state.groups.values()), "")
     return first.told[0] if first.told else first.notes[0].text if first.notes else ""
 
 

@@ -17,6 +17,8 @@ from teams_tui.journal.database import FILE, JournalError
 from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import held
 from teams_tui.rules.graph.state import Run
+from teams_tui.rules.leader.guest import EndGuestTurn
+from teams_tui.rules.leader.state import GUEST
 from teams_tui.rules.outcome import is_busy
 from teams_tui.rules.state import Group, State
 from teams_tui.schema.commands.base import UserCommand
@@ -68,6 +70,7 @@ class Session:
 
     def launch(self, *events: Event) -> None:
         """Go live with `events`, which must include Launched, and go on with whatever was under way."""
+        self.core.execute(EndGuestTurn())
         for address in self.state.working:
             self._drive(address, resuming=True)
         for group in self.state.groups.values():
@@ -80,6 +83,9 @@ class Session:
         return not is_busy(self.state) and not self._tended
 
     def _react(self, event: Event) -> None:
+        # A guest leader has no driver.
+        if isinstance(event, TurnStarted | Interrupted) and self.state.agents[event.agent].profile.engine == GUEST:
+            return
         if isinstance(event, TurnStarted):
             self._drive(event.agent, resuming=False)
             if group := self.state.agents[event.agent].group:

@@ -6,6 +6,9 @@ from teams_tui.rules.state import LEADER, Agent, Profile, State
 from teams_tui.rules.tx import fold
 from teams_tui.schema.events import leader as ev
 
+GUEST = "mcp"
+"""In place of an engine: the leader is the user's own agent program, which calls in."""
+
 
 @dataclass(eq=False, kw_only=True)
 class Leader(Agent):
@@ -15,7 +18,13 @@ class Leader(Agent):
     held: tuple[int, int] | None = None
 
     @property
+    def is_guest(self) -> bool:
+        return self.profile.engine == GUEST
+
+    @property
     def wants_turn(self) -> bool:
+        if self.is_guest:
+            return False
         return bool(self.notes) and not self.working and self.held != (self.turn, len(self.notes))
 
 
@@ -36,7 +45,9 @@ def _(event: ev.LeaderAppointed, state: State) -> None:
     profile = Profile(event.role, event.engine, event.model, state.cwd, "write" if writes else "read")
     state.agents.setdefault(LEADER, Leader(address=LEADER, id=LEADER, name=LEADER, group=None, profile=profile))
     leader = _leader(state)
-    leader.profile, leader.roster = profile, event.roster
+    # Choosing another model for the session does not unseat a guest.
+    if not leader.is_guest:
+        leader.profile, leader.roster = profile, event.roster
 
 
 @fold.register

@@ -16,6 +16,7 @@ from . import prompts
 from .state import Leader, leader_of
 
 _REQUESTS_PER_TURN = 100
+_GUEST = "The leader is your own agent program."
 
 
 def advance(tx: Tx) -> None:
@@ -47,7 +48,7 @@ def _stop_awaiting(leader: Leader, tx: Tx, awaited: AwaitBegan, *, timed_out: bo
     tx.emit(AwaitEnded(call_id=awaited.call_id))
     group = tx.state.groups[awaited.group]
     reply = ToolReply(text=look(leader, tx, group))
-    if timed_out and awaited.after_seq is not None:
+    if timed_out and awaited.after_seq is not None and not leader.is_guest:
         reply = ToolReply(text=f"Nothing changed in {group.id} within {awaited.seconds:g} s.", ok=False)
     answer(leader, tx, awaited.call_id, awaited.tool, reply)
 
@@ -101,10 +102,14 @@ def _(leader: Leader, tx: Tx) -> None:
 @conduct.tell.register
 def _(leader: Leader, tx: Tx, text: str) -> None:
     tx.emit(NoteSent(agent=leader.address, sender="user", text=text))
+    if leader.is_guest:
+        tx.emit(Noticed(text=f"{_GUEST} It reads this when it next calls `teams-tui mcp` for this session."))
 
 
 @conduct.cancel.register
 def _(leader: Leader, tx: Tx, reason: str) -> None:
+    if leader.is_guest:
+        raise UserError(f"{_GUEST} Stop it there.")
     if not leader.working:
         raise UserError("The leader is not working.")
     abort(leader, tx, reason, cancelled=True)
