@@ -44,7 +44,7 @@ class Console(App[Switch | None]):
     CSS_PATH = "console.tcss"
     TITLE = "teams-tui"
     ENABLE_COMMAND_PALETTE = False
-    BINDINGS = keys.bindings(keys.GLOBAL, priority=True)
+    BINDINGS = keys.bindings(keys.GLOBAL)
 
     def __init__(self, door: Door, options: ConsoleOptions) -> None:
         colourless = bool(os.environ.get("NO_COLOR"))
@@ -60,7 +60,7 @@ class Console(App[Switch | None]):
         for name, theme in self._themes.items():
             self.register_theme(textual_theme(name, theme))
         self.theme = options.theme if options.theme in self._themes else ConsoleOptions.theme
-        self.palette = Palette(self._themes[self.theme])
+        self.palette = self._palette()
 
     def get_default_screen(self) -> Main:
         return self.main
@@ -120,8 +120,12 @@ class Console(App[Switch | None]):
             if isinstance(screen, Painted) and screen.is_mounted and screen.is_current:
                 screen.paint(whole=whole)
 
+    def _palette(self) -> Palette:
+        return Palette(self._themes[self.theme], lambda: (a.id for a in self.state.agents.values() if a.group))
+
     def wear(self, theme: str) -> None:
-        self.theme, self.palette = theme, Palette(self._themes[theme])
+        self.theme = theme
+        self.palette = self._palette()
         for screen in self.screen_stack:
             for widget in screen.query(Lines):
                 widget.refresh()

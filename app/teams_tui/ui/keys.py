@@ -33,7 +33,7 @@ MAIN = (
     Key("filter", "f", "screen.filter", "filter", "Filter the chat by agent or channel"),
     Key("zoom", "z", "screen.zoom", "zoom", "Give the pane the whole screen, or give it back"),
     Key("back", "escape", "screen.back", "back", "Leave the search, the zoom or the filter"),
-    Key("help", "question_mark,f1", "screen.help", "help", "Show the keys and commands"),
+    Key("help", "question_mark", "screen.help", "help", "Show the keys and commands"),
     Key("quit", "q", "app.leave", "quit", "Quit; the session can be resumed"),
 )
 PANE = (
@@ -98,7 +98,8 @@ _SHOWN = {
 }
 
 
-def bindings(table: tuple[Key, ...], *, priority: bool = False) -> list[BindingType]:
+def bindings(table: tuple[Key, ...], *, priority: bool = True) -> list[BindingType]:
+    """With priority a key acts before the next one is routed, so what is typed right after `i` reaches the prompt."""
     return [Binding(key.keys, key.action, key.label, tooltip=key.help, id=key.id, priority=priority) for key in table]
 
 

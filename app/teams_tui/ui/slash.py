@@ -63,7 +63,7 @@ async def _run(console: "Console", argument: str) -> None:
     console.select_group(await console.send(user.StartFile(path=_path(argument))))
 
 
-@_command("task", "PROMPT", "Give one task to one agent, in a worktree if there is git")
+@_command("task", "PROMPT", "Give one task to one agent")
 async def _task(console: "Console", argument: str) -> None:
     task = {"id": "task", "prompt": argument, "access": "write"}
     plan = {"name": brief(argument)[:60], "worktree": console.state.branch is not None, "tasks": [task]}

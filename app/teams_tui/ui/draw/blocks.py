@@ -28,6 +28,16 @@ class Block:
     """The agents, groups and channels that it concerns."""
 
 
+_SPACE = Block(lambda width, unfolded: [[]])
+
+
+def add(log: list[Block], block: Block) -> None:
+    """Put a block in a log whose last block is live, and stays last."""
+    if len(log) > 1 and log[-2].apart and not block.apart:
+        log.insert(-1, _SPACE)
+    log.insert(-1, block)
+
+
 def prose(text: str, width: int) -> list[Line]:
     # Imported here so that the first frame does not wait for the parser.
     from .markdown import markdown

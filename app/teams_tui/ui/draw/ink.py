@@ -1,5 +1,7 @@
 """From the names that spans carry to a theme's colours."""
 
+from collections.abc import Callable, Iterable
+from itertools import cycle
 from zlib import crc32
 
 from rich.style import Style
@@ -9,29 +11,36 @@ from teams_tui.schema.theme import Theme
 
 _FOREGROUNDS = ("border", "text", "muted", "accent", "success", "warning", "error", "code", "keyword")
 _BACKGROUNDS = ("surface", "selection", "added", "removed")
-_ID_INKS = 12
 
 
 def id_ink(id: str) -> str:
     """One id has one colour everywhere."""
-    return f"id{crc32(id.encode(errors='replace')) % _ID_INKS}"
+    return f"@{crc32(id.encode(errors='replace'))}"
 
 
 class Palette(dict[str, Style]):
-    """Styles by ink: a theme's colour names, `id0` to `id11`, and attributes such as `bold`."""
+    """Styles by ink: a theme's colour names, those from `id_ink`, and attributes such as `bold`."""
 
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, theme: Theme, ids: Callable[[], Iterable[str]]) -> None:
+        self._ids, self._id_colours = ids, theme.ids
         self._base = Style(color=theme.text, bgcolor=theme.background)
         self._named = {name: Style(color=getattr(theme, name), dim=False) for name in _FOREGROUNDS}
         self._named |= {name: Style(bgcolor=getattr(theme, name)) for name in _BACKGROUNDS}
-        self._named |= {f"id{n}": Style(color=theme.ids[n % len(theme.ids)]) for n in range(_ID_INKS)}
         for name in ("muted", "border"):
             if getattr(theme, name) == "default":
                 self._named[name] = Style(dim=True)
 
     def __missing__(self, ink: str) -> Style:
-        self[ink] = Style.chain(self._base, *(self._named.get(name) or Style.parse(name) for name in ink.split()))
+        self[ink] = Style.chain(self._base, *map(self._style, ink.split()))
         return self[ink]
+
+    def _style(self, name: str) -> Style:
+        if name not in self._named and name.startswith("@"):
+            # Colours are dealt in order of appearance, so that neighbours never share one.
+            colours = cycle([Style(color=colour) for colour in self._id_colours])
+            self._named |= zip(map(id_ink, dict.fromkeys(self._ids())), colours, strict=False)
+            self._named.setdefault(name, Style())
+        return self._named[name] if name in self._named else Style.parse(name)
 
 
 def textual_theme(name: str, theme: Theme) -> TextualTheme:

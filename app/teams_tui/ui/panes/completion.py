@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from teams_tui.rules.state import LEADER, State
 from teams_tui.ui.draw.text import Line, Span, brief, fit, inked
 from teams_tui.ui.slash import COMMANDS
@@ -18,6 +20,7 @@ _MOST_LISTED = 5_000
 class Option(NamedTuple):
     text: str
     about: str = ""
+    usage: str = ""
 
 
 def last_word(before: str) -> str:
@@ -28,7 +31,7 @@ def options(before: str, state: State, *, paths: bool) -> list[Option]:
     """`before` is the text left of the cursor. Paths are offered only when asked for, since any word may be one."""
     word = last_word(before)
     if word == before and word.startswith("/"):
-        commands = [Option(f"/{name} ", f"{c.usage}  {c.help}".strip()) for name, c in COMMANDS.items()]
+        commands = [Option(f"/{name} ", c.help, c.usage) for name, c in COMMANDS.items()]
         if found := [option for option in commands if option.text.startswith(word)]:
             return found
     if word.startswith("@"):
@@ -83,11 +86,11 @@ class Suggestions(Lines):
 
     def draw(self, width: int, height: int) -> list[Line]:
         shown = self.options[self._first : self._first + MOST_SHOWN]
-        column = min(max((len(option.text) for option in shown), default=0) + 2, width - 2)
+        column = min(max((cell_len(option.text + option.usage) for option in shown), default=0) + 3, width - 2)
         lines = []
         for index, option in enumerate(shown, self._first):
             chosen, action = index == self.chosen, f"screen.complete({index})"
-            name = fit([Span(brief(option.text), "code", action)], column)
+            name = fit([Span(brief(option.text), "code", action), Span(f" {option.usage}")], column)
             line = [Span("▌ " if chosen else "  ", "accent"), *name, Span(brief(option.about), "muted", action)]
             lines.append(inked(fit(line, width), "selection" if chosen else "surface"))
         return lines

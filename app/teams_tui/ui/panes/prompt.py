@@ -4,7 +4,6 @@ import re
 from os.path import commonprefix
 
 from textual import events
-from textual.message import Message
 from textual.widgets import TextArea
 
 from teams_tui.rules.state import LEADER, Agent, Group
@@ -12,11 +11,11 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Cancel, Say
 from teams_tui.schema.limits import MESSAGE_BYTES, size
 from teams_tui.ui import keys, slash
-from teams_tui.ui.draw.text import Line, Span, cells, clean, clip
+from teams_tui.ui.draw.text import Line, Span, cells, clean, clip, inked
 from teams_tui.ui.view.names import named
 from teams_tui.ui.widgets.lines import Hosted, Lines
 
-from .completion import Suggestions, last_word, options
+from .completion import Option, Suggestions, last_word, options
 
 _ADDRESSED = re.compile(r"@(\S+?)[:,]?(?:\s+|$)(.*)", re.DOTALL)
 _COMMAND = re.compile(r"/([\w-]+)(?:\s+|$)(.*)", re.DOTALL)
@@ -24,10 +23,7 @@ _LONG_PASTE = 4_000
 
 
 class Prompt(TextArea, Hosted):
-    BINDINGS = keys.bindings(keys.PROMPT, priority=True)
-
-    class Left(Message):
-        """The user is done with the prompt for now."""
+    BINDINGS = keys.bindings(keys.PROMPT, priority=False)
 
     def __init__(self, suggestions: Suggestions) -> None:
         super().__init__(id="prompt", compact=True, highlight_cursor_line=False)
@@ -39,7 +35,7 @@ class Prompt(TextArea, Hosted):
         """How far back in what was sent; 0 is the draft."""
         self._draft = ""
         self._pastes: dict[str, str] = {}
-        self._keep_suggestions = False
+        self._offered_for = ""
 
     def on_mount(self) -> None:
         self.address(LEADER)
@@ -56,13 +52,28 @@ class Prompt(TextArea, Hosted):
     def _before(self) -> str:
         return self.get_text_range((0, 0), self.cursor_location)
 
+    @property
+    def _offered(self) -> list[Option]:
+        """Keys may come faster than suggestions are made."""
+        return self._suggestions.options if self._offered_for == self._before else []
+
+    def _offer(self, found: list[Option]) -> None:
+        self._offered_for = self._before
+        self._suggestions.offer(found)
+
     def on_text_area_changed(self) -> None:
-        if not self._keep_suggestions:
-            self._suggestions.offer([] if self._recalled else options(self._before, self.host.state, paths=False))
-        self._keep_suggestions = False
+        if self._offered_for != self._before:
+            self._offer([] if self._recalled else options(self._before, self.host.state, paths=False))
 
     def on_blur(self) -> None:
-        self._suggestions.offer([])
+        self._offer([])
+
+    async def on_key(self, event: events.Key) -> None:
+        """Textual would run a binding later, by when the characters that follow its key may have been inserted."""
+        if not event.is_printable and (bound := self.screen.active_bindings.get(event.key)) and bound.node is self:
+            event.prevent_default()
+            event.stop()
+            await self.run_action(bound.binding.action)
 
     def on_paste(self, event: events.Paste) -> None:
         """A long paste is kept aside, since wrapping it here would hold up the whole session."""
@@ -83,17 +94,17 @@ class Prompt(TextArea, Hosted):
     def action_newline(self) -> None:
         self._type("\n")
 
-    def action_leave(self) -> None:
-        if self._suggestions.options:
-            self._suggestions.offer([])
+    async def action_leave(self) -> None:
+        if self._offered:
+            self._offer([])
         else:
-            self.post_message(self.Left())
+            await self.run_action("screen.leave_prompt")
 
     def action_stop_leader(self) -> None:
         self.host.command(Cancel(target=LEADER))
 
     def action_step(self, by: int) -> None:
-        if self._suggestions.options:
+        if self._offered:
             self._suggestions.step(by)
         elif by < 0 and not self.navigator.is_first_wrapped_line(self.cursor_location):
             self.action_cursor_up()
@@ -105,18 +116,17 @@ class Prompt(TextArea, Hosted):
             self.put(self._sent[-self._recalled] if self._recalled else self._draft)
 
     def action_complete(self) -> None:
-        if self._suggestions.options:
+        if self._offered:
             self.accept(self._suggestions.chosen)
         elif not self.text:
-            self.screen.focus_next()
+            self.host.main.action_pane(1)
         elif found := options(self._before, self.host.state, paths=True):
-            self._keep_suggestions = len(found) > 1
             self._replace_word(commonprefix([option.text for option in found]))  # noqa: RUF071
-            self._suggestions.offer(found if len(found) > 1 else [])
+            self._offer(found if len(found) > 1 else [])
 
     def accept(self, index: int) -> None:
         self._replace_word(self._suggestions.options[index].text)
-        self._suggestions.offer([])
+        self._offer([])
 
     def _replace_word(self, text: str) -> None:
         row, column = self.cursor_location
@@ -124,7 +134,7 @@ class Prompt(TextArea, Hosted):
         self.replace(clean(text), start, (row, column), maintain_selection_offset=False)
 
     def action_send(self, interrupt: bool) -> None:
-        offered = self._suggestions.options
+        offered = self._offered
         if offered and last_word(self._before) not in [option.text.strip() for option in offered]:
             self.accept(self._suggestions.chosen)
         elif (typed := self.text).strip():
@@ -167,7 +177,7 @@ class Addressee(Lines):
         line = [Span("to ", "muted"), *name, Span(" › ", "accent" if self._prompt.has_focus else "muted")]
         if cells(line) != width:
             self.styles.width = cells(line)
-        return [line]
+        return [line if self.screen.has_class("tall") else inked(line, "surface")]
 
     def clicked(self, x: int, y: int, times: int) -> None:
         self._prompt.focus()

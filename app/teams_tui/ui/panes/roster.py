@@ -41,10 +41,10 @@ class Roster(Targets):
         if isinstance(item, Group):
             return self.group_row(item, width)
         status = agent_status(item, self.host.state, self.host.feed.doings, self.host.now)
-        name = fit([who(item.id, item.name)], min(self._names, width // 3))
+        name = [Span(" " * isinstance(item, Member)), status.mark, Span(" "), who(item.id, item.name)]
+        left = [*fit(name, min(self._names, width // 3) + 3), Span("  "), *status.reason]
         if not isinstance(item, Member):
-            return [status.mark, Span(" "), *name, Span("  "), *status.reason]
-        left = [Span(" "), status.mark, Span(" "), *name, Span("  "), *status.reason]
+            return left
         notes = []
         if claims := [name for name, claim in item.group.claims.items() if claim.owner == item.id]:
             notes.append(Span(f" ⚑ {brief(listed(claims, 1))}", "keyword"))

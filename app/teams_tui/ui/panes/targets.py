@@ -11,19 +11,23 @@ _TITLE_ROOM = 24
 
 
 class Targets(Rows[Target]):
+    _last: Target | None = None
+
     @property
     def current(self) -> Target | None:
         return self.host.selected
 
     def pick(self, item: Target) -> None:
+        self._last = item
         self.host.select(item)
 
     def enter(self) -> None:
         self.app.call_next(self.run_action, "screen.detail")
 
-    def on_focus(self) -> None:
+    def take_cursor(self) -> None:
         if self.items and self.index is None:
-            self.pick(next((item for item in self.items if not isinstance(item, Group)), self.items[0]))
+            first = next((item for item in self.items if not isinstance(item, Group)), self.items[0])
+            self.pick(self._last if self._last and self._last in self.items else first)
 
     def group_row(self, group: Group, width: int) -> Line:
         state, now = self.host.state, self.host.now

@@ -33,7 +33,7 @@ class Queue(Rows[int]):
     def row(self, item: int, width: int) -> Line:
         if not (asked := self.host.state.approvals.get(item)):
             return []
-        return [Span("⏸ ", "warning"), named(asked.agent, self.host.state), Span(f"  {brief(asked.subject)}")]
+        return [Span("◆ ", "warning"), named(asked.agent, self.host.state), Span(f"  {brief(asked.subject)}")]
 
 
 def _request(asked: ApprovalAsked) -> list[Block]:
@@ -45,7 +45,7 @@ def _request(asked: ApprovalAsked) -> list[Block]:
 
 
 class Approvals(Over):
-    BINDINGS = keys.bindings(keys.APPROVALS, priority=True)
+    BINDINGS = keys.bindings(keys.APPROVALS)
 
     def __init__(self) -> None:
         super().__init__()

@@ -6,12 +6,13 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from teams_tui.ui.widgets.lines import Hosted, Lines
+from teams_tui.ui.widgets.rows import Rows
 
 T = TypeVar("T")
 
 
 class Painted(Screen[T], Hosted, inherit_bindings=False):
-    BINDINGS: ClassVar[list[BindingType]] = [("tab", "app.focus_next"), ("shift+tab", "app.focus_previous")]
+    BINDINGS: ClassVar[list[BindingType]] = [("tab", "pane(1)"), ("shift+tab", "pane(-1)")]
 
     def gather(self) -> None:
         """Bring the widgets up to date with the session."""
@@ -23,6 +24,10 @@ class Painted(Screen[T], Hosted, inherit_bindings=False):
         for widget in self.walk_children(Lines):
             if whole or widget.STREAMS:
                 widget.paint()
+
+    def action_pane(self, step: int) -> None:
+        if isinstance(pane := self.focus_next() if step > 0 else self.focus_previous(), Rows):
+            pane.take_cursor()
 
     def on_screen_resume(self) -> None:
         self.paint()

@@ -83,6 +83,9 @@ class Question(Dialog[str]):
         choices = buttons(("enter", "ok", "submit"), ("esc", "back", "answer(None)"))
         yield Vertical(Label(lambda width: _title(self._title, width)), self._input, Label(lambda _: [choices]))
 
+    def on_mount(self) -> None:
+        self.set_focus(self._input)
+
     def on_input_submitted(self) -> None:
         self.action_submit()
 

@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 
 from teams_tui.rules.state import Group
+from teams_tui.ui import keys
 from teams_tui.ui.panes.activity import Activity
 from teams_tui.ui.panes.chat import ChatPane
 from teams_tui.ui.panes.nodes import Nodes
@@ -17,6 +18,9 @@ _LISTS_SHARE = 0.45
 
 
 class Panes(Hosted):
+    # Bound here and not on the screen, so that they leave the prompt alone.
+    BINDINGS = keys.bindings(keys.MAIN)
+
     def __init__(self) -> None:
         super().__init__()
         self.roster, self.nodes, self.activity, self.chat = Roster(), Nodes(), Activity(), ChatPane()
@@ -38,8 +42,7 @@ class Panes(Hosted):
         self.activity.gather()
         has_team = any(isinstance(item, Group) for item in roster.items)
         # Beside the nodes the roster stays for as long as a run does, so that it does not flicker between tasks.
-        beside = wide and bool(nodes.items)
-        listed = bool(self.host.state.groups) and bool(roster.items or (beside and self.host.state.active))
+        listed = has_team or (wide and bool(nodes.items) and bool(roster.items or self.host.state.active))
         shown: dict[Pane, bool] = {
             roster: listed,
             nodes: bool(nodes.items),

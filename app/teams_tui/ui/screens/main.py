@@ -7,7 +7,6 @@ from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import LEADER, Agent, Group
 from teams_tui.rules.team.state import Member
 from teams_tui.schema.commands.user import Cancel, Retry, SetBudget
-from teams_tui.ui import keys
 from teams_tui.ui.draw.text import Span, brief
 from teams_tui.ui.panes.bars import Footer, Header
 from teams_tui.ui.panes.completion import Suggestions
@@ -24,13 +23,13 @@ _TALL = 30
 
 class Main(Painted[None]):
     AUTO_FOCUS = ""
-    BINDINGS = keys.bindings(keys.MAIN)
 
     def __init__(self) -> None:
         super().__init__()
         self.panes = Panes()
         self._suggestions = Suggestions()
         self.prompt = Prompt(self._suggestions)
+        self._groups_seen = 0
         self._last_pane: Pane = self.panes.chat
 
     def compose(self) -> ComposeResult:
@@ -47,8 +46,12 @@ class Main(Painted[None]):
     def gather(self) -> None:
         state, panes = self.host.state, self.panes
         self.set_class(self.app.size.height >= _TALL, "tall")
-        if first := self.host.selected is None and bool(state.groups):
-            self.host.select_group(next(reversed(state.active or state.groups)))
+        first = self.host.selected is None and bool(state.groups)
+        if len(state.groups) > self._groups_seen:
+            self._groups_seen, shown = len(state.groups), self.host.selected_group
+            # New work takes the place of old only while the user is talking, and not reading.
+            if first or (self.focused is self.prompt and shown and shown.id not in state.active):
+                self.host.select_group(next(reversed(state.active or state.groups)))
         panes.gather()
         if isinstance(self.focused, Pane):
             if first or not self.focused.display:
@@ -129,7 +132,7 @@ class Main(Painted[None]):
         self.prompt.put(text + self.prompt.text)
         self.set_focus(self.prompt)
 
-    def on_prompt_left(self) -> None:
+    def action_leave_prompt(self) -> None:
         if not self.prompt.text:
             self.prompt.address(LEADER)
         self.set_focus(self._last_pane if self._last_pane.display else self._list_of_selection())

@@ -26,7 +26,7 @@ _WAYS = (
 )
 
 
-_DEMO = "A scripted tour in a scratch repository. It needs no key and no network."
+_DEMO = "A scripted tour in a scratch repository, with no key."
 
 
 async def greet(console: "Console") -> None:
@@ -56,8 +56,9 @@ class Welcome(Over):
     def compose(self) -> ComposeResult:
         sheet = Sheet("Welcome")
         blocks: list[Block] = [
+            Block(lambda width, _: [[]]),
             heading("teams-tui puts teams of AI agents to work on your code"),
-            *document("They need a model, and none is set up yet. Set up one of these, then start again.", ink=""),
+            *document("They need a model. Set up one of these, then start again.", ink=""),
             Block(lambda width, _: [[]]),
             *(remark([Span(f"{name:<16}", "bold")], [Span(how)]) for name, how in _WAYS),
             heading("Or look around first"),

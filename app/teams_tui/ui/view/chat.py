@@ -9,17 +9,15 @@ from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.team import USER, TeamEvent
 from teams_tui.schema.plan import SUMMARY
-from teams_tui.ui.draw.blocks import Block, body, remark
+from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.text import Line, Span, brief, clean, clip
 
-from .doing import Doings
+from .doing import Doing, Doings
 from .messages import BOUNCED, DELIVERED, FOLDED, QUEUED, Message, aside, bubble
 from .names import gist, named, who
 from .status import OUTCOMES
 from .team_chat import TeamChat, standing_news
-
-_SPACE = Block(lambda width, unfolded: [[]])
 
 
 class Chat:
@@ -28,7 +26,6 @@ class Chat:
     def __init__(self, state: State, doings: Doings) -> None:
         self._state, self._doings = state, doings
         self._all: list[Block] = []
-        self._after_message = False
         self._unread: defaultdict[str, list[Message]] = defaultdict(list)
         self._teams = TeamChat(state)
         self._tail = Block(self._draw_tail, live=True)
@@ -37,7 +34,7 @@ class Chat:
         """Those of the topic, if there is one."""
 
     def narrow(self, topic: str | None) -> None:
-        self.topic, self.blocks, self._after_message = topic, [self._tail], False
+        self.topic, self.blocks = topic, [self._tail]
         for block in self._all:
             self._show(block)
 
@@ -53,10 +50,7 @@ class Chat:
 
     def _show(self, block: Block) -> None:
         if self.topic is None or self.topic in block.topics:
-            if self._after_message and not block.apart:
-                self.blocks.insert(-1, _SPACE)
-            self._after_message = block.apart
-            self.blocks.insert(-1, block)
+            add(self.blocks, block)
 
     def _draw_tail(self, width: int, unfolded: bool) -> list[Line]:
         lines: list[Line] = []
@@ -66,7 +60,7 @@ class Chat:
                 lines = bubble([who(LEADER)], body(doing.text, width - 2, None), width)
             elif not leader.ending and not (doing and doing.call):
                 waits = [Span(brief(leader.wait.detail), "warning")] if leader.wait else None
-                now = waits or (doing.line() if doing else [Span("thinking", "muted")])
+                now = waits or (doing or Doing()).line()
                 lines = bubble([who(LEADER)], [clip(now, width - 2)], width)
         return lines + standing_news(self._state, width)
 

@@ -24,7 +24,9 @@ class Doing:
             return [Span(brief(self.call.name), "code"), Span(f" {gist(self.call)}")]
         if self.text.strip():
             return [Span("typing  ", "muted"), Span(_last_line(self.text))]
-        return [Span("thinking  ", "muted"), Span(_last_line(self.thinking), "muted italic")]
+        if self.thinking.strip():
+            return [Span("thinking  ", "muted"), Span(_last_line(self.thinking), "muted italic")]
+        return [Span("working", "muted")]
 
 
 def _last_line(text: str) -> str:

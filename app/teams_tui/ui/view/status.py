@@ -15,7 +15,7 @@ TICK = 0.2
 _SPINNER = "◐◓◑◒"
 OUTCOMES = {"completed": ("✓", "success"), "failed": ("✗", "error"), "cancelled": ("⊘", "muted")}
 _PRESENCES = {
-    "blocked": ("⏸", "warning"),
+    "blocked": ("◆", "warning"),
     "errored": ("✗", "error"),
     "ready": ("→", "accent"),
     "addressed": ("○", "muted"),
@@ -67,7 +67,7 @@ def _working(agent: Agent, state: State, doing: Doing, now: float) -> Status:
     if agent.ending and agent.ending.cancelled:
         return _says("⊘", "warning", "cancelling", "cancelling…", loud=True)
     if wait := agent.wait:
-        glyph = "⏸" if needs_user(agent) else "◷"
+        glyph = "◆" if needs_user(agent) else "◷"
         return _says(glyph, "warning", "waiting", _WAITS[wait.on] + wait.detail, loud=wait.on != "slot")
     reason = doing.line()
     if isinstance(agent, Task) and agent.must_verify:
@@ -117,7 +117,7 @@ def group_status(group: Group, state: State, now: float) -> Status:
             word = "needs you"
     if word == "running":
         return Status(spinner(now), "accent", word, [Span(progress, "muted")])
-    glyph, ink = OUTCOMES.get(word) or ("⏸" if word == "needs you" else "‖", "warning")
+    glyph, ink = OUTCOMES.get(word) or ("◆" if word == "needs you" else "‖", "warning")
     return Status(glyph, ink, word, [Span(f"{progress} · " * (word != "completed"), "muted"), Span(word, ink)])
 
 

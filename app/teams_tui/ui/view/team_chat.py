@@ -106,7 +106,7 @@ class TeamChat:
                 if isinstance(event, ev.Bounced):
                     return did(f"will not read {count(len(event.numbers), 'message')}: {event.reason}")
             case ev.MemberBlocked():
-                return says("⏸ needs you", "warning", event.reason)
+                return says("◆ needs you", "warning", event.reason)
             case ev.MemberFinished():
                 return says("✓ finished", "success", event.summary)
             case ev.MemberErrored():
@@ -186,7 +186,7 @@ def _open_poll(poll: Poll, width: int) -> list[Line]:
 def _stall(team: Team, width: int) -> list[Line]:
     waits = [(id, ["you" if other == ev.USER else other for other in others]) for id, others in stall(team).items()]
     parts = [[who(id), Span(f" waits for {brief(listed(others, 3))}")] for id, others in waits[:_MOST_SHOWN]]
-    return [[], *item([Span("⏸ ", "warning")], [Span(f"{team.id} is stalled: ", "warning"), *join(parts)], width)]
+    return [[], *item([Span("◆ ", "warning")], [Span(f"{team.id} is stalled: ", "warning"), *join(parts)], width)]
 
 
 def standing_news(state: State, width: int) -> list[Line]:

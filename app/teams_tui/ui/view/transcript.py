@@ -1,18 +1,21 @@
 """One agent's history as blocks."""
 
+import re
+
 from teams_tui.schema.events import entries as ev
 from teams_tui.schema.events.agent import TurnAborted, TurnConcluded
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.graph import CommandRan
-from teams_tui.ui.draw.blocks import Block, body
+from teams_tui.ui.draw.blocks import Block, add, body
 from teams_tui.ui.draw.figures import lapse
-from teams_tui.ui.draw.text import Line, Span, brief, clip, hang, inked, item, spread, verbatim
+from teams_tui.ui.draw.text import Line, Span, brief, clean, clip, hang, inked, item, spread
 
 from .doing import Doings
 from .names import arguments, gist
 
 _GUTTER = Span("  │ ", "border")
 _TAIL = 4
+_HEADING = re.compile(r"^=== (.+) ===\n", re.MULTILINE)
 
 
 class ToolUse:
@@ -51,7 +54,7 @@ def _output(text: str, width: int, unfolded: bool) -> list[Line]:
     if unfolded:
         return body(text, width, None, ink="muted")
     tail = text[-2_000:].rstrip().split("\n")[-_TAIL:]
-    return [line for part in tail if part for line in verbatim(part, width, "muted")][-_TAIL:]
+    return [clip([Span(clean(line), "muted")], width) for line in tail if line]
 
 
 def speech(thinking: str, text: str, width: int, unfolded: bool) -> list[Line]:
@@ -60,19 +63,26 @@ def speech(thinking: str, text: str, width: int, unfolded: bool) -> list[Line]:
         thought = body(thinking, width - 2, None if unfolded else 2, ink="muted italic")
         lines += [[], *hang([Span("∴ ", "muted")], thought)]
     if text.strip():
-        lines += [[], *body(text, width, None), []]
+        lines += [[], *body(text, width, None)]
     return lines
 
 
 def _rule(title: str) -> Block:
-    return Block(lambda width, _: [[], clip([Span(f"── {brief(title)} ".ljust(width, "─"), "muted")], width)], title)
+    return Block(
+        lambda width, _: [[], clip([Span(f"── {brief(title)} ".ljust(width, "─"), "muted")], width)], title, apart=True
+    )
 
 
 def _input(text: str) -> Block:
     def draw(width: int, unfolded: bool) -> list[Line]:
-        return hang([Span("› ", "accent")], body(text, width - 2, None if unfolded else 3, ink="muted"))
+        shown = (
+            text
+            if unfolded
+            else _HEADING.sub(lambda match: f"{match[1].capitalize()}: ", text[:4_000].replace("\n\n", "\n"))
+        )
+        return [[], *hang([Span("› ", "accent")], body(shown, width - 2, None if unfolded else 3, ink="muted"))]
 
-    return Block(draw, text)
+    return Block(draw, text, apart=True)
 
 
 def _command(event: CommandRan) -> Block:
@@ -111,13 +121,13 @@ class Transcript:
         if record.seq > self._seq:
             self._seq = record.seq
             if block := self._block(record):
-                self.blocks.insert(-1, block)
+                add(self.blocks, block)
 
     def _block(self, record: Record) -> Block | None:
         match event := record.event:
             case ev.Responded(text=text, thinking=thinking) if text or thinking:
                 whole = f"{thinking}\n{text}" if thinking else text
-                return Block(lambda width, unfolded: speech(thinking, text, width, unfolded), whole)
+                return Block(lambda width, unfolded: speech(thinking, text, width, unfolded), whole, apart=True)
             case ev.ToolStarted():
                 use = self._open[event.call.id] = ToolUse(event.call, record.at)
                 return use.block

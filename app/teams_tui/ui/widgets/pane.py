@@ -99,14 +99,14 @@ class Pane(Lines, can_focus=True):
         self.jump(fraction)
         self.paint()
 
-    def action_search(self) -> None:
+    async def action_search(self) -> None:
         from teams_tui.ui.screens.dialogs import Question
 
         async def find(text: str | None) -> None:
             self.sought = (text or "").lower()
             await self.action_seek(0)
 
-        self.app.push_screen(Question("Search", "Text to find in this pane"), find)
+        await self.app.push_screen(Question("Search", "Text to find in this pane"), find)
 
     async def action_seek(self, step: int) -> None:
         if self.sought and not await self.seek(step):

@@ -36,6 +36,9 @@ class Rows(Pane, Generic[T]):
     def pick(self, item: T) -> None:
         self._current = item
 
+    def take_cursor(self) -> None:
+        """The user came here with Tab."""
+
     def enter(self) -> None:
         """A row was clicked twice."""
 
