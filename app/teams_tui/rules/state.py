@@ -94,6 +94,7 @@ class Work:
 
     base: str
     conflicts: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()
     path: str | None = None
     """Its worktree, while that exists."""
     set_up: bool = False

@@ -9,7 +9,7 @@ from .tx import fold
 @fold.register
 def _(event: ev.WorkBased, state: State) -> None:
     work = state.work.setdefault(event.owner, Work(event.commit))
-    work.base, work.conflicts = event.commit, event.conflicts
+    work.base, work.conflicts, work.details = event.commit, event.conflicts, event.details
 
 
 @fold.register

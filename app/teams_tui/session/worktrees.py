@@ -66,7 +66,7 @@ class Worktrees:
 
         await run_sync(check_out)
         self._core.record(
-            ev.WorkBased(owner=owner, commit=base.commit, conflicts=conflicts),
+            ev.WorkBased(owner=owner, commit=base.commit, conflicts=conflicts, details=start.details),
             ev.WorktreeReady(owner=owner, path=str(path)),
         )
         if conflicts and not isinstance(agent, Task):

@@ -27,7 +27,9 @@ Summarize this run for the person who started it: what was found or changed, wha
 what they should do next. Use only the results below. Be brief, and keep failures in plain sight."""
 
 _RETRIED = "\nAn earlier attempt {outcome}; whatever it changed is still in your files. It ended with:\n{words}"
-_CONFLICTS = "\nYour dependencies' changes conflict. First resolve the conflicts, and remove any markers, in: {files}."
+_CONFLICTS = (
+    "\nThe changes that you build on conflict. First resolve the conflicts, and remove any markers, in: {files}."
+)
 _VERIFY = "\nOnce you finish, `{verify}` is run and must pass."
 _VERIFY_FAILED = """\
 === VERIFY FAILED ===
@@ -43,7 +45,7 @@ def assignment(task: Task, state: State) -> str:
     plan, run = task.plan, task.group
     notes = _VERIFY.format(verify=plan.verify) if plan.verify else ""
     if (work := state.work.get(task.address)) and work.conflicts:
-        notes += _CONFLICTS.format(files=", ".join(work.conflicts))
+        notes += cut("\n".join([_CONFLICTS.format(files=", ".join(work.conflicts)), *work.details]), 16 * KIB)
     if len(task.attempts) > 1 and task is not run.summary:
         last = task.attempts[-2]
         outcome = "was cancelled" if last.outcome == "cancelled" else last.outcome

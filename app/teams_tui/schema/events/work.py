@@ -18,6 +18,8 @@ class WorkBased(Event):
     owner: str
     commit: str
     conflicts: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()
+    """Git's account of the conflicts, which is the only sign of those in binary or deleted files."""
 
 
 class WorktreeReady(Event):

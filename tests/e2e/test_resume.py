@@ -1,0 +1,123 @@
+import resource
+import signal
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from tests.support.kills import kill_and_resume
+from tests.support.model_server import Call, Reply, call
+from tests.support.project import eventually, task_of
+
+PLAN = {"summarize": False, "tasks": [{"id": "a", "prompt": "Go"}, {"id": "b", "prompt": "Go", "dependsOn": "a"}]}
+STUBBORN = "trap '' TERM; setsid sleep 1001 & echo ran >> log.txt; sleep 1002"
+
+
+def journal_of(project):
+    (file,) = project.home.rglob("journal.db")
+    return file
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", ["run", "team", "leader"])
+def test_a_session_killed_at_a_random_moment_resumes_to_the_same_outcome(tmp_path, kind, seed):
+    kill_and_resume(tmp_path, kind, seed)
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_every_way_of_stopping_leaves_no_process_and_the_same_resumable_state(project, server, sign):
+    def script(request):
+        if task_of(request) == "a" or request.step:
+            return request.last if request.step else "First"
+        return Reply(calls=[Call("bash", {"command": STUBBORN}), Call("read", {"path": "log.txt"})])
+
+    server.script = script
+    plan = {**PLAN, "tasks": [PLAN["tasks"][0], {**PLAN["tasks"][1], "access": "write"}]}
+    app = project.start("run", project.plan(plan), "--json")
+    eventually(lambda: any(process.cmdline() == ["sleep", "1002"] for process in project.alive()))
+    app.send_signal(sign)
+    stopped = project.finish(app)
+    eventually(lambda: not project.alive())
+
+    shown = project.cli("show", "--json").json
+    assert [shown["status"], *(task["status"] for task in shown["tasks"].values())] == [
+        "interrupted",
+        "completed",
+        "interrupted",
+    ]
+    if sign != signal.SIGKILL:
+        assert (stopped.code, stopped.json) == (130, shown)
+    task = project.cli("resume", "--json").json["tasks"]["b"]
+    assert "outcome is unknown" in task["result"] and "ran" in task["result"]
+    assert (task["attempts"], task["changed"], project.read("log.txt"), len(server.requests)) == (
+        1,
+        ["log.txt"],
+        "ran\n",
+        3,
+    )
+
+
+def test_two_sessions_run_side_by_side_but_one_cannot_be_resumed_twice(project, server):
+    go = threading.Event()
+    server.script = lambda request: Reply("Done", hold=go)
+    apps = [project.start("run", project.plan(PLAN), "--json") for _ in range(2)]
+    server.wait_for(lambda _: len(server.requests) == 2)
+    assert [listing["status"] for listing in project.cli("sessions", "--json").json] == ["running", "running"]
+    assert project.cli("show", "--json").json["tasks"]["a"]["status"] == "running"
+    refused = project.cli("resume")
+    assert refused.code == 2 and "is running" in refused.err
+    go.set()
+    assert [project.finish(app).code for app in apps] == [0, 0]
+
+
+def test_resuming_a_finished_session_prints_its_result_and_asks_for_nothing(project, server):
+    ran = project.run(PLAN)
+    assert (project.cli("resume", "--json").json, len(server.requests)) == (ran.json, 2)
+    assert {path.stat().st_mode & 0o077 for path in (journal_of(project), *journal_of(project).parents[:3])} == {0}
+
+
+def test_a_full_disk_stops_work_with_a_clear_message_and_what_was_stored_resumes(project, server):
+    server.script = lambda request: "First" if task_of(request) == "a" else "x" * 900_000
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+
+    full = project.cli("run", project.plan(PLAN), preexec_fn=small_disk)
+    assert full.code == 1 and "If the disk is full" in full.err
+    eventually(lambda: not project.alive())
+    assert project.cli("resume", "--json").json["status"] == "completed"
+    assert [task_of(request) for request in server.requests] == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("harm", "words"),
+    [
+        ("PRAGMA user_version = 999", "newer teams-tui"),
+        ("UPDATE events SET data = '{' WHERE type = 'TaskEnded'", "damaged"),
+        ("DELETE FROM events WHERE type = 'RunStarted'", "damaged"),
+        (None, "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_journal_is_refused_clearly_and_left_as_it_is(project, harm, words):
+    session = project.run({"tasks": [{"id": "a", "run": "true"}]}).json["session"]
+    file = journal_of(project)
+    if harm:
+        with closing(sqlite3.connect(file)) as database, database:
+            database.execute(harm)
+    else:
+        file.write_bytes(b"\xff" * 200 + file.read_bytes()[200:])
+    before = file.read_bytes()
+    for command in ("show", "resume"):
+        ran = project.cli(command, session)
+        assert ran.code and words in ran.err
+    assert file.read_bytes() == before
+    assert [listing["id"] for listing in project.cli("sessions", "--json").json] == [session]
+
+
+def test_endless_and_binary_output_is_bounded(project, server):
+    flood = "head -c 50000000 /dev/urandom; yes | tr -d '\\n' | head -c 10000000"
+    server.script = lambda request: "Done" if request.step else call("bash", command=flood)
+    result = project.run({"summarize": False, "tasks": [{"id": "a", "prompt": "Go"}, {"id": "b", "run": flood}]}).json
+    assert len(server.requests[1].last.encode()) <= 32 * 1024
+    assert len(result["tasks"]["b"]["result"].encode()) <= 1024 * 1024

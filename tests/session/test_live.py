@@ -1,0 +1,226 @@
+"""A real session with real children, driven through its door."""
+
+import threading
+from contextlib import asynccontextmanager, closing
+
+import anyio
+import psutil
+import pytest
+import yaml
+from anyio.to_thread import run_sync
+
+from teams_tui.config.context import Context
+from teams_tui.engines.forks import Forks
+from teams_tui.journal.shelf import Shelf
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands import user
+from teams_tui.schema.events.base import Delta
+from teams_tui.schema.events.session import BudgetSet, Launched, ModelChosen
+from teams_tui.schema.usage import Budget
+from teams_tui.session.session import open_session
+from tests.support.model_server import Call, ModelServer, Reply, call
+from tests.support.project import MODEL, Project, eventually, task_of
+
+pytestmark = pytest.mark.anyio
+STUCK = Reply("Thinking it over", hold=threading.Event())
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def project(tmp_path):
+    with ModelServer(lambda request: "Done") as server, closing(Project(tmp_path, server)) as project:
+        yield project
+
+
+@asynccontextmanager
+async def live(project, script, *tasks, fork=True, **plan):
+    project.server.script = script
+    context = Context.load(project.root, project.environ)
+    folder = Shelf(context.home.sessions(project.root)).create()
+    with Forks(project.environ, fork=fork) as forks, anyio.fail_after(120):
+        async with open_session(context, forks, folder) as session:
+            session.launch(Launched(attended=True), ModelChosen(model=MODEL))
+            if tasks:
+                tasks = [{"prompt": "Go", **task} for task in tasks]
+                await session.send(user.StartPlan(plan={"tasks": tasks, "summarize": False, **plan}))
+            yield session
+
+
+async def done(session):
+    await session.core.until(lambda: session.is_done)
+
+
+def sleepers(project):
+    return [process for process in project.alive() if process.name() == "sleep"]
+
+
+@pytest.mark.parametrize("sandbox", ["auto", "none"])
+async def test_cancel_shows_at_once_and_ends_the_whole_tree_while_others_carry_on(project, sandbox):
+    project.settings(sandbox=sandbox)
+    go = threading.Event()
+    commands = ["(trap '' TERM; setsid sleep 1000 &) >/dev/null 2>&1", "trap '' TERM; sleep 1000"]
+
+    def script(request):
+        return call("bash", command=commands[request.step]) if task_of(request) == "a" else Reply("Done", hold=go)
+
+    async with live(project, script, {"id": "a"}, {"id": "b"}) as session:
+        session.core.record(Launched(attended=True, allowed=commands))
+        await run_sync(eventually, lambda: len(sleepers(project)) == 2)
+        a, b = session.state.find("a"), session.state.find("b")
+        await session.send(user.Cancel(target="a"))
+        assert a.ending.cancelled
+        await session.core.until(lambda: a.outcome)
+        assert a.outcome == "cancelled" and not sleepers(project)
+        await run_sync(eventually, lambda: not psutil.pid_exists(a.pid))
+        go.set()
+        await done(session)
+        assert b.outcome == "completed"
+
+
+async def test_cancel_ends_a_child_that_reads_nothing(project):
+    async with live(project, lambda request: STUCK, {"id": "a"}) as session:
+        await run_sync(project.server.wait_for, lambda request: True)
+        task = session.state.find("a")
+        psutil.Process(task.pid).suspend()
+        await session.send(user.Cancel(target="a"))
+        await done(session)
+        await run_sync(eventually, lambda: not psutil.pid_exists(task.pid))
+
+
+@pytest.mark.parametrize("fork", [True, False])
+async def test_text_streams_while_the_reply_is_open_and_a_typed_message_is_in_the_next_request(project, fork):
+    go = threading.Event()
+    first = Reply("Let me look", thinking="Hmm", chunks=3, calls=[Call("ls")], hold=go)
+    async with live(project, lambda r: r.last if r.step else first, {"id": "a"}, fork=fork) as session:
+        with session.follow() as feed:
+            shown = ""
+            while shown != "HmmLet me look":
+                shown += "".join(update.text for update in await anext(feed) if isinstance(update, Delta))
+        await session.send(user.Say(to="a", text="Also cover logout"))
+        go.set()
+        await done(session)
+        assert session.state.find("a").result.endswith("README.md\n=== MESSAGE FROM THE USER ===\nAlso cover logout")
+
+
+@pytest.mark.parametrize("in_flight", [STUCK, call("bash", command="sleep 1000")])
+async def test_an_interrupt_drops_the_request_or_command_in_flight(project, in_flight):
+    async with live(project, lambda r: "Stopped" if "Stop that" in r.last else in_flight, {"id": "a"}) as session:
+        await run_sync(eventually, lambda: project.server.requests if in_flight is STUCK else sleepers(project))
+        await session.send(user.Say(to="a", text="Stop that", interrupt=True))
+        await done(session)
+        assert session.state.find("a").result == "Stopped" and not sleepers(project)
+
+
+async def test_a_retried_task_goes_on_from_its_cancelled_attempts_files(project):
+    def script(request):
+        if "earlier attempt was cancelled" in request.prompt:
+            return request.last if request.step else call("read", path="half.txt")
+        return STUCK if request.step else call("write", path="half.txt", content="half done")
+
+    async with live(project, script, {"id": "a", "access": "write"}, worktree=True) as session:
+        await run_sync(project.server.wait_for, lambda request: request.step)
+        await session.send(user.Cancel(target="a"))
+        await done(session)
+        assert "+half done" in await session.send(user.ReadDiff(target="a"))
+        await session.send(user.Retry(target="a"))
+        await done(session)
+        assert "half done" in session.state.find("a").result
+
+
+async def test_work_sent_back_after_it_was_applied_applies_again(project):
+    def script(request):
+        word = "second" if "Say second" in request.prompt else "first"
+        return "Done" if request.step else call("write", path="README.md", content=f"{word}\n")
+
+    async with live(project, script, {"id": "a", "access": "write"}, worktree=True) as session:
+        await done(session)
+        await session.send(user.Apply(target="run_1"))
+        await session.send(user.Retry(target="a", comment="Say second"))
+        await done(session)
+        await session.send(user.Apply(target="run_1"))
+        assert project.read("README.md") == "second\n"
+        await session.send(user.Undo(target="run_1"))
+        assert project.git("status", "--porcelain") == ""
+
+
+async def test_an_approval_waits_in_the_queue_and_always_is_remembered(project):
+    mark = project.user / "mark"
+    ask = call("bash", command=f"touch {mark}", outsideSandbox="It is in your home")
+    async with live(project, lambda request: "Done" if request.step else ask, {"id": "a"}) as session:
+        await session.core.until(lambda: session.state.approvals)
+        ((id, asked),) = session.state.approvals.items()
+        assert (asked.agent, asked.subject, mark.exists()) == ("run_1/a", f"touch {mark}", False)
+        await session.send(user.Answer(approval=id, grant="always", prefix="touch"))
+        await done(session)
+        assert mark.exists() and session.parts.context.remembered.allowed == ("touch",)
+
+
+async def test_one_command_raises_a_spent_budget_and_the_paused_agent_goes_on(project):
+    async with live(project, lambda request: "Done" if request.step else call("ls")) as session:
+        session.core.record(BudgetSet(budget=Budget(max_tokens=10)))
+        await session.send(user.Say(to="leader", text="Look around"))
+        await session.core.until(lambda: session.state.waiting)
+        assert len(project.server.requests) == 1
+        await session.send(user.SetBudget())
+        await done(session)
+        assert session.state.find("leader").ending.text == "Done"
+
+
+async def test_writing_to_the_leader_moves_its_foreground_run_to_the_background(project):
+    start = call("teammate_run", tasks=[{"id": "a", "run": "sleep 1000"}], background=False)
+    async with live(project, lambda request: request.last if request.step else start) as session:
+        await session.send(user.Say(to="leader", text="Go"))
+        await session.core.until(lambda: session.state.active)
+        await session.send(user.Say(to="leader", text="How is it going?"))
+        leader = session.state.find("leader")
+        await session.core.until(lambda: not leader.working)
+        assert "run_1 is running" in leader.ending.text and "How is it going?" in leader.ending.text
+
+
+async def test_an_idle_child_that_was_killed_is_reloaded_from_its_history(project):
+    async with live(project, lambda request: request.text.rpartition("Engines")[2]) as session:
+        await session.send(user.Say(to="leader", text="Remember plums"))
+        await done(session)
+        leader = session.state.find("leader")
+        psutil.Process(leader.pid).kill()
+        await run_sync(eventually, lambda: not psutil.pid_exists(leader.pid))
+        await session.send(user.Say(to="leader", text="What fruit?"))
+        await done(session)
+        assert "Remember plums" in leader.ending.text
+
+
+async def test_a_run_is_saved_as_a_plan_that_checks_and_the_session_as_markdown(project):
+    async with live(project, lambda request: "All fine", {"id": "a"}, {"id": "b", "dependsOn": "a"}) as session:
+        await done(session)
+        await session.send(user.SavePlan(target="b", path="again.yaml"))
+        await session.send(user.Export(path="session.md"))
+        with pytest.raises(UserError, match="exists"):
+            await session.send(user.Export(path="README.md"))
+    tasks = yaml.safe_load(project.read("again.yaml"))["tasks"]
+    assert tasks == [{"id": "a", "prompt": "Go"}, {"id": "b", "prompt": "Go", "dependsOn": ["a"]}]
+    assert project.cli("check", "again.yaml").code == 0
+    assert "## History of run_1/b" in project.read("session.md") and "All fine" in project.read("session.md")
+
+
+async def test_after_a_hundred_tasks_processes_and_descriptors_are_back_where_they_began(project):
+    me = psutil.Process()
+
+    def counts():
+        children = me.children(recursive=True)
+        return len(children), me.num_fds(), len(project.alive())
+
+    def script(request):
+        return call("bash", command="sleep 1000 &") if not request.step and task_of(request)[-1] == "0" else "Done"
+
+    async with live(project, script, {"id": "t0"}) as session:
+        await done(session)
+        before = counts()
+        tasks = [{"id": f"t{number}", "prompt": "Go"} for number in range(100)]
+        await session.send(user.StartPlan(plan={"tasks": tasks, "concurrency": 8}))
+        await done(session)
+        assert session.state.groups["run_2"].outcome == "completed"
+        await run_sync(eventually, lambda: all(now <= then for now, then in zip(counts(), before, strict=True)))
