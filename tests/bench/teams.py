@@ -52,49 +52,55 @@ class Ring:
         self.members = list(self.table.team.members.values())
         self.at = 0
 
-    def send(self, member, command, keep=None, **fields):
-        tx = Tx(self.table.state, self.table.now)
-        execute(command(agent=member.address, turn=member.turn, **fields), tx)
-        if keep is not None:
-            keep += tx.records
+    def send(self, commands, keep):
+        """Returns the time that the rules took."""
+        start = time.process_time()
+        for command in commands:
+            tx = Tx(self.table.state, self.table.now)
+            execute(command, tx)
+            if keep is not None:
+                keep += tx.records
+        return time.process_time() - start
 
     def run(self, count, each_turn, keep=None):
         """Send `count` direct messages, `each_turn` a turn. Returns messages a second, for the calls and for all."""
-        start, in_calls = time.process_time(), 0
+        in_calls = around = 0
         for _ in range(count // each_turn):
             member = self.members[self.at]
             self.at = (self.at + 1) % len(self.members)
+            turn = {"agent": member.address, "turn": member.turn}
             arguments = json.dumps({"to": self.members[self.at].id, "body": "Over to you. " * 8})
-            self.send(member, core.Attend, keep)
-            before = time.process_time()
-            for n in range(each_turn):
-                self.send(member, core.CallTool, keep, call=Call(id=str(n), name="team_dm", arguments=arguments))
-            in_calls += time.process_time() - before
-            self.send(member, core.CallTool, keep, call=Call(id="last", name="team_wait", arguments="{}"))
-            self.send(member, core.Close, keep)
-        return count / in_calls, count / (time.process_time() - start)
+            calls = [Call(id=str(n), name="team_dm", arguments=arguments) for n in range(each_turn)]
+            wait = core.CallTool(call=Call(id="last", name="team_wait", arguments="{}"), **turn)
+            around += self.send([core.Attend(**turn)], keep)
+            in_calls += self.send([core.CallTool(call=call, **turn) for call in calls], keep)
+            around += self.send([wait, core.Close(**turn)], keep)
+        return count / in_calls, count / (in_calls + around)
 
 
 def rules():
     for size in (8, 64, 128):
-        sent, read = Ring(size).run(MESSAGES, 15)
+        sent, read = Ring(size).run(MESSAGES, 10)
         report(f"{size} members, direct messages sent", sent, "a second", least=20_000)
-        report(f"{size} members, sent and read, 15 a turn", read, "a second")
+        report(f"{size} members, sent and read, 10 a turn", read, "a second")
         report(f"{size} members, sent and read, a whole turn for each", Ring(size).run(MESSAGES // 4, 1)[1], "a second")
 
     ring = Ring(8)
     rates = [ring.run(MESSAGES // 4, 1)[1] for _ in range(4)]
     report("Time a message, last 5,000 of 20,000 over the first", rates[0] / rates[-1], "x", most=1.25)
     tracemalloc.start()
-    ring.run(MESSAGES, 15)
+    ring.run(1000, 10)
     gc.collect()
-    report("Memory kept after 20,000 more", tracemalloc.get_traced_memory()[0] / 1024, "KiB", most=64)
+    before = tracemalloc.get_traced_memory()[0]
+    ring.run(MESSAGES, 10)
+    gc.collect()
+    report("Memory kept after 20,000 more", (tracemalloc.get_traced_memory()[0] - before) / 1024, "KiB", most=16)
     tracemalloc.stop()
 
     ring = Ring(8)
     ring.run(MESSAGES, 1, ring.table.records)
     events = [record for record in ring.table.records if not isinstance(record.event, Entry)][:100_000]
-    rows = [(seq, at, type(event), event.model_dump_json(exclude_defaults=True)) for seq, at, event in events]
+    rows = [(seq, at, type(event), event.model_dump_json(by_alias=False)) for seq, at, event in events]
     start = time.process_time()
     replay(Record(seq, at, kind.model_validate_json(data)) for seq, at, kind, data in rows)
     report(f"Parsing and replaying {len(rows):,} events", time.process_time() - start, "s", most=1)

@@ -1,14 +1,18 @@
 """Teams of real children. Each script decides from one request alone, as a model must."""
 
 import hashlib
+import os
 import re
+import signal
 import sqlite3
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.support.model_server import call
+from teams_tui.journal.database import FILE
+from tests.support.model_server import Reply, call
 from tests.support.teams import FINISH, WAIT, claim, dm, doing, group, letters, member_of, say, tool, vote
 
 OPAQUE = ["k7q", "x2m", "b9w", "r4t", "f1z", "n8c", "d5h", "w3j"]
@@ -30,6 +34,11 @@ def news(request, pattern):
 
 def broadcast(body):
     return tool("broadcast", body=body)
+
+
+def journal(project):
+    (path,) = project.home.rglob(FILE)
+    return closing(sqlite3.connect(path))
 
 
 def who_saw(server, text):
@@ -160,8 +169,7 @@ def test_a_hidden_role_game_with_a_moderator_a_group_and_polls_keeps_its_secrets
     assert who_saw(server, "tally: 'x2m' 3, 'r4t' 2.") >= {"k7q", "r4t", "n8c", "d5h"}
 
     assert project.cli("audit").code == 0
-    (path,) = (file for file in project.home.rglob("*") if file.is_file() and file.read_bytes()[:6] == b"SQLite")
-    with closing(sqlite3.connect(path)) as database, database:
+    with journal(project) as database, database:
         database.execute("UPDATE events SET data = replace(data, 'Kill b9w', 'Kill n8c')")
     audit = project.cli("audit")
     assert audit.code == 1 and "Posted" in audit.out and "Kill" not in audit.out
@@ -185,5 +193,47 @@ def test_a_path_claim_stops_another_members_write_tool(project, server):
     assert [file.name for file in (project.root / "db").iterdir()] == ["ada.sql"]
 
 
-def test_the_example_is_a_valid_team(project):
-    assert project.cli("check", Path(__file__).parents[2] / "examples/design-debate.yaml").code == 0
+def start_with_ada_stuck_on_her_claim(project, server):
+    def script(request):
+        if news(request, "direct: Begin"):
+            return doing(claim("db"))
+        return Reply(hold=threading.Event())
+
+    server.script = script
+    plan = {"objective": "Begin", "members": [{"id": "ada"}, {"id": "bo"}], "startMemberId": "ada"}
+    process = project.start("run", project.plan(plan), "--json")
+    server.wait_for(lambda request: news(request, "CLAIM_ACQUIRED"))
+    return process
+
+
+def test_a_claim_holder_whose_process_dies_loses_the_claim_and_its_peers_are_told(project, server):
+    process = start_with_ada_stuck_on_her_claim(project, server)
+    server.script = lambda request: doing(tool("finish", summary=" ".join(e.kind for e in letters(request.last))))
+    with journal(project) as database:
+        ((pid,),) = database.execute("SELECT json_extract(data, '$.pid') FROM events WHERE type = 'ChildStarted'")
+    os.kill(pid, signal.SIGKILL)
+    team = project.finish(process).json
+    assert (team["reason"], team["members"]["ada"]["state"]) == ("errored-members-remain", "errored")
+    assert team["members"]["bo"]["summary"] == "CLAIM_RELEASED MEMBER_ERRORED"
+
+
+def test_a_killed_team_resumes_in_mid_turn_with_its_claims_and_no_mail_repeated(project, server):
+    process = start_with_ada_stuck_on_her_claim(project, server)
+    process.kill()
+    process.wait()
+    assert project.cli("show", "--json").json["status"] == "interrupted"
+    before = len(server.requests)
+    server.script = lambda request: doing(say("Done"), FINISH)
+    ran = project.cli("resume", "--json")
+    assert (ran.code, ran.json["members"]["ada"]["turns"]) == (0, 2), ran.err
+    resumed = server.requests[before]
+    assert [letter.kind for letter in heard(resumed)] == ["direct", "CLAIM_ACQUIRED"]
+    assert resumed.text.count("Claim 'db': ada") == 2
+    assert project.cli("audit").code == 0
+
+
+def test_the_example_runs_to_its_report(project, server):
+    server.script = lambda request: "Keep SQLite" if "=== REPORT ===" in request.last else doing(FINISH)
+    ran = project.cli("run", Path(__file__).parents[2] / "examples/design-debate.yaml", "--json")
+    assert (ran.code, ran.json["report"]) == (0, "Keep SQLite"), ran.err
+    assert "write" not in server.requests[0].tools and project.cli("audit").code == 0

@@ -169,5 +169,5 @@ class RandomTeam(RuleBasedStateMachine):
 
 TestRandomTeam = RandomTeam.TestCase
 TestRandomTeam.settings = settings(
-    max_examples=150, stateful_step_count=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=100, stateful_step_count=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -63,7 +63,7 @@ def verify_audit(records: Sequence[Record]) -> list[Chain]:
 
 def _extend(chain: Chain, salt: str, record: Record, event: TeamEvent) -> None:
     chain.count += 1
-    if event.link != link(salt, chain.head, record):
+    if event.link != link(salt, chain.head, record.seq, record.at, event.model_copy(update={"link": ""})):
         chain.note(f"event {chain.count} ({type(event).__name__}) was changed or moved, or one before it is missing")
     if isinstance(event, RoundStarted) and event.index != chain.round:
         chain.note(f"round {event.index} stands in its place")

@@ -3,24 +3,22 @@
 from hashlib import sha256
 
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.team import TeamEvent
 
 from .state import NO_LINK, Team
 
-_UNHASHED = {"link"}
 
-
-def link(salt: str, previous: str, record: Record) -> str:
-    seq, at, event = record
+def link(salt: str, previous: str, seq: int, at: float, unlinked: TeamEvent) -> str:
     # Leaving defaults out keeps stored chains valid when an event gains a field.
-    content = event.model_dump_json(exclude=_UNHASHED, exclude_defaults=True)
-    return sha256(f"{salt} {previous} {seq} {at:.3f} {type(event).__name__} {content}".encode()).hexdigest()
+    content = unlinked.__pydantic_serializer__.to_json(unlinked, exclude_defaults=True)
+    return sha256(f"{salt} {previous} {seq} {int(at * 1000)} {type(unlinked).__name__} ".encode() + content).hexdigest()
 
 
 def record(tx: Tx, event: TeamEvent) -> None:
-    """Emit `event` as the next link. A chain begins with the team, and again after each round's end."""
+    """Emit a new event as the next link. A chain begins with the team, and again after each round's end."""
     state = tx.state
     team = state.groups.get(event.team)
     previous = team.round.audit_head if isinstance(team, Team) and not team.round.ended else NO_LINK
-    tx.emit(event.model_copy(update={"link": link(state.salt, previous, Record(state.seq + 1, tx.now, event))}))
+    # Nobody else holds the event yet, and a copy would cost as much as the hash.
+    object.__setattr__(event, "link", link(state.salt, previous, state.seq + 1, tx.now, event))
+    tx.emit(event)

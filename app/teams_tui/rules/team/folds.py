@@ -1,6 +1,6 @@
 """How events change a team's rounds and members."""
 
-from functools import singledispatch
+from functools import cache, singledispatch
 from hashlib import sha256
 
 from teams_tui.rules.state import Profile, State
@@ -16,12 +16,15 @@ def change(event: ev.TeamEvent, team: Team, state: State) -> None:
     """Change `team` by one of its events."""
 
 
+_change_of = cache(change.dispatch)
+
+
 @fold.register
 def _(event: ev.TeamEvent, state: State) -> None:
-    team = _found(event, state) if isinstance(event, ev.TeamStarted) else state.groups[event.team]
+    team = _found(event, state) if type(event) is ev.TeamStarted else state.groups[event.team]
     assert isinstance(team, Team)
     team.parked = False
-    change(event, team, state)
+    _change_of(type(event))(event, team, state)
     team.round.audit_head = event.link
     team.round.audit_count += 1
 

@@ -97,7 +97,9 @@ def _(envelope: Posted, team: Team, state: State) -> None:
                 team.urgent[member.id] = member
     if sender:
         sender.spoke_to = envelope.to if envelope.group is None else (envelope.group,)
-        sender.awaits.update((id, number) for id in envelope.to if id != USER)
+        for id in envelope.to:
+            if id != USER:
+                sender.awaits[id] = number
         if envelope.channel != "public":
             parties = envelope.to if envelope.group is None else team.rooms[envelope.group].members
             team.addressed = (sender.id, *parties)

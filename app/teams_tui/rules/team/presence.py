@@ -20,6 +20,7 @@ _ATTENTION: dict[Mark, int] = {
     "waiting": 4,
     "finished": 5,
 }
+_WAITS = {"approval": "asks to be allowed: ", "slot": "waits for "}
 
 
 class Presence(NamedTuple):
@@ -42,7 +43,9 @@ def presence(member: Member) -> Presence:
 def _detail(member: Member, state: Mark, over: bool) -> str:
     team = member.group
     if state == "running":
-        return f"waits for {member.wait.detail}" if member.wait else "reports" if team.round.settlement else ""
+        if member.wait:
+            return _WAITS.get(member.wait.on, "") + member.wait.detail
+        return "reports" if team.round.settlement else ""
     if member.standing != "active":
         return member.blocked_reason or member.error or member.summary or ""
     if state == "ready":

@@ -45,7 +45,7 @@ def _(tool: tools.TeamDm | tools.TeamHandoff, member: Member, tx: Tx) -> str:
     to = USER if tool.to == USER else _reachable(resolve(team, tool.to))
     if to == member.id:
         raise UserError(f"{to} is you. Write to someone else.")
-    post(team, tx, member.id, "direct", tool.body, to=(to,), handoff=isinstance(tool, tools.TeamHandoff))
+    post(team, tx, member.id, "direct", tool.body, to=(to,), handoff=type(tool) is tools.TeamHandoff)
     return _sent(team)
 
 
