@@ -7,6 +7,7 @@ from pathlib import Path
 
 from teams_tui.config.context import Context
 from teams_tui.config.models import PROVIDERS
+from teams_tui.engines.programs import programs
 from teams_tui.schema.base import UserError
 
 from .output import say
@@ -32,7 +33,8 @@ def _models(context: Context, choices: list[str]) -> list[str]:
 
 
 def _engines(context: Context) -> list[str]:
-    return []
+    lacks = {program: program.lack() for program in programs(context)}
+    return [_row(not lack, program.name, lack or f"paid by {program.payer()}") for program, lack in lacks.items()]
 
 
 def welcome(context: Context) -> str:

@@ -20,6 +20,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.plan import (
     BUILT_IN,
+    CHATGPT,
     ENGINES,
     MAX_EPHEMERAL_AGENTS,
     MIN_MEMBERS,
@@ -133,7 +134,7 @@ class Resolver:
         return self._cwd
 
     def _summary(self, casting: Casting, plan: RunPlan, tasks: list[TaskPlan]) -> TaskPlan | None:
-        first = next((task for task in tasks if task.engine), None)
+        first = next((task for task in tasks if task.engine not in (None, CHATGPT)), None)
         if first is None or not (len(tasks) > 1 if plan.summarize is None else plan.summarize):
             return None
         role = casting.role(plan.summary_agent, ("summaryAgent",))

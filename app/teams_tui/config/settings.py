@@ -50,6 +50,9 @@ def _read_file(home: Home) -> Settings:
     settings = findings.read(Settings, data, (), {})
     if BUILT_IN in settings.engines:
         findings.add(("engines", BUILT_IN), f"The engine name `{BUILT_IN}` is reserved.")
+    for name, engine in settings.engines.items():
+        if name not in ENGINES and not engine.command:
+            findings.add(("engines", name), f"The engine {quoted(name)} needs a `command`.")
     if settings.engine not in (None, *ENGINES, *settings.engines):
         findings.add(("engine",), unknown("engine", settings.engine or "", {*ENGINES, *settings.engines}))
     for name in settings.providers:

@@ -33,6 +33,13 @@ class Host(Protocol):
     async def attend(self) -> str | None:
         """Wait until a request may be made, and return the new input, if any, now marked as read. None: turn over."""
 
+    @property
+    def has_mail(self) -> bool:
+        """Whether it has something to read before its turn can end."""
+
+    def keep(self, blob: Blob) -> None:
+        """Journal what a new process needs to go on, apart from any response."""
+
     def stream(self, kind: Literal["text", "thinking", "reset"], text: str) -> None: ...
 
     def respond(

@@ -11,7 +11,8 @@ from teams_tui.schema.roles import CodingTools, Role
 
 Access = Literal["read", "write"]
 BUILT_IN = "builtin"
-ENGINES = (BUILT_IN, "claude", "codex", "opencode", "gemini", "pi", "chatgpt-workspace")
+CHATGPT = "chatgpt-workspace"
+ENGINES = (BUILT_IN, "claude", "codex", "opencode", "gemini", "pi", CHATGPT)
 SUMMARY = "__summary"
 THIRTY_MINUTES_MS = 1_800_000
 MIN_MEMBERS = 2

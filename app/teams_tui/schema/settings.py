@@ -36,6 +36,7 @@ def _joined(keys: object) -> object:
 
 
 Variable = Annotated[str, AfterValidator(_variable)]
+CommandLine = Annotated[tuple[AnyText, ...], Field(min_length=1), BeforeValidator(_words)]
 
 
 class ProviderSettings(Model):
@@ -48,10 +49,14 @@ class ProviderSettings(Model):
 
 
 class EngineSettings(Model):
-    """An agent program of the user's own, which speaks ACP on its standard input and output."""
+    """Changes to an engine that we know, or a program of the user's own that speaks ACP."""
 
-    command: Annotated[tuple[AnyText, ...], Field(min_length=1), BeforeValidator(_words)]
+    command: CommandLine | None = None
+    read_command: CommandLine | None = None
     env: dict[Variable, AnyText] = Field(default_factory=dict, repr=False)
+    pass_env: Annotated[tuple[Variable, ...], BeforeValidator(as_list)] = ()
+    base_url: Annotated[str, AfterValidator(checked_address)] | None = None
+    key_env: Variable | None = None
 
 
 class Settings(Model):

@@ -59,6 +59,13 @@ class AgentHost:
                 return text
             await self._core.until(lambda: not agent.wait)
 
+    @property
+    def has_mail(self) -> bool:
+        return conduct.goes_on(self.agent)
+
+    def keep(self, blob: Blob) -> None:
+        self._core.record(blob)
+
     def stream(self, kind: Literal["text", "thinking", "reset"], text: str) -> None:
         self._core.publish([Delta(self.agent.address, kind, text)])
 

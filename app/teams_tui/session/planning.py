@@ -5,6 +5,7 @@ from anyio.to_thread import run_sync
 from teams_tui.config.catalog import load_catalog
 from teams_tui.config.context import Context
 from teams_tui.config.document import Document
+from teams_tui.engines.programs import Program, programs
 from teams_tui.schema.events.leader import LeaderAppointed
 from teams_tui.schema.events.session import ModelChosen
 from teams_tui.schema.limits import DIGEST_BYTES, cut
@@ -43,10 +44,11 @@ def roster(context: Context) -> str:
         for role in sorted(roles.values(), key=lambda role: role.scope != "bundled")
     ]
     agents = cut("\n".join(lines), DIGEST_BYTES)
-    return f"Agents:\n{agents}\n\nEngines: builtin. Leave `engine` and `model` out unless the user asks for one."
+    engines = ", ".join([BUILT_IN, *(program.name for program in programs(context) if not program.lack())])
+    return f"Agents:\n{agents}\n\nEngines: {engines}. Leave `engine` and `model` out unless the user asks for one."
 
 
 def model_chosen(context: Context, model: str | None, engine: str | None) -> ModelChosen:
     if engine and engine != BUILT_IN:
-        return ModelChosen(model=model, engine=engine, payer=f"your {engine} login")
+        return ModelChosen(model=model, engine=engine, payer=Program(engine, context).payer())
     return ModelChosen(model=model, payer=context.models.payer(model) if model else "")

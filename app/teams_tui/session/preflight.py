@@ -8,8 +8,11 @@ from teams_tui.config.context import Context
 from teams_tui.config.home import project_root
 from teams_tui.config.resolver import trust_needs
 from teams_tui.engines.forks import Forks
+from teams_tui.engines.programs import ONLY_TASKS, Program
+from teams_tui.engines.read_only import read_only_command
+from teams_tui.rules.leader.state import GUEST
 from teams_tui.schema.base import UserError
-from teams_tui.schema.plan import BUILT_IN, MemberPlan, ResolvedRun, ResolvedTeam, TaskPlan
+from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES, MemberPlan, ResolvedRun, ResolvedTeam, TaskPlan
 from teams_tui.schema.roles import Role
 from teams_tui.workspace.sandbox import choose_sandbox
 
@@ -18,13 +21,14 @@ Cast = Set[tuple[str, str | None]]
 """Pairs of engine and model."""
 
 
-def cast_of(resolved: Resolved) -> Cast:
-    agents: list[TaskPlan | MemberPlan]
+def _agents(resolved: Resolved) -> list[TaskPlan | MemberPlan]:
     if isinstance(resolved, ResolvedRun):
-        agents = [*resolved.plan.tasks, *([resolved.summary] if resolved.summary else [])]
-    else:
-        agents = [*resolved.plan.members]
-    return {(agent.engine, agent.model) for agent in agents if agent.engine}
+        return [*resolved.plan.tasks, *([resolved.summary] if resolved.summary else [])]
+    return [*resolved.plan.members]
+
+
+def cast_of(resolved: Resolved) -> Cast:
+    return {(agent.engine, agent.model) for agent in _agents(resolved) if agent.engine}
 
 
 def check(context: Context, resolved: Resolved) -> None:
@@ -34,6 +38,11 @@ def check(context: Context, resolved: Resolved) -> None:
     if context.settings.sandbox != "auto":
         choose_sandbox(context.settings.sandbox)
     confirm(context, cast_of(resolved))
+    for engine, access in {(agent.engine, agent.access) for agent in _agents(resolved)}:
+        if engine == CHATGPT and isinstance(resolved, ResolvedTeam):
+            raise UserError(ONLY_TASKS)
+        if engine and engine not in ENGINES and access == "read":
+            read_only_command(Program(engine, context), choose_sandbox(context.settings.sandbox), ())
 
 
 def warm_up(context: Context, forks: Forks, cast: Cast) -> None:
@@ -47,6 +56,10 @@ def confirm(context: Context, cast: Cast) -> None:
     for engine, model in cast:
         if engine == BUILT_IN and model:
             context.models.confirm(context.models.endpoint(model))
+        elif engine not in (BUILT_IN, GUEST):
+            Program(engine, context).confirm()
+            if engine == CHATGPT and not model:
+                raise UserError(f"{ONLY_TASKS} Give the task the agent's id as its `model`.")
 
 
 class Trust:

@@ -43,6 +43,13 @@ def prefix(policy: Policy, cwd: Path, environment: Mapping[str, str]) -> list[st
     return [*arguments, *([] if policy.network else ["--unshare-net"]), "--chdir", str(cwd), "--"]
 
 
+def read_only_prefix(folders: list[Path]) -> list[str]:
+    """For a whole agent program, which needs the rest of the machine as it is."""
+    mounts = [word for folder in map(str, folders) for word in ("--ro-bind", folder, folder)]
+    root = _ROOT if os.geteuid() == 0 else ()
+    return [_program(), "--dev-bind", "/", "/", "--proc", "/proc", "--unshare-pid", *root, *mounts, "--"]
+
+
 def can_protect(path: Path) -> bool:
     """Mounting over a missing path would leave a folder of ours in the project, and a link can be replaced."""
     return path.exists() and not path.is_symlink()

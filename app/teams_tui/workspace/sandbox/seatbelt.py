@@ -57,6 +57,12 @@ def prefix(policy: Policy) -> list[str]:
     return [_PROGRAM, "-p", profile(policy)]
 
 
+def read_only_prefix(folders: list[Path]) -> list[str]:
+    """For a whole agent program, which needs the rest of the machine as it is."""
+    rules = [f"(deny file-write* (subpath {_quoted(folder)}))" for folder in folders]
+    return [_PROGRAM, "-p", "\n".join(["(version 1)", "(allow default)", *rules])]
+
+
 def profile(policy: Policy) -> str:
     lines = [_BASE, *([_NETWORK] if policy.network else [])]
     lines += [_RULES[right].format(_quoted(path)) for path, right in policy.rules.items()]

@@ -1,0 +1,204 @@
+"""One session with an ACP program.
+
+Messages are read as plain JSON: the library's typed layer drops the usage that the programs report.
+"""
+
+import json
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from acp import RequestError
+from acp.connection import Connection
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.brief import Brief
+from teams_tui.schema.events.entries import Call
+from teams_tui.schema.limits import KIB, cut
+from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.tools.task import Report
+from teams_tui.schema.usage import Usage
+
+from .acp_profiles import Launch, Profile, Setting
+from .acp_tools import OwnTools
+from .base import Host
+from .memory import Bookmark, Memory
+from .outside import CUT_OFF, Outcome, Outside, spent
+from .process import Json, Process
+from .programs import Program
+from .served import Served
+
+_NOT_LOGGED_IN = -32000
+_FAILURES = {
+    "max_tokens": CUT_OFF,
+    "max_turn_requests": "the program reached its own limit on requests",
+    "refusal": "the model refused to go on",
+}
+_ENDED = "\n\n[Your turn has ended. Call nothing more, and end your reply now.]"
+_MAIL = "\n\n[A message is waiting for you. End your reply now, without a call, and you will be given it.]"
+# How long a program may go on talking after its turn has ended.
+_LINGER_SECONDS = 30
+
+
+class AcpChild(Outside):
+    def __init__(
+        self,
+        brief: Brief,
+        host: Host,
+        process: Process,
+        served: Served,
+        memory: Memory,
+        program: Program,
+        profile: Profile,
+    ) -> None:
+        super().__init__(brief, host, process, served, memory)
+        self._program = program
+        self._profile = profile
+        self._own = OwnTools(self, program.name)
+        self._connection = Connection(self._handle, process)
+        self._session = ""
+        self._preamble = ""
+        self._prompt: anyio.CancelScope | None = None
+        self._dollars = self._recorded_dollars = 0.0
+        self._hooked = self._counted = False
+
+    async def disconnect(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self._connection.close()
+
+    async def start(self, launch: Launch, setting: Setting, cwd: str) -> None:
+        hello = {
+            "protocolVersion": 1,
+            "clientCapabilities": {"session": {"notices": {}}},
+            "clientInfo": {"name": "teams-tui", "version": version("teams-tui")},
+        }
+        with self.starting():
+            can = (await self._ask("initialize", hello)).get("agentCapabilities") or {}
+            request = {"cwd": cwd, **launch.session}
+            if not self._program.known and not (can.get("mcpCapabilities") or {}).get("http"):
+                if Report.spec() not in self.brief.core_tools:
+                    raise UserError(f"{self._program.name} takes no MCP server over HTTP, so it can only do tasks.")
+                request["mcpServers"] = []
+            opened = await self._reload(can, request)
+            self.memory.reloaded = opened is not None
+            if opened is None:
+                opened = await self._ask("session/new", request)
+                self._session = opened["sessionId"]
+                self._preamble = "" if self._program.known else f"{setting.role}\n\n"
+            if launch.mode:
+                await self._ask("session/set_mode", {"sessionId": self._session, "modeId": launch.mode})
+            if self.brief.model and not self._program.known:
+                await self._choose_model(opened, self.brief.model)
+        self.memory.keep(Bookmark(session=self._session, dollars=self._recorded_dollars))
+
+    async def _reload(self, can: Json, request: Json) -> Json | None:
+        bookmark, resumes = self.memory.bookmark, "resume" in (can.get("sessionCapabilities") or {})
+        if bookmark and (resumes or can.get("loadSession")):
+            # If the program has lost it, a new session is told what the journal holds.
+            with suppress(UserError):
+                method = "session/resume" if resumes else "session/load"
+                opened = await self._ask(method, {**request, "sessionId": bookmark.session})
+                self._session = bookmark.session
+                if self._profile.cost_outlives_process:
+                    self._dollars = self._recorded_dollars = bookmark.dollars
+                return opened
+        return None
+
+    async def _choose_model(self, opened: Json, model: str) -> None:
+        options = [each for each in opened.get("configOptions") or () if "model" in (each["id"], each.get("category"))]
+        if options:
+            choice = {"sessionId": self._session, "configId": options[0]["id"], "value": model}
+            await self._ask("session/set_config_option", choice)
+        else:
+            await self._ask("session/set_model", {"sessionId": self._session, "modelId": model})
+
+    async def _ask(self, method: str, params: Json) -> Json:
+        try:
+            return await self._connection.send_request(method, params) or {}
+        except ConnectionError:
+            raise await self.process.death() from None
+        except RequestError as error:
+            data = error.data
+            if isinstance(data, dict):
+                data = data.get("message") or data.get("details") or json.dumps(data, ensure_ascii=False)
+            words = str(error).removeprefix("Internal error").strip(": ")
+            words = cut(f"{words} {data}".strip() if data and str(data) not in words else words, 4 * KIB)
+            if error.code == _NOT_LOGGED_IN and self._program.known:
+                words += f". To log in, {self._program.known.log_in}."
+            raise UserError(f"{self._program.name}: {words or f'{method} failed'}") from None
+
+    async def prompt(self, text: str) -> Outcome:
+        text, self._preamble, self._counted = self._preamble + text, "", False
+        try:
+            with anyio.CancelScope() as self._prompt:
+                result = await self._ask("session/prompt", self._message(text))
+                reason = result.get("stopReason", "")
+                return Outcome(self._usage(result), _FAILURES.get(reason), cancelled=reason == "cancelled")
+            await self.cancel()
+            return Outcome(self._usage({}), cancelled=True)
+        except UserError as error:
+            return Outcome(self._usage({}), str(error))
+        finally:
+            self._prompt = None
+            self._own.settle()
+
+    def _message(self, text: str) -> Json:
+        return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
+
+    def _usage(self, result: Json) -> Usage:
+        names = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
+        input, output, cache_read, cache_write = ((result.get("usage") or {}).get(name) or 0 for name in names)
+        dollars, self._recorded_dollars = self._dollars - self._recorded_dollars, self._dollars
+        self.memory.keep(Bookmark(session=self._session, dollars=self._dollars))
+        return spent(input, output, cache_read, cache_write, max(dollars, 0), requests=0 if self._counted else 1)
+
+    async def cancel(self) -> None:
+        with suppress(ConnectionError):
+            await self._connection.send_notification("session/cancel", {"sessionId": self._session})
+
+    async def steer(self, text: str) -> None:
+        idle = {"_meta": {"steering": {"idleBehavior": "promptRequired"}}}
+        with suppress(UserError):
+            if (await self._ask("_session/steering", self._message(text) | idle)).get("outcome") == "injected":
+                return
+        self.aside = text
+        await self.interrupt()
+
+    async def hook(self) -> Json:
+        self._hooked = True
+        self.record(usage=Usage(requests=1))
+        goes_on = await self.between_requests()
+        self._counted = not goes_on
+        return {"continue": goes_on}
+
+    async def call(self, call: Call) -> ToolReply:
+        """A call over MCP. Where the program cannot be stopped or steered, its model is asked to stop."""
+        if not self.served.open:
+            if not self._hooked:
+                await self.cancel()
+            return await self.served.run(call)
+        self.record(call)
+        reply = await self.served.run(call)
+        if reply.ends_turn and self._prompt:
+            self._prompt.deadline = anyio.current_time() + _LINGER_SECONDS
+        note = _ENDED if reply.ends_turn else _MAIL if self.host.has_mail else ""
+        return reply if self._profile.hooked else reply.model_copy(update={"text": reply.text + note})
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
+        if method == "session/request_permission":
+            return await self._own.permit(params)
+        if not is_notification:
+            raise RequestError.method_not_found(method)
+        # Outside a prompt, updates only replay the history of a session that is being loaded.
+        if method == "session/update" and self._prompt and params["sessionId"] == self._session:
+            match update := params["update"]:
+                case {"sessionUpdate": "agent_message_chunk", "content": {"text": text}}:
+                    self.hear("text", text)
+                case {"sessionUpdate": "agent_thought_chunk", "content": {"text": text}}:
+                    self.hear("thinking", text)
+                case {"sessionUpdate": "tool_call" | "tool_call_update"}:
+                    await self._own.update(update)
+                case {"sessionUpdate": "usage_update", "cost": {"amount": amount, "currency": "USD"}}:
+                    self._dollars = amount
+        return None

@@ -1,0 +1,66 @@
+"""What the journal remembers of a conversation that an outside program holds."""
+
+from collections.abc import Iterator
+
+from teams_tui.schema.base import Model
+from teams_tui.schema.events.entries import Blob, Entry, Prompted, Responded, ToolEnded, ToolStarted
+from teams_tui.schema.limits import HANDOFF_BYTES, KIB, cut, size
+
+from .base import Host
+
+_STOPPED = "You were stopped and have been started again. A call that has no result may or may not have run: check."
+_LOST = "=== YOUR CONVERSATION SO FAR, FROM ITS RECORD ===\n{}\n=== END OF THE RECORD ==="
+_REPEATED = "The last that you were sent, in case it did not reach you:\n{}"
+
+
+class Bookmark(Model):
+    session: str
+    """The program's id for the conversation."""
+    dollars: float = 0.0
+    """The running total that the program last reported."""
+
+
+class Memory:
+    def __init__(self, engine: str, agent: str, host: Host) -> None:
+        self._format = f"{engine}/1"
+        self._agent = agent
+        self._host = host
+        self._past = host.conversation()
+        blobs = [entry for entry in self._past if isinstance(entry, Blob)]
+        ours = blobs and blobs[-1].format == self._format
+        self.bookmark = Bookmark.model_validate_json(blobs[-1].data) if ours else None
+        self.reloaded = False
+        """Whether the program still had the conversation."""
+
+    def keep(self, bookmark: Bookmark) -> None:
+        if bookmark != self.bookmark:
+            self.bookmark = bookmark
+            self._host.keep(Blob(agent=self._agent, format=self._format, data=bookmark.model_dump_json()))
+
+    def catch_up(self, *, resuming: bool) -> str:
+        """What a new process must be told before it goes on. Only the first call has anything to say."""
+        past, self._past = self._past, []
+        if not (lines := list(_lines(past))):
+            return ""
+        stopped = _STOPPED if resuming else ""
+        if not self.reloaded:
+            # The first entry holds the assignment, and the newest ones the state of the work.
+            room = HANDOFF_BYTES
+            newest = [line for line in reversed(lines[1:]) if (room := room - size(line)) >= 0]
+            gap = ["[cut]"] if room < 0 else []
+            return "\n\n".join([_LOST.format("\n\n".join([lines[0], *gap, *reversed(newest)])), stopped]).strip()
+        last = next(entry for entry in reversed(past) if isinstance(entry, Prompted | Responded | ToolStarted))
+        return f"{stopped}\n\n{_REPEATED.format(last.text)}".strip() if isinstance(last, Prompted) else stopped
+
+
+def _lines(entries: list[Entry]) -> Iterator[str]:
+    for entry in entries:
+        match entry:
+            case Prompted():
+                yield f"You were told:\n{entry.text}"
+            case Responded() if entry.text:
+                yield f"You said:\n{cut(entry.text, 8 * KIB)}"
+            case ToolStarted(call=call):
+                yield f"You called {call.name} {cut(call.arguments, 2 * KIB)}"
+            case ToolEnded():
+                yield f"{entry.name} gave:\n{cut(entry.text, 2 * KIB)}"

@@ -1,0 +1,156 @@
+"""The course of a turn, as it is for every outside program."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+import anyio
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.brief import Brief
+from teams_tui.schema.events.entries import Call, Responded
+from teams_tui.schema.trouble import first
+from teams_tui.schema.usage import Usage
+from teams_tui.worker.context import project_context
+from teams_tui.workspace.sandbox.policy import home_of
+from teams_tui.workspace.secrets import mask
+
+from .base import Host
+from .memory import Memory
+from .process import Process
+from .served import Served
+
+CUT_OFF = "the reply was cut off at the model's output limit"
+_START_SECONDS = 180
+_GO_ON = "Go on."
+
+
+class Outcome(NamedTuple):
+    """How a prompt came out."""
+
+    usage: Usage | None = None
+    """What has not been recorded yet."""
+    error: str | None = None
+    cancelled: bool = False
+
+
+class Outside(ABC):
+    def __init__(self, brief: Brief, host: Host, process: Process, served: Served, memory: Memory) -> None:
+        self.brief = brief
+        self.host = host
+        self.process = process
+        self.served = served
+        self.memory = memory
+        self.aside = ""
+        """Something that the model must be told with its next prompt."""
+        self._draft: dict[str, list[str]] = {"text": [], "thinking": []}
+        host.started(process.pid)
+
+    @abstractmethod
+    async def prompt(self, text: str) -> Outcome:
+        """Returns when the program is idle again."""
+
+    @abstractmethod
+    async def cancel(self) -> None:
+        """Ask the program to give up the prompt that it is answering."""
+
+    @abstractmethod
+    async def steer(self, text: str) -> None:
+        """Put `text` into the program's next request."""
+
+    @property
+    def alive(self) -> bool:
+        return self.process.alive
+
+    async def interrupt(self) -> None:
+        if self.served.open:
+            self.served.drop()
+            await self.cancel()
+
+    async def turn(self, *, resuming: bool) -> None:
+        self.aside = self.memory.catch_up(resuming=resuming)
+        while (mail := await self.host.attend()) is not None:
+            text, self.aside = "\n\n".join(filter(None, [self.aside, mail])) or _GO_ON, ""
+            self.served.open = True
+            outcome = await self.prompt(_literal(text))
+            # Whatever goes wrong after a call has ended the turn, or after an interrupt, is not the turn's result.
+            counts = self.served.open and not outcome.cancelled
+            await self.served.settle()
+            self.record(usage=outcome.usage, final=counts, error=outcome.error if counts else None)
+
+    async def between_requests(self) -> bool:
+        """For a program that waits for us before each further request. Returns whether it may make it."""
+        if self.served.open:
+            mail = await self.host.attend()
+            if mail:
+                await self.steer(_literal(mail))
+            self.served.open &= mail is not None
+        return self.served.open
+
+    def hear(self, kind: Literal["text", "thinking"], text: str) -> None:
+        self._draft[kind].append(text)
+        self.host.stream(kind, text)
+
+    def discard(self) -> None:
+        self._draft = {"text": [], "thinking": []}
+        self.host.stream("reset", "")
+
+    def record(self, *calls: Call, usage: Usage | None = None, final: bool = False, error: str | None = None) -> None:
+        """Journal what has been heard as one whole message."""
+        text, thinking = (self.masked("".join(pieces)) for pieces in self._draft.values())
+        self._draft = {"text": [], "thinking": []}
+        if text or thinking or calls or usage or final:
+            response = Responded(agent=self.brief.agent, text=text, thinking=thinking, calls=calls)
+            self.host.respond(response, usage=usage, final=final, error=error and self.masked(error))
+
+    def masked(self, text: str) -> str:
+        # JSON can carry half of a surrogate pair, which cannot be stored.
+        return mask(text, self.brief.confinement.secrets).encode(errors="replace").decode()
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        with anyio.move_on_after(_START_SECONDS) as limit:
+            yield
+        if limit.cancelled_caught:
+            raise self.process.failure(f"was not ready after {_START_SECONDS} s")
+
+
+def _literal(text: str) -> str:
+    """The programs take a leading slash for a command of their own."""
+    return f"Message: {text}" if text.lstrip().startswith("/") else text
+
+
+def instructions(brief: Brief) -> str:
+    """For a program that is kept from reading the project's files itself. Blocks."""
+    context = project_context(brief.confinement, home_of(brief.confinement)) if brief.coding_tools else ""
+    place = (
+        f"Your tools work in {brief.confinement.cwd}. Their names may have a prefix that is left out here. "
+        "Where earlier guidance names a tool that you do not have, use the nearest one that you do."
+    )
+    return "\n\n".join(filter(None, [brief.instructions, context, place]))
+
+
+def spent(input: int, output: int, cache_read: int, cache_write: int, dollars: float, requests: int = 1) -> Usage:
+    """From counts in which `input` leaves out the cached tokens. No cost means an unknown one."""
+    input += cache_read + cache_write
+    return Usage(
+        input_tokens=input,
+        output_tokens=output,
+        cache_read_tokens=cache_read,
+        cache_write_tokens=cache_write,
+        requests=requests,
+        dollars=dollars,
+        unpriced_tokens=0 if dollars else input + output,
+    )
+
+
+@contextmanager
+def secrets_masked(brief: Brief) -> Iterator[None]:
+    """A failure quotes what the program wrote, which may hold its key."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(cause := first(error), UserError):
+            raise UserError(mask(str(cause), brief.confinement.secrets)) from None
+        raise
