@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/team.schema.json
 # Three members argue over a design, vote, and report. They read the project and change nothing.
 #   teams-tui run examples/design-debate.yaml
 objective: Decide how this project should store its data over the next two years.

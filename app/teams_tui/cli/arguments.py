@@ -85,6 +85,7 @@ def _parser() -> argparse.ArgumentParser:
     _cast_options(check)
     _json_option(check)
     _json_option(command("agents", "list the agents in force, and each file's problems"))
+    command("schema", "print the JSON Schema of a plan file").add_argument("kind", choices=("run", "team"))
     command("doctor", "say which models, engines and sandbox are usable")
     _json_option(command("sessions", "list this project's sessions"))
     show = command("show", "print a session's result, or an agent's history", session=True)

@@ -1,4 +1,4 @@
-"""`check` and `agents`: what the user's files come to."""
+"""`check`, `schema` and `agents`: what the user's files come to."""
 
 import os
 from argparse import Namespace
@@ -9,6 +9,7 @@ import yaml
 from teams_tui.config.catalog import load_catalog
 from teams_tui.config.context import Context
 from teams_tui.config.plan_file import read_plan
+from teams_tui.config.plan_schema import plan_schema
 from teams_tui.config.resolver import trust_needs
 
 from .output import note, say, say_json, say_table
@@ -29,6 +30,11 @@ def check(arguments: Namespace) -> int:
         say_json(plan)
     else:
         say(yaml.dump(plan, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=120).rstrip())
+    return OK
+
+
+def schema(arguments: Namespace) -> int:
+    say_json(plan_schema(arguments.kind))
     return OK
 
 

@@ -13,7 +13,7 @@ from .status import ENDED_OTHERWISE, INTERRUPTED, OK
 _MODULES = {
     "starting": ("console", "run", "ask", "resume", "merge"),
     "demo": ("demo",),
-    "checking": ("check", "agents"),
+    "checking": ("check", "agents", "schema"),
     "doctor": ("doctor",),
     "listing": ("sessions",),
     "showing": ("show", "audit"),
@@ -22,7 +22,7 @@ _MODULES = {
     "pruning": ("prune",),
     "mcp": ("mcp",),
 }
-_STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "demo", "mcp")
+_STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "mcp")
 
 
 def main() -> None:
