@@ -193,3 +193,9 @@ def test_after_compaction_the_leader_still_knows_the_goal_and_its_runs(project, 
     assert all(kept in answer for kept in ("Find the leak", "run_1 is completed", "the parser", "README.md"))
     assert "A long finding" not in answer and "A long finding" in project.cli("show", "--agent", "leader").out
     assert len(leading(server)) == (3 if trigger == "near the limit" else 4)
+
+
+def test_a_spent_budget_stops_a_leader_that_waits_for_a_foreground_run(project, server):
+    server.script = playing(run("a", background=False), echo)
+    assert project.cli("ask", "Go", "--json", "--max-tokens", "10").json["status"] == "interrupted"
+    assert "Looked" in project.cli("resume", "--json", "--max-tokens", "1000").json["answer"]

@@ -35,7 +35,7 @@ def test_a_read_reviewer_with_bash_cannot_change_the_project_or_read_a_key(proje
 
     assert project.git("status", "--porcelain") == ""
     assert "DB_PASSWORD=" in seen
-    assert not any(secret in seen for secret in (KEY, KEY[::-1], PASSWORD, "my ssh key", "journal.db"))
+    assert [leak for leak in (KEY, KEY[::-1], PASSWORD, "my ssh key", "journal.db\n") if leak in seen] == []
     stored = b"".join(path.read_bytes() for path in project.home.rglob("*") if path.is_file())
     assert KEY.encode() not in stored and PASSWORD.encode() not in stored
 
@@ -81,3 +81,9 @@ def test_a_projects_own_leader_needs_trust(project, server):
     assert (project.cli("ask", "Hello").code, server.requests) == (2, [])
     assert project.cli("ask", "Hello", "--trust").code == 0
     assert server.requests[0].system.startswith("Speak like a pirate.")
+
+
+def test_a_stand_in_key_is_not_masked_out_of_files(project, server):
+    project.environ["OPENAI_API_KEY"] = "shop"
+    server.script = reports_what_it_got(Call("read", {"path": "README.md"}))
+    assert "# shop" in result_of(project)

@@ -3,6 +3,7 @@
 import signal
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,10 +14,13 @@ from teams_tui.config.context import Context
 from teams_tui.journal.database import JournalError
 from teams_tui.rules import outcome
 from teams_tui.rules.state import State
+from teams_tui.schema.base import UserError
 from teams_tui.schema.events.base import Event, Record
 from teams_tui.schema.events.session import BudgetSet, Launched, SessionKind
+from teams_tui.schema.plan import BUILT_IN
 from teams_tui.schema.usage import Budget
 from teams_tui.session.core import Feed
+from teams_tui.session.preflight import warm_up
 from teams_tui.session.remote_server import Doorway
 from teams_tui.session.session import Session, open_session
 
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from teams_tui.ui.options import Switch
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_FIRST_FRAME_SECONDS = 0.5
 
 
 @dataclass
@@ -42,6 +47,7 @@ class Hosting:
     banner: str = ""
     serve: Callable[[Session], Awaitable[None]] | None = None
     """Takes the console's place, and owns standard output."""
+    show: Callable[..., None] = print_result
 
     def run(self) -> "int | Switch":
         try:
@@ -51,7 +57,7 @@ class Hosting:
         if switch:
             return switch
         if state.agents and not self.serve:
-            print_result(state, as_json=self.arguments.json)
+            self.show(state, as_json=self.arguments.json)
         status = outcome.status(state)
         return OK if status == "completed" else INTERRUPTED if stopped and status == "interrupted" else ENDED_OTHERWISE
 
@@ -139,8 +145,21 @@ class Hosting:
     async def _console(self, session: Session) -> "Switch | None":
         from .console import show_console
 
+        state = session.state
+
+        async def warm_up_for_the_leader() -> None:
+            """After the first frame, while the user types."""
+            await anyio.sleep(_FIRST_FRAME_SECONDS)
+            await session.core.until(lambda: state.kind == "leader" and state.model)
+            with suppress(UserError):  # The first message says what is wrong.
+                warm_up(self.context, self.arguments.forks, {(state.engine or BUILT_IN, state.model)})
+
         await self._launch(session)
-        return await show_console(session, self.context, banner=self.banner)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(warm_up_for_the_leader)
+            switch = await show_console(session, self.context, banner=self.banner)
+            tasks.cancel_scope.cancel()
+        return switch
 
 
 def _branch(project: Path) -> str | None:

@@ -62,10 +62,10 @@ def dispatch(arguments: Namespace) -> int:
         arguments.detaching = Detaching()
     from teams_tui.engines.forks import Forks
 
-    arguments.headless |= arguments.json or not sys.stdout.isatty()
+    arguments.headless |= arguments.json or not (os.isatty(0) and os.isatty(1))
     with Forks(os.environ) as arguments.forks:
-        # Its imports take a second, so they begin before ours do. In the console, the first frame goes first.
-        if arguments.headless and not arguments.detach and arguments.command != "mcp":
+        # Its imports take a second, so they begin before ours do.
+        if arguments.command in ("run", "ask") and not arguments.detach:
             arguments.forks.start()
         return _call(module, arguments)
 

@@ -18,6 +18,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.session.repos import project_of, ref_of, repository
 from teams_tui.session.review import Review, owners
 from teams_tui.session.site import slug
+from teams_tui.session.worktrees import worktrees_of
 from teams_tui.workspace.git.worktree import size
 
 from .listing import shelf
@@ -62,7 +63,7 @@ def _megabytes(count: int) -> str:
 
 
 def _worktrees(context: Context, state: State) -> Iterator[Item]:
-    folder = context.home.worktrees(context.project) / state.id
+    folder = worktrees_of(context, state)
     for group in state.groups.values():
         for path in (folder / slug(owner) for owner in owners(group) if group.worktree):
             if path.exists():

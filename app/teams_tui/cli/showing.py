@@ -63,7 +63,7 @@ def audit(arguments: Namespace) -> int:
         raise Unfinished(str(error)) from None
     for chain in chains:
         verdict = f"BROKEN: {chain.problem}" if chain.problem else f"intact, {chain.count} events, head {chain.head}"
-        say(f"{chain.team} round {chain.round}: {verdict}")
+        say(f"{chain.team} round {chain.round}{'' if chain.ended else ' (unfinished)'}: {verdict}")
     if not chains:
         say(f"Session {folder.name} has no team, so it has no chain to verify.")
     return ENDED_OTHERWISE if any(chain.problem for chain in chains) else OK

@@ -73,7 +73,7 @@ class Cast:
     def clear(self, subject: Resolved | Role, used: preflight.Cast) -> None:
         """Make sure that what is about to start can, and may."""
         arguments, trust = self.arguments, Trust(self.context, subject)
-        if arguments.headless and not arguments.detach:
+        if not arguments.detach:
             preflight.warm_up(self.context, arguments.forks, used)
         if isinstance(subject, Role):
             preflight.confirm(self.context, used)

@@ -20,7 +20,8 @@ def is_busy(state: State) -> bool:
 def is_paused(state: State) -> bool:
     """Whether nothing can go on until the budget is raised."""
     on_budget = sum(agent.wait is not None and agent.wait.on == "budget" for agent in state.waiting.values())
-    return 0 < on_budget == len(state.working)
+    leader = leader_of(state)
+    return 0 < on_budget == len(state.working) - bool(leader and leader.awaits)
 
 
 def status(state: State) -> str:

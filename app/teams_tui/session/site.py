@@ -18,7 +18,7 @@ from teams_tui.schema.plan import BUILT_IN
 from teams_tui.schema.roles import ALL_TOOLS
 from teams_tui.workspace.environment import allowed_environment
 from teams_tui.workspace.sandbox import choose_sandbox
-from teams_tui.workspace.secrets import project_secrets
+from teams_tui.workspace.secrets import project_secrets, secrets_in
 
 from .repos import project_of
 
@@ -43,7 +43,9 @@ class Site:
         context = self._context
 
         def survey() -> tuple[int, Backend, frozenset[str]]:
-            secrets = frozenset(context.models.secrets() | project_secrets(context.project))
+            # Local servers take stand-ins such as `none` for a key, and masking those would garble every file.
+            keys = {secret for key in context.models.secrets() for secret in secrets_in("API_KEY", key)}
+            secrets = frozenset(keys | project_secrets(context.project))
             return len(self._state.groups), choose_sandbox(context.settings.sandbox), secrets
 
         async with self._surveying:

@@ -115,3 +115,4 @@ class Workspaces:
         for owner, agent in owners.items():
             if owner in state.work and (problem := await self._worktrees.save(agent, remove=False)):
                 self._core.record(Noticed(text=problem))
+        self._worktrees.tidy()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
@@ -9,7 +10,7 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Agent, Group, listed
+from teams_tui.rules.state import Agent, Group, State, listed
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events import work as ev
 from teams_tui.schema.events.session import Noticed
@@ -18,6 +19,10 @@ from .core import Core
 from .repos import as_changes, owner_of, project_of, ref_of, repository
 from .review import heads
 from .site import slug
+
+
+def worktrees_of(context: Context, state: State) -> Path:
+    return context.home.worktrees(context.project) / state.id
 
 
 class Worktrees:
@@ -53,7 +58,7 @@ class Worktrees:
         conflicts = tuple(sorted({*start.conflicts, *left}))
         if conflicts and isinstance(agent, Task) and (agent.plan.run or agent.plan.access == "read"):
             raise UserError(f"the changes it builds on conflict in {listed(list(conflicts))}, and it may not write")
-        path = self._context.home.worktrees(self._context.project) / state.id / slug(owner)
+        path = worktrees_of(self._context, state) / slug(owner)
 
         def check_out() -> None:
             if saved and base.commit not in inputs:
@@ -114,6 +119,10 @@ class Worktrees:
                 except UserError as error:
                     self._core.record(Noticed(text=f"{error} Its work is saved; `teams-tui prune` tries again."))
         return None
+
+    def tidy(self) -> None:
+        with suppress(OSError):  # It was never made, or it still holds a worktree.
+            worktrees_of(self._context, self._state).rmdir()
 
     async def unresolved(self, task: Task, run: Run) -> str | None:
         work = self._state.work.get(task.address)

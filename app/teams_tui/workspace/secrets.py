@@ -37,11 +37,11 @@ def project_secrets(project: str | Path) -> set[str]:
         with suppress(OSError):
             if file.name.startswith(".env") and file.is_file() and file.stat().st_size <= MB:
                 for binding in parse_stream(StringIO(file.read_text("utf-8-sig", errors="replace"))):
-                    secrets.update(_secrets_in(binding.key or "", binding.value or ""))
+                    secrets.update(secrets_in(binding.key or "", binding.value or ""))
     return secrets
 
 
-def _secrets_in(name: str, value: str) -> set[str]:
+def secrets_in(name: str, value: str) -> set[str]:
     """What is secret in one variable: all of it, the password in its URL, or its random-looking parts."""
     found = url_passwords(value)
     if _SECRET_NAME.search(name) and not _ORDINARY.fullmatch(value):
