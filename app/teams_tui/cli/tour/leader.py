@@ -1,0 +1,73 @@
+"""The leader's script. It looks at how things stand before it says anything about them."""
+
+import json
+import re
+
+from . import members, tasks
+from .talk import Say, Talk, acknowledge, use
+
+GOAL = "Checkout is losing cents and the tests are red. Fix it, then settle the open question in the README."
+
+_RUN, _TEAM = "run_1", "team_1"
+
+
+def reply(talk: Talk) -> Say:
+    say = _step(talk)
+    # News of a run or a team begins with its id. "Go on." stands for a retry.
+    typed = re.split(r"^(?:run|team)_\d+ ", talk.news, flags=re.MULTILINE)[0].replace(GOAL, "").strip()
+    if typed not in ("", "Go on."):
+        say.text = f"{acknowledge(typed)} {say.text}"
+    return say
+
+
+def _step(talk: Talk) -> Say:
+    if not talk.result("read"):
+        return Say("Let me look around first.", (use("read", path="README.md"), use("ls", path="shop")))
+    if not talk.result("teammate_run"):
+        return Say(
+            "I'll have one agent find the failures, then two fix `split` and `shipping` side by side, each in its own "
+            "worktree. Last, the whole suite runs on their merged work.",
+            (use("teammate_run", **tasks.PLAN),),
+        )
+    for tool, id in (("teammate_run", _RUN), ("team_start", _TEAM)):
+        if (refusal := talk.result(tool)) and not refusal.startswith(id):
+            return Say(f"That went off my script, so the tour ends here: {refusal}")
+    if not talk.news and "teammate_run" in talk.last_tools:
+        return Say("They're off. Pick one with ↑ ↓ to watch it, press `i` to write to it, or `x` to cancel it.")
+    if not talk.news and "team_start" in talk.last_tools:
+        return Say("Each gives a view before hearing the others. If they need you, the roster will say so.")
+    started = [_RUN, _TEAM] if talk.result("team_start") else [_RUN]
+    if talk.news or not talk.last_tools & {"team_get", "teammate_result"}:
+        return Say(calls=tuple(use("team_get", runId=id) for id in started))
+    run = talk.result("team_get", runId=_RUN)
+    if _TEAM in started:
+        return Say(f"{_of_run(run)}\n\n{_of_team(talk.result('team_get', runId=_TEAM))}")
+    if " is running" in run.partition("\n")[0]:
+        return Say(_of_run(run))
+    if "- split: completed" in run and not talk.result("teammate_result"):
+        evidence = (use("teammate_result", runId=_RUN, nodeId="split", part=part) for part in ("diff", "verify"))
+        return Say("A report is only a claim, so I'll read the diff and the test output myself.", tuple(evidence))
+    return Say(
+        f"{_of_run(run)}\n\nThe README's question is a matter of judgement, so it goes to a team.",
+        (use("team_start", **members.PLAN),),
+    )
+
+
+def _of_run(digest: str) -> str:
+    heading = digest.partition("\n")[0]
+    if " is completed" in heading:
+        return "Both bugs are fixed, and the whole suite passes on the merged work."
+    if " is running" in heading:
+        return f"The run is still going: {heading.partition(': ')[2].partition('.')[0]}."
+    unfinished = re.findall(r"^- (\w+): (failed|cancelled)", digest, re.MULTILINE)
+    listed = ", ".join(f"`{id}` {outcome}" for id, outcome in unfinished)
+    return f"The fix is not finished: {listed}. Select a task and press `r` to retry it from where it stopped."
+
+
+def _of_team(digest: str) -> str:
+    heading, _, snapshot = digest.partition("\n")
+    if "has ended" not in heading:
+        return "The team has not finished yet."
+    team = json.loads(snapshot)
+    report = team.get("report") or f"The team left no report: {team.get('reportError') or team.get('reason')}."
+    return f"{report}\n\nThat is the end of the script. In the console, `d` shows a run's changes and can apply them."

@@ -1,0 +1,125 @@
+"""The team, and the scripts of its members: they give their views, argue, vote, and ask the user one thing."""
+
+import re
+
+from .talk import Say, Talk, Use, acknowledge, quote, think, use
+
+_POLL = "odd-cent"
+_QUESTION = "Should a receipt show the odd cent on a line of its own? Select me, press i and tell me."
+PLAN = {
+    "objective": "When a bill does not divide evenly, who should pay the odd cent? Give your own view, then vote.",
+    "members": [
+        {"id": "ada", "name": "Ada", "prompt": "You keep the books, and chair the vote.", "access": "read"},
+        {"id": "bo", "name": "Bo", "prompt": "You answer the support line.", "access": "read"},
+        {"id": "cy", "name": "Cy", "prompt": "You run the payment system.", "access": "read"},
+    ],
+    "reporterId": "ada",
+    "detached": True,
+}
+
+_SOURCES = {"ada": "notes/ledger.md", "bo": "notes/tickets.md", "cy": "notes/payments.md"}
+_VIEWS = {
+    "ada": "The first payer. The books are added up every night, and an order that is a cent short gets flagged.",
+    "bo": "The shop. One customer paid a cent more than her sister and is still hearing about it. It's a cent!",
+    "cy": "Whoever the dice pick. Nobody can call random unfair.",
+}
+_OBJECTION = "Cy, what do the dice do when a declined card is retried? I'm the one who gets that phone call."
+_CONCESSION = (
+    "Ouch. A retry must charge the same amount; it's in my own notes. I withdraw the dice. Ada, shall we vote?"
+)
+_CALL = f"Let's vote in `{_POLL}`: “first payer” or “shop”."
+_VOTES = {
+    "ada": ("first payer", "The books have to add up."),
+    "bo": ("shop", "I may lose this one, but somebody should vote for the sister."),
+    "cy": ("first payer", "Same order, same amounts, every time. That survives a retry."),
+}
+_WAIT = use("team_wait")
+
+
+def reply(talk: Talk) -> Say:
+    if "=== REPORT ===" in talk.news:
+        return Say(_report(talk))
+    me = re.search(r"You are (\w+) \(\w+\), one member", talk.system)
+    if not me or me[1] not in _VIEWS:
+        return think("", use("team_finish", summary="The demo's model has no script for me, so I did nothing."))
+    say = _step(talk, me[1])
+    if typed := _typed(talk.news):
+        is_answer = typed[-1] == _answer(talk)
+        body = f"Thank you. {quote(typed[-1])} goes into my report." if is_answer else acknowledge(typed[-1])
+        say.calls = (use("team_dm", to="user", body=body), *say.calls)
+    return say
+
+
+def _typed(prompt: str) -> list[str]:
+    """What the user wrote, other than the opening message and the words that stand for a retry."""
+    letters = re.findall(r"^\[#(?!1 )\d+ user, .*\]((?:\n> .*)+)", prompt, re.MULTILINE)
+    return [text for letter in letters if not (text := letter.replace("\n> ", " ").strip()).startswith("Go on from")]
+
+
+def _answer(talk: Talk) -> str | None:
+    return next(iter(_typed(talk.heard_since("team_block"))), None)
+
+
+def _is_here(talk: Talk, peer: str) -> bool:
+    standings = re.findall(rf"^Peer {peer}: (\w+)", talk.heard, re.MULTILINE)
+    return not standings or standings[-1] == "active"
+
+
+def _outcome(talk: Talk) -> str | None:
+    closed = re.search(r"is closed\. Outcome: (.*)", f"{talk.result('team_vote_close')}\n{talk.heard}")
+    return closed[1].replace("'", "") if closed else None
+
+
+def _step(talk: Talk, me: str) -> Say:
+    def said(words: str) -> bool:
+        return bool(talk.result("team_say", body=words))
+
+    def tell(words: str, peer: str) -> Use:
+        return use("team_say", body=words, to=[peer] if _is_here(talk, peer) else [])
+
+    # A chair who was cancelled and brought back may have missed the debate's end.
+    debated = _CONCESSION in talk.heard or "user, direct" in talk.heard or not all(_is_here(talk, id) for id in _VIEWS)
+    must_open = me == "ada" and debated and not talk.result("team_vote_open").startswith("Opened")
+    if not talk.result("read"):
+        return think("My own evidence first, before I hear anyone else.", use("read", path=_SOURCES[me]))
+    if not said(_VIEWS[me]):
+        return think("", use("team_say", body=_VIEWS[me]), *([] if must_open else [_WAIT]))
+    if _outcome(talk):
+        return _conclude(talk, me)
+    if (talk.result("team_vote_open") or "Open poll" in talk.heard) and not talk.result("team_vote_cast"):
+        choice, why = _VOTES[me]
+        return think(why, use("team_vote_cast", pollId=_POLL, choice=choice), _WAIT)
+    if "can be closed" in talk.news:
+        return think("Nobody is missing, so the runtime can count.", use("team_vote_close", pollId=_POLL))
+    if me == "bo" and _VIEWS["cy"] in talk.heard and _is_here(talk, "cy") and not said(_OBJECTION):
+        return think("Dice? That sounds fair until a payment fails.", tell(_OBJECTION, "cy"), _WAIT)
+    if me == "cy" and _OBJECTION in talk.heard and not said(_CONCESSION):
+        return think("Bo has a point, and I should have seen it.", tell(_CONCESSION, "ada"), _WAIT)
+    if must_open:
+        if "is owned by you" not in talk.result("team_claim"):
+            return think("Time to vote. A poll needs one owner.", use("team_claim", resource=_POLL))
+        return think("", use("team_vote_open", pollId=_POLL, initiatorVotes=True), use("team_broadcast", body=_CALL))
+    return think("", _WAIT)
+
+
+def _conclude(talk: Talk, me: str) -> Say:
+    if me == "ada" and not _answer(talk):
+        return think("What customers get to see is not ours to decide.", use("team_block", reason=_QUESTION))
+    voted = talk.result("team_vote_cast").startswith("Recorded")
+    finish = use("team_finish", summary=f"Voted for “{_VOTES[me][0]}”." if voted else "Did not vote.")
+    lost = me == "bo" and "winner first payer" in (_outcome(talk) or "")
+    if lost and _is_here(talk, "ada") and not talk.result("team_dm", to="ada"):
+        return think("", use("team_dm", to="ada", body="Fine. When the sister calls, I'm putting her through."), finish)
+    return think("", finish)
+
+
+def _report(talk: Talk) -> str:
+    if not (outcome := _outcome(talk)):
+        return "The team stopped before a vote was counted, so nothing is decided."
+    winner = re.match(r"winner (.*?);", outcome)
+    tally = re.search(r"tally: ([^;.]*)", outcome)
+    verdict = f"The {winner[1]} covers the odd cent" if winner else "The vote found no winner"
+    votes = f" ({tally[1]})" if tally else ""
+    if answer := _answer(talk):
+        return f"{verdict}{votes}. Asked whether receipts should show it, you said {quote(answer)}."
+    return f"{verdict}{votes}. Still yours to answer: should receipts show it?"
