@@ -38,6 +38,7 @@ T = TypeVar("T")
 _FRAME = 0.05
 _GATHER = 0.02
 _LONGEST_TOAST = 1_200
+_LONGEST_COPY = 1_000_000
 
 
 class Console(App[Switch | None]):
@@ -54,7 +55,7 @@ class Console(App[Switch | None]):
         self.main = Main()
         self.selected: Target | None = None
         self._stale = anyio.Event()
-        self._asking_to_leave = False
+        self._farewell: Screen[bool | None] | None = None
         self._themes = {name: Theme() if colourless else theme for name, theme in options.themes.items()}
         self._themes.setdefault(ConsoleOptions.theme, Theme())
         for name, theme in self._themes.items():
@@ -89,6 +90,11 @@ class Console(App[Switch | None]):
     @property
     def now(self) -> float:
         return self.options.clock()
+
+    @property
+    def moment(self) -> int:
+        """Changes when a long page is worth making again: with each event, but at most once a second under load."""
+        return int(self.now) if self.state.working and self.state.live else -self.state.seq
 
     async def _follow(self) -> None:
         with self.reporting(), self.door.follow() as updates:
@@ -188,9 +194,9 @@ class Console(App[Switch | None]):
             self._driver.write(f"\x1b]9;teams-tui: {brief(text)}\x1b\\")
 
     def copy(self, text: str) -> None:
-        if text:
-            self.copy_to_clipboard("\t".join(map(clean, text.split("\t"))))
-            self.toast(f"Copied {count(text.count(chr(10)) + 1, 'line')}.")
+        if kept := text[-_LONGEST_COPY:]:
+            self.copy_to_clipboard(clean(kept, tabs=True))
+            self.toast(f"Copied {'the last ' * (kept != text)}{count(len(kept.splitlines()), 'line')}.")
 
     def key(self, id: str) -> str:
         return keys.shown(id, self.options.keys)[0]
@@ -214,22 +220,25 @@ class Console(App[Switch | None]):
 
         return await self.ask(Picker(title, choices, current, preview))
 
-    async def leave(self, result: Switch | None) -> None:
-        if self.state.live and (self.state.working or self.state.active) and not self.options.attached:
-            self._asking_to_leave = True
-            try:
-                explanation = "Work is in progress. It stops now, and “teams-tui resume” continues it."
-                if not await self.confirm("Leave this session?" if result else "Quit?", explanation, "quit"):
-                    return
-            finally:
-                self._asking_to_leave = False
-        self.exit(result)
+    def leave(self, result: Switch | None) -> None:
+        state = self.state
+        if state.live and (state.working or state.active) and not self.options.attached:
+            loss = "Work is in progress. It stops now, and “teams-tui resume” continues it."
+        elif self.main.prompt.text.strip():
+            loss = "What you have typed has not been sent."
+        else:
+            self.exit(result)
+            return
+        from .screens.dialogs import Confirm
+
+        self._farewell = Confirm("Leave this session?" if result else "Quit?", loss, "leave" if result else "quit")
+        self.push_screen(self._farewell, lambda yes: self.exit(result) if yes else None)
 
     def action_leave(self) -> None:
-        if self._asking_to_leave:
+        if self.screen is self._farewell:
             self.exit()
         else:
-            self.start(self.leave(None))
+            self.leave(None)
 
     async def action_quit(self) -> None:
         self.action_leave()

@@ -158,12 +158,12 @@ async def _sessions(console: "Console", argument: str) -> None:
     if not (listings := await other_sessions(console)):
         raise UserError("This project has no other session.")
     if id := await console.choose("Sessions", {one.id: describe(one, console.now) for one in listings}):
-        await console.leave(Switch(session=id))
+        console.leave(Switch(session=id))
 
 
 @_command("demo", "", "Leave for the scripted demo")
 async def _demo(console: "Console", argument: str) -> None:
-    await console.leave(Switch(demo=True))
+    console.leave(Switch(demo=True))
 
 
 @_command("help", "", "Show the keys and commands")
@@ -173,4 +173,4 @@ async def _help(console: "Console", argument: str) -> None:
 
 @_command("quit", "", "Quit; the session can be resumed")
 async def _quit(console: "Console", argument: str) -> None:
-    await console.leave(None)
+    console.leave(None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .figures import count
 from .text import Line, Span, item, split, verbatim, wrap
@@ -66,6 +67,7 @@ def heading(title: str) -> Block:
     return Block(lambda width, _: [[], *wrap([Span(title, "bold accent")], width)], f"\n{title}")
 
 
+@lru_cache(8)
 def document(text: str, *, ink: str | None = None) -> list[Block]:
     """A text of any length, whole: Markdown, or with an `ink` as it is."""
     from .markdown import draw_piece, pieces

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 LONGEST_LINE = 4_000
+_BRIEF = 400
 
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 # Control characters, those that reorder or break a line, and halves of surrogate pairs, which cannot be encoded.
@@ -26,8 +27,9 @@ class Span(NamedTuple):
 Line = list[Span]
 
 
-def clean(text: str) -> str:
-    return _UNSAFE.sub("", text).expandtabs(4)
+def clean(text: str, *, tabs: bool = False) -> str:
+    text = _UNSAFE.sub("", text)
+    return text if tabs else text.expandtabs(4)
 
 
 def spell_out(text: str) -> str:
@@ -37,7 +39,7 @@ def spell_out(text: str) -> str:
 
 def brief(text: str) -> str:
     """The start of `text` as one line."""
-    return " ".join(clean(text[:400]).split())
+    return " ".join(clean(text[:_BRIEF]).split()) + "…" * (len(text) > _BRIEF)
 
 
 def split(text: str) -> Iterator[str]:

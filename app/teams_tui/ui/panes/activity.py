@@ -13,23 +13,26 @@ class Activity(Log):
         super().__init__(id="activity")
         self._target: Target | None = None
         self._left_at: dict[Target, Place | None] = {}
-        self._timeline_of = (0, 0)
+        self._timeline_at: int | None = None
 
     def gather(self) -> None:
         state, target = self.host.state, self.host.selected
         if target is not self._target:
             if self._target and self.blocks:
                 self._left_at[self._target] = self.top
-            self._target, self._timeline_of = target, (0, 0)
+            self._target, self._timeline_at = target, None
             self.show((), START if isinstance(target, Group) else None)
             if isinstance(target, Agent):
-                self.run_worker(self._load(target), exclusive=True)
-        if isinstance(target, Group) and self._timeline_of != (moment := (state.seq, int(self.host.now))):
-            self._timeline_of, self.blocks = moment, group_timeline(target, state, self.host.now)
+                if at_hand := self.host.feed.at_hand(target.address):
+                    self.show(at_hand.blocks, self._left_at.get(target))
+                else:
+                    self.run_worker(self._load(target), exclusive=True)
+        if isinstance(target, Group) and self._timeline_at != self.host.moment:
+            self._timeline_at, self.blocks = self.host.moment, group_timeline(target, state, self.host.now)
 
     async def _load(self, agent: Agent) -> None:
         with self.host.reporting():
-            transcript = await self.host.feed.transcript(agent.address)
+            transcript = await self.host.feed.load(agent.address)
             if agent is self._target:
                 self.show(transcript.blocks, self._left_at.get(agent))
                 self.paint()

@@ -86,7 +86,7 @@ class Prompt(TextArea, Hosted):
         if len(text) > _LONG_PASTE:
             token = f"[paste {len(self._pastes) + 1}: {len(text):,} characters]"
             self._pastes[token], text = text, token
-        self._type("\t".join(map(clean, text.split("\t"))))
+        self._type(clean(text, tabs=True))
 
     def _type(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)

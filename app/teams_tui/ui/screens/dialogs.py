@@ -59,7 +59,10 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Confirm(Dialog[bool]):
-    BINDINGS: ClassVar[list[BindingType]] = [("y", "answer(True)"), ("n", "answer(False)")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "answer(True)", priority=True),
+        Binding("n", "answer(False)", priority=True),
+    ]
 
     def __init__(self, question: str, explanation: str, yes: str) -> None:
         super().__init__()

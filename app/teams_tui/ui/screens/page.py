@@ -55,7 +55,5 @@ class Page(Over):
         yield Footer(lambda: ["search", "copy", "unfold", "close"])
 
     def gather(self) -> None:
-        # A long page takes a while to make, so it is made at most once a second while agents work.
-        state = self.host.state
-        if (moment := int(self.host.now) if state.working else -state.seq) != self._made_at:
-            self._made_at, self._sheet.blocks = moment, self._blocks()
+        if self._made_at != self.host.moment:
+            self._made_at, self._sheet.blocks = self.host.moment, self._blocks()

@@ -11,7 +11,7 @@ from teams_tui.schema.events.team import USER, TeamEvent
 from teams_tui.schema.plan import SUMMARY
 from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count
-from teams_tui.ui.draw.text import Line, Span, brief, clean, clip
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, clean, clip
 
 from .doing import Doing, Doings
 from .messages import BOUNCED, DELIVERED, FOLDED, QUEUED, Message, aside, bubble
@@ -115,7 +115,9 @@ class Chat:
                     [Span(f"{glyph} ", ink)], [Span(f"{event.run} {event.outcome}", f"bold {ink}")], (event.run,)
                 )
             case session.Noticed():
-                return remark([Span("! ", "warning")], [Span(" ".join(clean(event.text[:4_000]).split()), "warning")])
+                return remark(
+                    [Span("! ", "warning")], [Span(" ".join(clean(event.text[:LONGEST_LINE]).split()), "warning")]
+                )
             case session.Stopped():
                 return aside([Span(f"Stopped: {brief(event.reason)}")])
             case work.WorkApplied():

@@ -77,16 +77,13 @@ class Feed:
         if isinstance(record.event, AgentEvent) and is_shown(record):
             self._verdicts[record.event.agent].append(record)
 
-    async def transcript(self, address: str) -> Transcript:
-        """It is kept up to date until several others have been asked for."""
-        if not (transcript := self._transcripts.pop(address, None)):
-            transcript = await self._load(address)
-        self._transcripts[address] = transcript
-        if len(self._transcripts) > _KEPT_TRANSCRIPTS:
-            del self._transcripts[next(iter(self._transcripts))]
+    def at_hand(self, address: str) -> Transcript | None:
+        if transcript := self._transcripts.pop(address, None):
+            self._transcripts[address] = transcript
         return transcript
 
-    async def _load(self, address: str) -> Transcript:
+    async def load(self, address: str) -> Transcript:
+        """It is kept up to date, and at hand, until several others have been asked for."""
         await self._caught_up.wait()
         transcript = Transcript(address, self.doings)
         missed: list[Record] = []
@@ -100,4 +97,7 @@ class Feed:
             self._loading = [other for other in self._loading if other is not loading]
         for record in missed:
             transcript.take(record)
+        self._transcripts[address] = transcript
+        if len(self._transcripts) > _KEPT_TRANSCRIPTS:
+            del self._transcripts[next(iter(self._transcripts))]
         return transcript

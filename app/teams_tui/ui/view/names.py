@@ -1,6 +1,7 @@
 """What agents, groups and tool calls are called on screen."""
 
 import json
+from functools import lru_cache
 
 from teams_tui.rules.state import LEADER, Agent, Group, State
 from teams_tui.schema.events.entries import Call
@@ -45,6 +46,7 @@ def arguments(call: Call) -> dict[str, object]:
     return found if isinstance(found, dict) else {}
 
 
+@lru_cache(64)
 def gist(call: Call) -> str:
     """The argument that says most about a call."""
     given = arguments(call)

@@ -45,7 +45,7 @@ class Log(Pane):
         self._at_end = True
         self._wrapped: LRUCache[tuple[Block, int, int, bool], list[Line]] = LRUCache(400)
         self._all_unfolded = False
-        self._flipped: set[Block] = set()
+        self._flipped: set[int] = set()
         self._hit: Place | None = None
         self._grip: Point | None = None
         self._marked: tuple[Point, Point] | None = None
@@ -62,7 +62,7 @@ class Log(Pane):
 
     def _lines(self, index: int) -> list[Line]:
         block = self.blocks[index]
-        unfolded = self._all_unfolded != (block in self._flipped)
+        unfolded = self._all_unfolded != (index in self._flipped)
         if block.live:
             return block.draw(self._width, unfolded)
         key = (block, block.version, self._width, unfolded)
@@ -151,7 +151,7 @@ class Log(Pane):
 
     def _hits(self, index: int) -> list[int]:
         if not self._all_unfolded:
-            self._flipped.add(self.blocks[index])
+            self._flipped.add(index)
         # A phrase that was wrapped is on no single line.
         return [number for number, line in enumerate(self._lines(index)) if self.sought in plain(line).lower()] or [0]
 
@@ -164,7 +164,7 @@ class Log(Pane):
         if not self._marked and 1 <= y <= len(self._places) and x < self.size.width - 1:
             index = self._places[y - 1].block
             before = self._lines(index)
-            self._flipped ^= {self.blocks[index]}
+            self._flipped ^= {index}
             if self._lines(index) != before:
                 self.top = self._places[0]
             self.paint()

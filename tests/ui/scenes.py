@@ -1,0 +1,149 @@
+"""Sessions in telling states, for pictures of the console."""
+
+import json
+
+from teams_tui.schema.commands import core
+from teams_tui.schema.commands.user import Say
+from teams_tui.schema.events.entries import Call, ToolEnded, ToolStarted
+from teams_tui.schema.events.leader import LeaderAppointed
+from teams_tui.schema.events.work import Change, WorkBased, WorkSaved
+from teams_tui.schema.plan import BUILT_IN
+from teams_tui.schema.usage import Usage
+from tests.support import teams
+from tests.support.rules import ROLES, Driver
+
+PATCH = '''diff --git a/src/auth/middleware.py b/src/auth/middleware.py
+index 83db48f..bf269f4 100644
+--- a/src/auth/middleware.py
++++ b/src/auth/middleware.py
+@@ -41,8 +41,10 @@ class Auth:
+     def handle(self, request: Request) -> Response:
+         """Let a request through if its token is good."""
+-        if request.path in REDIRECTS:
+-            return redirect(request)
+         token = request.cookies.get("session")
++        if not token or self.expired(token, leeway=30):
++            raise Unauthorized("sign in again")  # before any redirect
++        if request.path in REDIRECTS:
++            return redirect(request)
+         return self.app(request)
+diff --git a/tests/test_logout.py b/tests/test_logout.py
+new file mode 100644
+--- /dev/null
++++ b/tests/test_logout.py
+@@ -0,0 +1,2 @@
++def test_logout_ends_the_session(client):
++    assert client.post("/logout").cookies == {}
+'''
+OPENING = "Each give your own view, then vote."
+FINDINGS = """Found **3 problems** in `src/auth`:
+
+1. The token check runs after the redirect.
+2. Logout leaves the session cookie set.
+3. Expiry ignores clock skew."""
+
+
+def appoint(driver):
+    driver.emit(LeaderAppointed(role=ROLES["leader"], engine=BUILT_IN, model="openai/m", roster=""))
+    return driver
+
+
+def spend(dollars):
+    return Usage(input_tokens=int(dollars * 190_000), output_tokens=int(dollars * 9_000), requests=1, dollars=dollars)
+
+
+def use(driver, name, tool, output=None, *, took=0.012, ok=True, **arguments):
+    address = driver[name].address
+    call = Call(id=f"call{driver.state.seq}", name=tool, arguments=json.dumps(arguments))
+    driver.emit(ToolStarted(agent=address, call=call))
+    if output is not None:
+        driver.now += took
+        driver.emit(ToolEnded(agent=address, call_id=call.id, name=tool, text=output, ok=ok))
+
+
+def saved(driver, owner, *changes):
+    driver.emit(WorkBased(owner=owner, commit="base"))
+    changes = [Change(path=path, added=added, removed=removed) for path, added, removed in changes]
+    driver.emit(WorkSaved(owner=owner, ref=f"refs/teams/{owner}", commit="tip", changes=changes))
+
+
+def finish(driver, name, text, dollars, seconds):
+    driver.attend(name)
+    driver.now += seconds
+    driver.respond(name, text, final=True, usage=spend(dollars))
+    if driver[name].plan.verify:
+        driver.act(name, core.FinishCommand, purpose="verify", exit_code=0, output="41 passed in 2.1s")
+    driver.close(name)
+
+
+def review(driver=None):
+    """A run in full swing."""
+    driver = driver or Driver()
+    driver.start_run(
+        {"id": "inspect", "agent": "reviewer", "prompt": "Review the auth middleware"},
+        {"id": "fix", "prompt": "Apply the findings", "access": "write", "dependsOn": ["inspect"], "verify": "pytest"},
+        {"id": "tests", "access": "write", "dependsOn": ["inspect"], "verify": "pytest -q"},
+        {"id": "docs", "access": "write", "dependsOn": ["inspect"]},
+        {"id": "audit", "agent": "reviewer", "dependsOn": ["fix", "tests"]},
+        {"id": "lint", "run": "ruff check .", "dependsOn": ["audit"]},
+        name="auth review",
+        worktree=True,
+    )
+    finish(driver, "inspect", FINDINGS, 0.05, 42)
+    driver.attend("fix")
+    use(driver, "fix", "read", "…", path="src/auth/middleware.py")
+    use(driver, "fix", "grep", "…", took=0.031, pattern="set_cookie")
+    driver.respond("fix", "The redirect returns before the token is checked, so I will swap them.", usage=spend(0.16))
+    edit = {"oldText": "if request.path in REDIRECTS:", "newText": "if not token or self.expired(token):"}
+    use(driver, "fix", "edit", "Edited.", took=0.004, path="src/auth/middleware.py", **edit)
+    use(driver, "fix", "bash", "FAILED tests/test_auth.py::test_skew\n1 failed, 40 passed", took=3, command="pytest -q")
+    saved(driver, "run_1/tests", ("tests/test_logout.py", 31, 4))
+    finish(driver, "tests", "Added tests for logout and expiry.", 0.09, 51)
+    driver.send(Say(to="fix", text="Allow 30 seconds of clock skew."))
+    driver.attend("fix")
+    driver.attend("docs")
+    driver.now += 16
+    return driver
+
+
+def failed():
+    driver = review()
+    driver.fail("fix", "anthropic answered 401: invalid x-api-key")
+    driver.act("docs", core.Ask, kind="command", subject="npm install --global mkdocs", reason="To build the docs")
+    return driver
+
+
+def debate(table=None):
+    """A team with an open poll and a member that needs the user."""
+    members = [{"id": "ada", "name": "Ada"}, {"id": "bo", "name": "Bo"}, {"id": "cy", "name": "Cy"}]
+    table = table or teams.Table(*members, initial_message=OPENING)
+    table.turn("ada", teams.say("**Postgres.** Billing needs real transactions."), teams.WAIT)
+    table.turn("bo", teams.say("SQLite is enough at our size, and there is nothing to operate."), teams.WAIT)
+    table.turn("cy", teams.WAIT)
+    table.now += 38
+    table.turn("ada", teams.claim("db"))
+    table.turn(
+        "ada",
+        teams.tool("vote_open", pollId="db", initiatorVotes=True),
+        teams.vote("postgres"),
+        teams.dm("bo", "Will you take the migration?"),
+        teams.WAIT,
+    )
+    table.turn("cy", teams.tool("block", reason="Is a managed database allowed?"))
+    table.turn("bo", teams.vote("sqlite"), teams.claim("path:migrations"))
+    table.attend("bo")
+    use(table, "bo", "read", "…", path="billing/models.py")
+    return table
+
+
+def busy():
+    """A leader with a run and a team."""
+    driver = teams.Table.__new__(teams.Table)
+    Driver.__init__(driver, kind="leader")
+    appoint(driver)
+    driver.send(Say(to="leader", text="Fix the auth bugs, and settle which database billing should use."))
+    driver.complete("leader", "I have started a run for the auth bugs, and a team for the database.")
+    members = [{"id": id, "name": id.title()} for id in ("ada", "bo", "cy")]
+    review(driver)
+    driver.team = driver[driver.send(core.StartTeam(resolved=teams.resolved_team(*members, initial_message=OPENING)))]
+    return debate(driver)

@@ -1,0 +1,80 @@
+"""Reviewing changes."""
+
+import subprocess
+
+import anyio
+import pytest
+
+from teams_tui.schema.base import UserError
+from teams_tui.schema.commands import user
+from teams_tui.ui.draw.text import plain
+from teams_tui.ui.view.patch import parse
+from tests.ui import scenes
+from tests.ui.stage import SMALL, opened
+
+
+@pytest.mark.anyio
+async def test_a_slow_diff_leaves_the_console_alive_and_is_applied_and_undone():
+    ready = anyio.Event()
+
+    async def slowly(command):
+        await ready.wait()
+        return scenes.PATCH
+
+    async with opened(scenes.review(), SMALL, {user.ReadDiff: slowly, user.Apply: "Applied 2 files."}) as me:
+        await me.press("j", "j", "d")
+        await me.sees("Reading the changes")
+        me.door.driver.fail("docs")
+        await me.sees("1 working")
+        ready.set()
+        await me.sees("45 +", "2 files +6 −2")
+        await me.press("right")
+        await me.sees("def test_logout_ends_the_session")
+        await me.press("a")
+        await me.sees("Applied 2 files.")
+        await me.press("w", "u")
+        await me.sees("Undone.")
+        assert me.door.sent[1:] == [
+            user.Apply(target="run_1/tests"),
+            user.ReadDiff(target="run_1"),
+            user.Undo(target="run_1"),
+        ]
+
+
+@pytest.mark.anyio
+async def test_a_conflict_offers_a_merge_and_work_can_be_sent_back():
+    driver = scenes.review()
+    replies = {user.ReadDiff: scenes.PATCH, user.Apply: UserError("Conflict in src/auth/middleware.py")}
+    async with opened(driver, SMALL, replies) as me:
+        await me.press("j", "j", "d", "a")
+        await me.sees("Conflict in src/auth/middleware.py")
+        await me.press("y")
+        await me.sees("Nodes")
+        assert me.door.sent[-1] == user.StartMerge(target="run_1/tests")
+        await me.press("d", "s")
+        await me.sees("Send tests back")
+        await me.says("Cover expiry too")
+        await me.sees("try 2")
+        assert "Cover expiry too" in driver.attend("tests")
+
+
+def test_what_git_writes_is_read_by_file(tmp_path):
+    def git(*words):
+        command = ["git", "-c", "user.name=T", "-c", "user.email=t@example.com", *words]
+        return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+
+    git("init", "-q")
+    (tmp_path / "old name").write_text("same\n")
+    (tmp_path / "a b.sql").write_text("-- comment\nkeep\n")
+    git("add", "-A")
+    git("commit", "-qm", "Start")
+    (tmp_path / "old name").rename(tmp_path / "new näme")
+    (tmp_path / "a b.sql").write_text("keep\n++ \u202ehidden")
+    (tmp_path / "logo é.png").write_bytes(b"\0\1\2")
+    git("add", "-A")
+    text, image, moved = parse(git("diff", "--cached", "--binary", "-M"))
+    assert (text.change.path, text.change.added, text.change.removed) == ("a b.sql", 1, 1)
+    assert (image.change.path, image.notes) == ("logo é.png", ["new file", "binary file"])
+    assert (moved.change.path, moved.notes) == ("new näme", ["rename from old name"])
+    lines = [plain(line).strip() for block in text.blocks for line in block.draw(60, False)]
+    assert lines[2:] == ["1 - -- comment", "1   keep", r"2 + ++ \u202ehidden", "No newline at end of file"]
