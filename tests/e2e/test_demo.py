@@ -92,7 +92,7 @@ async def test_everyone_answers_a_typed_message_and_the_users_answer_is_reported
         assert session.state.groups["team_1"].round.settlement == "completed"
         assert "You wrote “Use tabs”" in await words_of(session, "run_1/split")
         leader = await words_of(session, "leader")
-        assert "You wrote “How is it going?”" in leader and "The team has not finished yet" in leader
+        assert "You wrote “How is it going?”" in leader and "Ada is waiting for you" in leader
         replies = {post.sender: post.body for post in await events(session, Posted) if post.to == ("user",)}
         assert "You wrote “Use tabs”" in replies["bo"] and "goes into my report" in replies["ada"]
         verified = [ran.exit_code for ran in await events(session, CommandRan) if ran.agent == "run_1/split"]

@@ -33,7 +33,7 @@ def _step(talk: Talk) -> Say:
         if (refusal := talk.result(tool)) and not refusal.startswith(id):
             return Say(f"That went off my script, so the tour ends here: {refusal}")
     if not talk.news and "teammate_run" in talk.last_tools:
-        return Say("They're off. Pick one with ↑ ↓ to watch it, press `i` to write to it, or `x` to cancel it.")
+        return Say("They're off. Press Esc and pick one with ↑ ↓ to watch it. `i` writes to it and `x` cancels it.")
     if not talk.news and "team_start" in talk.last_tools:
         return Say("Each gives a view before hearing the others. If they need you, the roster will say so.")
     started = [_RUN, _TEAM] if talk.result("team_start") else [_RUN]
@@ -66,8 +66,9 @@ def _of_run(digest: str) -> str:
 
 def _of_team(digest: str) -> str:
     heading, _, snapshot = digest.partition("\n")
-    if "has ended" not in heading:
-        return "The team has not finished yet."
     team = json.loads(snapshot)
+    if "has ended" not in heading:
+        asks = " Ada is waiting for you: start your answer with `@ada`." if team.get("parked") else ""
+        return f"The team has not finished yet.{asks}"
     report = team.get("report") or f"The team left no report: {team.get('reportError') or team.get('reason')}."
     return f"{report}\n\nThat is the end of the script. In the console, `d` shows a run's changes and can apply them."

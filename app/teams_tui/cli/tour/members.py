@@ -5,7 +5,7 @@ import re
 from .talk import Say, Talk, Use, acknowledge, quote, think, use
 
 _POLL = "odd-cent"
-_QUESTION = "Should a receipt show the odd cent on a line of its own? Select me, press i and tell me."
+_QUESTION = "Should a receipt show the odd cent on a line of its own? Type “@ada yes” or “@ada no”."
 PLAN = {
     "objective": "When a bill does not divide evenly, who should pay the odd cent? Give your own view, then vote.",
     "members": [

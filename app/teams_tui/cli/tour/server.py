@@ -14,7 +14,7 @@ from typing import Any
 from . import leader, members, tasks
 from .talk import Say, Talk
 
-_SECONDS_A_WORD = 0.055
+_SECONDS_A_WORD = 0.09
 _WORDS_OF_SILENCE = 8
 _CHARACTERS_A_TOKEN = 4
 
