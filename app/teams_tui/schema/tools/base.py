@@ -25,7 +25,7 @@ class Tool(Model):
     @classmethod
     @cache
     def spec(cls) -> ToolSpec:
-        parameters = _without_titles(cls.model_json_schema())
+        parameters = _trimmed(cls.model_json_schema())
         parameters.pop("description", None)
         return ToolSpec(name=cls.tool_name, description=inspect.cleandoc(cls.__doc__ or ""), parameters=parameters)
 
@@ -45,8 +45,9 @@ class ToolReply(Model):
     ends_turn: bool = False
 
 
-def _without_titles(schema: Any) -> Any:
-    """Pydantic titles every field after its name, which costs tokens on each request and says nothing."""
+def _trimmed(schema: Any) -> Any:
+    """Titles cost tokens on each request and say nothing. Length limits break the grammar that llama.cpp builds."""
     if isinstance(schema, dict):
-        return {k: _without_titles(v) for k, v in schema.items() if not (k == "title" and isinstance(v, str))}
-    return [_without_titles(item) for item in schema] if isinstance(schema, list) else schema
+        idle = ("title", "maxLength", "maxItems")
+        return {k: _trimmed(v) for k, v in schema.items() if k not in idle or isinstance(v, dict)}
+    return [_trimmed(item) for item in schema] if isinstance(schema, list) else schema
