@@ -41,7 +41,7 @@ def test_picture(name, snap_compare):
     async def arrive(pilot):
         me = User(pilot)
         await pilot.pause()
-        await me.sees("to leader" if name != "welcome" else text)
+        await me.sees(" ›" if name != "welcome" else text)
         await me.press(*keys.split())
         await me.sees(text)
         me.app.paint()

@@ -7,7 +7,7 @@ from teams_tui.schema.events.agent import Interrupted, WaitBegan
 from teams_tui.schema.usage import Usage
 from tests.support.rules import Driver
 from tests.ui import scenes
-from tests.ui.stage import SMALL, opened
+from tests.ui.stage import SMALL, RulesDoor, console, opened
 
 pytestmark = pytest.mark.anyio
 
@@ -139,7 +139,7 @@ async def test_requests_of_unselected_agents_wait_in_one_queue_and_ring():
         me.app.bell = lambda: rung.append(True)
         driver.act("docs", core.Ask, kind="command", subject="npm install mkdocs")
         driver.act("fix", core.Ask, kind="command", subject="echo safe\r\x1b[2Krm -rf .")
-        await me.sees("2 need you", "needs approval: npm install")
+        await me.sees("2 need you (a)", "needs approval: npm install")
         assert rung
         await me.press("a", "s")
         await me.sees("every command that starts with")
@@ -178,6 +178,16 @@ async def test_quitting_asks_only_if_it_would_stop_work():
     async with opened(scenes.review(), SMALL, attached=True) as me:
         await me.press("q")
         await me.until(lambda: me.app.return_code == 0)
+
+
+async def test_a_fault_is_raised_to_the_caller_and_prints_no_traceback(capfd):
+    async def undo(pilot):
+        pilot.app.command(user.Undo(target="run_1"))
+
+    app = console(RulesDoor(scenes.review(), {user.Undo: ZeroDivisionError()}))
+    with pytest.raises(ZeroDivisionError):
+        await app.run_async(headless=True, auto_pilot=undo)
+    assert "Traceback" not in "".join(capfd.readouterr())
 
 
 async def test_keys_can_be_changed_and_the_footer_and_help_follow():

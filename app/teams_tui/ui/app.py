@@ -4,11 +4,12 @@ import math
 import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import anyio
 from textual.app import App
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import Agent, Group, State
@@ -77,6 +78,16 @@ class Console(App[Switch | None]):
         self.run_worker(self._keep_painted())
         if self.state.kind == "leader":
             self.call_after_refresh(self._greet)
+
+    def _fatal_error(self) -> None:
+        # Textual would print a traceback with every local variable. The caller says what went wrong instead.
+        self.panic()
+
+    async def run_async(self, **options: Any) -> Switch | None:
+        result = await super().run_async(**options)
+        if error := self._exception:
+            raise error.error if isinstance(error, WorkerFailed) else error
+        return result
 
     def _greet(self) -> None:
         from .screens.welcome import greet

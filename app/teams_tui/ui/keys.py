@@ -57,7 +57,7 @@ PROMPT = (
     Key("older", "up", "step(-1)", "older", "Recall an earlier message"),
     Key("newer", "down", "step(1)", "newer", "Recall a later message"),
     Key("stop-leader", "ctrl+x", "stop_leader", "stop leader", "Interrupt the leader's turn"),
-    Key("leave-prompt", "escape", "leave", "back", "Go back to the panes, keeping the text"),
+    Key("leave-prompt", "escape", "leave", "to the panes", "Go back to the panes, keeping the text"),
 )
 DIFF = (
     Key("apply", "a", "screen.apply", "apply", "Bring the changes into your files"),

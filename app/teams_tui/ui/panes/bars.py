@@ -25,8 +25,14 @@ def _spending(state: State) -> list[Line]:
 
 
 class Header(Lines):
+    def _keys(self, id: str) -> str:
+        """What to press for a key of the main screen, from where the user is."""
+        typing = self.host.focused is self.host.main.prompt
+        return f"{self.host.key('leave-prompt')} " * typing + self.host.key(id)
+
     def draw(self, width: int, height: int) -> list[Line]:
         state, banner = self.host.state, self.host.options.banner
+        on_main = self.screen is self.host.main
         working = len(state.working) - sum(agent.wait is not None for agent in state.waiting.values())
         needy = len(state.approvals) + sum(len(t.blocked) for t in state.active.values() if isinstance(t, Team))
         alerts: list[Line] = [[Span(f"{working} working", "accent")] if working and state.live else []]
@@ -34,8 +40,10 @@ class Header(Lines):
             alerts.append([Span("stopped", "warning bold")])
         if needy:
             alerts.append([Span(f"{needy} need{'s' * (needy == 1)} you", "warning bold", "screen.attend")])
+            if state.approvals and on_main:
+                alerts[-1].append(Span(f" ({self._keys('approvals')})", "warning", "screen.attend"))
         if state.budget.reached(state.usage):
-            alerts.append([Span(f"budget spent, {self.host.key('budget')} raises it", "warning bold", "screen.budget")])
+            alerts.append([Span(f"budget spent, {self._keys('budget')} raises it", "warning bold", "screen.budget")])
         title = [Span(" teams-tui ", "bold accent", "app.palette")]
         flag = [Span(f" {brief(banner)} ", "warning reverse"), Span(" ")] if banner else []
         place = [Span(f" {brief(PurePath(state.project).name)}", "bold")]

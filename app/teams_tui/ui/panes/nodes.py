@@ -63,6 +63,7 @@ class Nodes(Targets):
         notes = [
             [Span("worktree kept", "error")] if work and work.error else [],
             [Span(f"try {len(item.attempts)}", "muted")] if len(item.attempts) > 1 else [],
+            [Span("outside its paths", "warning")] if work and any(one.outside for one in work.changes) else [],
             changed(work.changes) if work else [],
             proof(item),
         ]

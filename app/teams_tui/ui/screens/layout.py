@@ -3,7 +3,9 @@
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 
+from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import Group
+from teams_tui.rules.team.state import Team
 from teams_tui.ui import keys
 from teams_tui.ui.panes.activity import Activity
 from teams_tui.ui.panes.chat import ChatPane
@@ -51,14 +53,17 @@ class Panes(Hosted):
         }
         if self.zoomed:
             shown = {pane: pane is self.zoomed for pane in shown}
-        most = max(int(height * _LISTS_SHARE), 2 * _FRAME + 2)
+        most = max(int(height * _LISTS_SHARE), 2 * (_FRAME + 1))
         wanted = [max(len(pane.items), 1) + _FRAME if shown[pane] else 0 for pane in (roster, nodes)]
         if wide:
             # The lists never shrink, since what lies below them would jump.
             self._tallest = max(self._tallest, *wanted)
             heights = [min(self._tallest, most)] * 2
         else:
-            first = min(wanted[0], max(most // 2, most - wanted[1]))
+            # Of the two lists, one whose work is over keeps a single row.
+            kinds = {type(group) for group in self.host.state.active.values()}
+            share = most - _FRAME - 1 if kinds == {Team} else _FRAME + 1 if kinds == {Run} else most // 2
+            first = min(wanted[0], max(share, most - wanted[1]))
             heights = [first, min(wanted[1], most - first)]
         if (arrangement := (shown, heights, wide, has_team, self.zoomed)) != self._arrangement:
             self._arrangement = arrangement

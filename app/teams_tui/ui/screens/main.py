@@ -53,6 +53,10 @@ class Main(Painted[None]):
             if first or (self.focused is self.prompt and shown and shown.id not in state.active):
                 self.host.select_group(next(reversed(state.active or state.groups)))
         panes.gather()
+        if self.focused is not self.prompt and not self.prompt.text:
+            # In a session without a leader's conversation, the selection is the likelier reader.
+            selected = self.host.selected
+            self.prompt.address(address(selected) if selected and state.kind != "leader" else LEADER)
         if isinstance(self.focused, Pane):
             if first or not self.focused.display:
                 self.set_focus(self._list_of_selection())
@@ -71,11 +75,12 @@ class Main(Painted[None]):
             return ["send", *busy, "newline", "leave-prompt", "palette"]
         ended = isinstance(target, Task | Run) and target.outcome is not None
         group = self.host.selected_group
+        under_way = group and group.id in state.active and not ended
         useful = {
             "approvals": state.approvals,
             "budget": state.budget.reached(state.usage),
             "back": self.panes.zoomed or self.host.feed.chat.topic,
-            "cancel": group and group.id in state.active and not ended,
+            "cancel": LEADER in state.working if self._target() is state.agents.get(LEADER) else under_way,
             "message": not ended,
             "retry": ended,
             "detail": target,
@@ -124,8 +129,8 @@ class Main(Painted[None]):
         self._write_to(LEADER)
 
     def _write_to(self, to: str) -> None:
-        self.prompt.address(to)
         self.set_focus(self.prompt)
+        self.prompt.address(to)
         self.paint()
 
     def begin_typing(self, text: str) -> None:
@@ -133,8 +138,6 @@ class Main(Painted[None]):
         self.set_focus(self.prompt)
 
     def action_leave_prompt(self) -> None:
-        if not self.prompt.text:
-            self.prompt.address(LEADER)
         self.set_focus(self._last_pane if self._last_pane.display else self._list_of_selection())
 
     def action_complete(self, index: int) -> None:

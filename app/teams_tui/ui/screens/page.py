@@ -25,8 +25,7 @@ class Sheet(Log):
         return [self.titled(self._title), *([Span(" · ", "muted"), *self.about] if self.about else [])]
 
     def note(self) -> Line:
-        start, end = self.extent()
-        return [Span(f"{start:.0%}–{end:.0%}", "muted")] if end - start < 1 else []
+        return [Span("↓ more", "muted", "page(1)")] if self.extent()[1] < 1 else []
 
 
 class Over(Painted[None]):

@@ -3,6 +3,7 @@
 from teams_tui.rules.graph.state import Attempt, Run, Task
 from teams_tui.rules.state import Agent, Group, State, listed
 from teams_tui.rules.team.state import Member, Team
+from teams_tui.schema.events.work import Change
 from teams_tui.schema.usage import Usage
 from teams_tui.ui.draw.blocks import Block, body, document, heading, remark
 from teams_tui.ui.draw.figures import changed, compact, count, dollars, stopwatch
@@ -30,10 +31,13 @@ def detail(target: Target, state: State, doings: Doings, now: float) -> list[Blo
         line += [Span("  "), *proof(target)]
     elif plain(status.reason) != status.word:
         line += [Span("  "), *status.reason]
-    facts |= {"Time": stopwatch(target.clock.read(now)), "Usage": _usage(target.usage)}
+    facts |= {
+        "Time": isinstance(target, Task | Group) and stopwatch(target.clock.read(now)),
+        "Usage": _usage(target.usage),
+    }
     if work := state.work.get(address(target)):
         facts |= {"Ref": work.ref, "Worktree": work.path, "Not saved": work.error}
-        files = [remark([], [Span(f"{brief(c.path)}  "), *changed([c])]) for c in work.changes[:_MOST_FILES]]
+        files = [_file(change) for change in work.changes[:_MOST_FILES]]
         sections += [heading(f"Changes · {count(len(work.changes), 'file')}"), *files] if files else []
     rows = [_fact(name, [Span(brief(str(value)))]) for name, value in facts.items() if value]
     return [_fact("Status", line), *rows, *sections]
@@ -42,6 +46,11 @@ def detail(target: Target, state: State, doings: Doings, now: float) -> list[Blo
 def _fact(name: str, value: Line) -> Block:
     lead = [Span(name.ljust(_LABEL), "muted")]
     return Block(lambda width, _: item(lead, value, width), plain(lead + value))
+
+
+def _file(change: Change) -> Block:
+    outside = Span("  outside its paths" * change.outside, "warning")
+    return remark([], [Span(f"{brief(change.path)}  "), *changed([change]), outside])
 
 
 def _usage(usage: Usage) -> str:
