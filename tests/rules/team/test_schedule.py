@@ -236,3 +236,10 @@ def test_the_digest_is_whole_again_after(how):
         text = table.attend("ada")
     assert all(part in text for part in ("Choose a database", "Claim 'db': ada", "Open poll 'db'", "Blocked: cy"))
     assert table.attend("ada") == ""
+
+
+def test_compaction_keeps_what_the_user_wrote_to_a_member():
+    table = Table.busy()
+    table.send(Say(to="ada", text="We cannot use a managed service"))
+    table.attend("ada")
+    assert "We cannot use a managed service" in table.act("ada", core.Compact, summary="notes", usage={})

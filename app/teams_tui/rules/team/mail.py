@@ -117,7 +117,9 @@ def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
 def _(event: ev.Observed, team: Team, state: State) -> None:
     member = team.members[event.member]
     member.causes |= member.alarms.intersection(event.numbers)
-    member.read_user |= any(map(intervenes, _take(member, event.numbers)))
+    from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == ev.USER]
+    member.read_user |= any(map(intervenes, from_user))
+    member.told += [envelope.body for envelope in from_user]
     member.briefed, member.digest_seq = True, state.seq
     member.turns += event.counted
     team.round.turns += event.counted
