@@ -3,7 +3,6 @@
 Messages are read as plain JSON: the library's typed layer drops the usage that the programs report.
 """
 
-import json
 from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
@@ -58,10 +57,11 @@ class AcpChild(Outside):
         self._own = OwnTools(self, program.name)
         self._connection = Connection(self._handle, process)
         self._session = ""
-        self._preamble = ""
-        self._prompt: anyio.CancelScope | None = None
+        self._preamble = self._complaint = ""
+        self._patience: anyio.CancelScope | None = None
+        """Only during a prompt."""
         self._dollars = self._recorded_dollars = 0.0
-        self._hooked = self._counted = False
+        self._counted = False
 
     async def disconnect(self) -> None:
         with anyio.CancelScope(shield=True):
@@ -88,8 +88,8 @@ class AcpChild(Outside):
                 self._preamble = "" if self._program.known else f"{setting.role}\n\n"
             if launch.mode:
                 await self._ask("session/set_mode", {"sessionId": self._session, "modeId": launch.mode})
-            if self.brief.model and not self._program.known:
-                await self._choose_model(opened, self.brief.model)
+            if launch.model:
+                await self._choose_model(opened, launch.model)
         self.memory.keep(Bookmark(session=self._session, dollars=self._recorded_dollars))
 
     async def _reload(self, can: Json, request: Json) -> Json | None:
@@ -121,7 +121,7 @@ class AcpChild(Outside):
         except RequestError as error:
             data = error.data
             if isinstance(data, dict):
-                data = data.get("message") or data.get("details") or json.dumps(data, ensure_ascii=False)
+                data = data.get("message") or data.get("details")
             words = str(error).removeprefix("Internal error").strip(": ")
             words = cut(f"{words} {data}".strip() if data and str(data) not in words else words, 4 * KIB)
             if error.code == _NOT_LOGGED_IN and self._program.known:
@@ -129,19 +129,31 @@ class AcpChild(Outside):
             raise UserError(f"{self._program.name}: {words or f'{method} failed'}") from None
 
     async def prompt(self, text: str) -> Outcome:
-        text, self._preamble, self._counted = self._preamble + text, "", False
-        try:
-            with anyio.CancelScope() as self._prompt:
+        text, self._counted = self._preamble + text, False
+        self._preamble = self._complaint = ""
+        async with anyio.create_task_group() as timer:
+            timer.start_soon(self._end_lingering, patience := anyio.CancelScope())
+            self._patience = patience
+            try:
                 result = await self._ask("session/prompt", self._message(text))
-                reason = result.get("stopReason", "")
-                return Outcome(self._usage(result), _FAILURES.get(reason), cancelled=reason == "cancelled")
-            await self.cancel()
-            return Outcome(self._usage({}), cancelled=True)
-        except UserError as error:
-            return Outcome(self._usage({}), str(error))
-        finally:
-            self._prompt = None
-            self._own.settle()
+            except UserError as error:
+                result, self._complaint = {}, str(error)
+            self._patience = None
+            timer.cancel_scope.cancel()
+        self._own.settle()
+        reason = result.get("stopReason", "")
+        if reason == "cancelled" and self._profile.forgets_when_cancelled:
+            self.aside = self.memory.since_prompt()
+        failure = self._complaint.strip() or _FAILURES.get(reason)
+        return Outcome(self._usage(result), failure, cancelled=reason == "cancelled")
+
+    async def _end_lingering(self, patience: anyio.CancelScope) -> None:
+        """A turn that has ended has no time limit, so the program must not go on talking for good."""
+        with patience:
+            await anyio.sleep_forever()
+        await self.cancel()
+        await anyio.sleep(_LINGER_SECONDS)
+        raise self.process.failure("would not stop after its turn had ended")
 
     def _message(self, text: str) -> Json:
         return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
@@ -149,9 +161,11 @@ class AcpChild(Outside):
     def _usage(self, result: Json) -> Usage:
         names = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
         input, output, cache_read, cache_write = ((result.get("usage") or {}).get(name) or 0 for name in names)
-        dollars, self._recorded_dollars = self._dollars - self._recorded_dollars, self._dollars
+        # A total that has fallen began again, as Claude's does when it was killed before it could save it.
+        dollars = self._dollars - (self._recorded_dollars if self._recorded_dollars <= self._dollars else 0)
+        self._recorded_dollars = self._dollars
         self.memory.keep(Bookmark(session=self._session, dollars=self._dollars))
-        return spent(input, output, cache_read, cache_write, max(dollars, 0), requests=0 if self._counted else 1)
+        return spent(input, output, cache_read, cache_write, dollars, requests=0 if self._counted else 1)
 
     async def cancel(self) -> None:
         with suppress(ConnectionError):
@@ -166,7 +180,6 @@ class AcpChild(Outside):
         await self.interrupt()
 
     async def hook(self) -> Json:
-        self._hooked = True
         self.record(usage=Usage(requests=1))
         goes_on = await self.between_requests()
         self._counted = not goes_on
@@ -175,13 +188,13 @@ class AcpChild(Outside):
     async def call(self, call: Call) -> ToolReply:
         """A call over MCP. Where the program cannot be stopped or steered, its model is asked to stop."""
         if not self.served.open:
-            if not self._hooked:
+            if not self._profile.hooked and not self._profile.forgets_when_cancelled:
                 await self.cancel()
             return await self.served.run(call)
         self.record(call)
         reply = await self.served.run(call)
-        if reply.ends_turn and self._prompt:
-            self._prompt.deadline = anyio.current_time() + _LINGER_SECONDS
+        if reply.ends_turn and self._patience:
+            self._patience.deadline = anyio.current_time() + _LINGER_SECONDS
         note = _ENDED if reply.ends_turn else _MAIL if self.host.has_mail else ""
         return reply if self._profile.hooked else reply.model_copy(update={"text": reply.text + note})
 
@@ -191,8 +204,13 @@ class AcpChild(Outside):
         if not is_notification:
             raise RequestError.method_not_found(method)
         # Outside a prompt, updates only replay the history of a session that is being loaded.
-        if method == "session/update" and self._prompt and params["sessionId"] == self._session:
+        if method == "session/update" and self._patience and params["sessionId"] == self._session:
             match update := params["update"]:
+                case {"_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}:
+                    # Codex's adapter goes on to send the error as if the model had said it, and ends as usual.
+                    self._complaint = self._complaint or f"{self._program.name}: "
+                case {"sessionUpdate": "agent_message_chunk", "content": {"text": text}} if self._complaint:
+                    self._complaint += text
                 case {"sessionUpdate": "agent_message_chunk", "content": {"text": text}}:
                     self.hear("text", text)
                 case {"sessionUpdate": "agent_thought_chunk", "content": {"text": text}}:

@@ -65,6 +65,8 @@ class Launch:
     arguments: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
     mode: str | None = None
+    model: str | None = None
+    """To be chosen once the session is open."""
     cwd: Path | None = None
 
 
@@ -117,8 +119,8 @@ def _codex(setting: Setting) -> Launch:
         **({"model": setting.brief.model} if setting.brief.model else {}),
     }
     # Its patch tool cannot be turned off. In this mode it asks before each use, and we answer by the agent's paths.
-    environment = {"INITIAL_AGENT_MODE": "read-only", **setting.merged("CODEX_CONFIG", config)}
-    return Launch({"mcpServers": [], "systemPrompt": setting.system_prompt}, environment=environment)
+    environment = setting.merged("CODEX_CONFIG", config)
+    return Launch({"mcpServers": [], "systemPrompt": setting.system_prompt}, environment=environment, mode="read-only")
 
 
 def _opencode(setting: Setting) -> Launch:
@@ -131,10 +133,10 @@ def _opencode(setting: Setting) -> Launch:
         "instructions": [setting.file("role.md", setting.role)],
         "experimental": {"mcp_timeout": _CALL_SECONDS * 1000},
         "snapshot": False,
-        **({"model": setting.brief.model} if setting.brief.model else {}),
     }
     environment = {"OPENCODE_DISABLE_PROJECT_CONFIG": "1", **setting.merged("OPENCODE_CONFIG_CONTENT", config)}
-    return Launch({"mcpServers": setting.servers}, environment=environment)
+    # In the project it would still load the plugins there. An unknown model in its settings would be passed over.
+    return Launch({"mcpServers": setting.servers}, environment=environment, model=setting.brief.model, cwd=setting.room)
 
 
 def _gemini(setting: Setting) -> Launch:
@@ -162,12 +164,14 @@ class Profile(NamedTuple):
     """It calls our hook between requests, so it can be steered and stopped there."""
     cost_outlives_process: bool = False
     """Its running total includes what earlier processes spent on the conversation."""
+    forgets_when_cancelled: bool = False
+    """It drops a cancelled prompt from its history, with all that was done in answer to it."""
 
 
 PROFILES = {
-    "claude": Profile(_claude, hooked=True),
+    "claude": Profile(_claude, hooked=True, cost_outlives_process=True),
     "codex": Profile(_codex),
     "opencode": Profile(_opencode, cost_outlives_process=True),
-    "gemini": Profile(_gemini),
+    "gemini": Profile(_gemini, forgets_when_cancelled=True),
 }
-USERS_OWN = Profile(lambda setting: Launch({"mcpServers": setting.servers}))
+USERS_OWN = Profile(lambda setting: Launch({"mcpServers": setting.servers}, model=setting.brief.model))

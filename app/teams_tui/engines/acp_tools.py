@@ -63,7 +63,7 @@ class OwnTools:
         self._places = Places(child.brief.confinement)
         self._uses: dict[str, _Use] = {}
         names = "|".join(spec.name for spec in child.served.specs)
-        self._served = re.compile(rf"(mcp\W?_*)?{SERVER}[_./]+({names})|({names}) \({SERVER} MCP Server\)")
+        self._served = re.compile(rf"(mcp[_.]+)?{SERVER}([_./]+|: )({names})(__[\w-]+)?")
 
     def _merged(self, update: Json) -> _Use:
         use = self._uses.setdefault(update["toolCallId"], _Use())
@@ -72,8 +72,8 @@ class OwnTools:
         return use
 
     def _is_served(self, use: _Use) -> bool:
-        """Such a call reaches us by MCP, and is recorded there."""
-        return bool(self._served.fullmatch(use.title))
+        """Such a call reaches us by MCP, and is recorded there. Gemini names the tool only in the call's id."""
+        return any(self._served.fullmatch(use.fields.get(key, "")) for key in ("title", "name", "toolCallId"))
 
     async def update(self, update: Json) -> None:
         use = self._merged(update)
@@ -134,9 +134,7 @@ class OwnTools:
         if use.name == "edit" and paths:
             for path in paths:
                 places.check_write(path)
-                if refusal := await host.may_write(str(path)):
-                    return refusal
-            return None
+            return await host.may_write(*map(str, paths))
         if use.name in ("read", "grep") and paths:
             if any(map(places.is_hidden, paths)):
                 return "It may hold credentials or private state, so agents cannot read it."

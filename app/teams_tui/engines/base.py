@@ -62,8 +62,8 @@ class Host(Protocol):
     async def approve(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
         """None if allowed, else why not."""
 
-    async def may_write(self, path: str) -> str | None:
-        """None if no teammate has claimed this absolute path, else who has."""
+    async def may_write(self, path: str, *more: str) -> str | None:
+        """Before one write to these absolute paths. None if no teammate has claimed any, else who has."""
 
     def back_off(self, cause: str, failures: int, retry_after: float | None) -> bool:
         """Report a provider's trouble, which the next `attend` waits out. False: give up."""

@@ -9,7 +9,7 @@ from teams_tui.schema.limits import HANDOFF_BYTES, KIB, cut, size
 from .base import Host
 
 _STOPPED = "You were stopped and have been started again. A call that has no result may or may not have run: check."
-_LOST = "=== YOUR CONVERSATION SO FAR, FROM ITS RECORD ===\n{}\n=== END OF THE RECORD ==="
+_LOST = "=== WHAT HAPPENED BEFORE, FROM THE RECORD ===\n{}\n=== END OF THE RECORD ==="
 _REPEATED = "The last that you were sent, in case it did not reach you:\n{}"
 
 
@@ -40,17 +40,26 @@ class Memory:
     def catch_up(self, *, resuming: bool) -> str:
         """What a new process must be told before it goes on. Only the first call has anything to say."""
         past, self._past = self._past, []
-        if not (lines := list(_lines(past))):
+        if not any(isinstance(entry, Prompted) for entry in past):
             return ""
         stopped = _STOPPED if resuming else ""
         if not self.reloaded:
-            # The first entry holds the assignment, and the newest ones the state of the work.
-            room = HANDOFF_BYTES
-            newest = [line for line in reversed(lines[1:]) if (room := room - size(line)) >= 0]
-            gap = ["[cut]"] if room < 0 else []
-            return "\n\n".join([_LOST.format("\n\n".join([lines[0], *gap, *reversed(newest)])), stopped]).strip()
+            return f"{_record(past)}\n\n{stopped}".strip()
         last = next(entry for entry in reversed(past) if isinstance(entry, Prompted | Responded | ToolStarted))
         return f"{stopped}\n\n{_REPEATED.format(last.text)}".strip() if isinstance(last, Prompted) else stopped
+
+    def since_prompt(self) -> str:
+        """The last prompt and what came of it, for a program that has forgotten both."""
+        entries = self._host.conversation()
+        return _record(entries[max(at for at, entry in enumerate(entries) if isinstance(entry, Prompted)) :])
+
+
+def _record(entries: list[Entry]) -> str:
+    """The first entry holds the assignment, and the newest ones the state of the work."""
+    first, *rest = _lines(entries)
+    room = HANDOFF_BYTES
+    newest = [line for line in reversed(rest) if (room := room - size(line)) >= 0]
+    return _LOST.format("\n\n".join([first, *(["[cut]"] if room < 0 else []), *reversed(newest)]))
 
 
 def _lines(entries: list[Entry]) -> Iterator[str]:

@@ -69,7 +69,7 @@ class Outside(ABC):
             await self.cancel()
 
     async def turn(self, *, resuming: bool) -> None:
-        self.aside = self.memory.catch_up(resuming=resuming)
+        self.aside = self.memory.catch_up(resuming=resuming) or self.aside
         while (mail := await self.host.attend()) is not None:
             text, self.aside = "\n\n".join(filter(None, [self.aside, mail])) or _GO_ON, ""
             self.served.open = True
@@ -125,7 +125,8 @@ def instructions(brief: Brief) -> str:
     """For a program that is kept from reading the project's files itself. Blocks."""
     context = project_context(brief.confinement, home_of(brief.confinement)) if brief.coding_tools else ""
     place = (
-        f"Your tools work in {brief.confinement.cwd}. Their names may have a prefix that is left out here. "
+        f"Your working directory is {brief.confinement.cwd}, whatever is said elsewhere. "
+        "The names of your tools may have a prefix that is left out here. "
         "Where earlier guidance names a tool that you do not have, use the nearest one that you do."
     )
     return "\n\n".join(filter(None, [brief.instructions, context, place]))

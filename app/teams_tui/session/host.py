@@ -105,11 +105,12 @@ class AgentHost:
             await self._core.until(lambda: not self.agent.wait)
             return "Your turn has ended." if self.agent.ending and self.agent.ending.aborted else self.agent.refusal
 
-    async def may_write(self, path: str) -> str | None:
-        if refusal := conduct.may_write(self.agent, os.path.relpath(path, self._cwd)):
-            return refusal
+    async def may_write(self, path: str, *more: str) -> str | None:
+        for each in (path, *more):
+            if refusal := conduct.may_write(self.agent, os.path.relpath(each, self._cwd)):
+                return refusal
         if self._announces_tools:
-            await self._parts.workspaces.before_writing(self.agent, path)
+            await self._parts.workspaces.before_writing(self.agent, None if more else path)
         return None
 
     def back_off(self, cause: str, failures: int, retry_after: float | None) -> bool:

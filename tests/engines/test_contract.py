@@ -1,0 +1,196 @@
+"""What holds on every engine, shown with the real programs."""
+
+import re
+import threading
+from dataclasses import replace
+
+import pytest
+from anyio.to_thread import run_sync
+
+from teams_tui.schema.commands.user import Answer, Cancel, Say, StartPlan
+from teams_tui.schema.events.base import Delta
+from teams_tui.schema.events.entries import Responded, ToolEnded
+from tests.support.model_server import Reply
+from tests.support.programs import engines, has_tool, live, on, result_of, run_task, script, start_task, until, use
+from tests.support.project import eventually
+
+pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("engine", engines())]
+
+STEERED = ("builtin", "pi", "claude")
+PRICED = ("pi", "claude", "opencode")
+
+
+def sleepers(project):
+    return [each for each in project.alive() if each.name() == "sleep"]
+
+
+async def test_a_task_changes_its_files_unasked_and_reports_its_usage(project, server, engine):
+    def answer(request):
+        match request.step:
+            case 0:
+                return replace(use(request, "write", path="src/n.txt", content="twelve"), text="Writing.")
+            case 1:
+                return use(request, "write", path="README.md", content="gone")
+            case 2:
+                return use(request, "bash", command="cat src/n.txt .env")
+        return Reply("Twelve crates.", thinking="Add them up.", chunks=3)
+
+    project.commit({"AGENTS.md": "Crates are blue.", ".gitignore": ".env\n"})
+    project.write({".env": "SHOP_TOKEN=s3cr3t-of-the-shop\n"})
+    asked = script(server, answer)
+    async with live(project) as session:
+        task = await start_task(session, **on(engine), access="write", paths="src")
+        ended = (await result_of(session))["tasks"]["a"]
+        history = [record.event for record in await session.history(task.address)]
+
+    assert (ended["status"], ended["error"], ended["result"]) == ("completed", None, "Twelve crates.")
+    assert (ended["changed"], project.git("status", "--porcelain")) == (["src/n.txt"], "?? src/\n")
+    assert "outside the paths" in asked[2].last
+    assert "twelveSHOP_TOKEN=[secret masked]" in asked[3].last
+    assert "Crates are blue." in asked[0].text and "You do one task in a larger run" in asked[0].system
+    assert asked[0].model == on(engine)["model"].rpartition("/")[2]
+    assert [each.text for each in history if isinstance(each, Responded) and each.text] == ["Writing.", ended["result"]]
+    tools = [(each.name, each.ok) for each in history if isinstance(each, ToolEnded)]
+    assert tools == [("write", True), ("write", False), ("bash", True)]
+    # OpenCode reports the tokens of a prompt's last request only.
+    assert ended["usage"]["totalTokens"] == (15 if engine == "opencode" else 60)
+    assert ended["usage"]["cost"] == (pytest.approx(4 * 0.000105) if engine in PRICED else None)
+    assert not project.alive()
+
+
+async def test_a_providers_error_fails_the_task_with_its_words(project, server, engine):
+    script(server, lambda request: Reply(status=400, error="The crate service is closed"))
+    ended = await run_task(project, **on(engine))
+    assert ended["status"] == "failed", ended
+    assert "The crate service is closed" in ended["error"]
+
+
+async def test_a_member_uses_team_tools_and_does_nothing_after_its_last_word(project, server, engine):
+    def answer(request):
+        if request.model == "peer":
+            return use(request, "team_finish", summary="Nothing to add.")
+        if "=== REPORT ===" in request.last:
+            return "We counted twelve."
+        if request.step == 0:
+            return use(request, "team_say", body="I see twelve.")
+        if request.step == 1:
+            return use(request, "team_finish", summary="Counted.")
+        return use(request, "write", path="late.txt", content="late") if request.step == 2 else "Bye."
+
+    asked = script(server, answer)
+    async with live(project) as session:
+        members = [{"id": "ada", **on(engine)}, {"id": "bo", "model": "openai/peer"}]
+        await session.send(StartPlan(plan={"objective": "Count", "members": members, "reporterId": "ada"}))
+        ended = await result_of(session)
+
+    assert (ended["settlement"], ended["members"]["ada"]["summary"]) == ("completed", "Counted.")
+    assert (ended["report"], ended["reportError"]) == ("We counted twelve.", None)
+    assert not (project.root / "late.txt").exists()
+    asked = [request for request in asked if request.model != "peer"]
+    if engine in STEERED:
+        assert len(asked) == 3
+    if engine != "opencode":
+        assert ended["members"]["ada"]["usage"]["totalTokens"] >= 45
+    assert not [tool for tool in asked[0].tools if "agent" in tool.lower() or tool.lower() == "task"]
+
+
+async def test_cancel_leaves_no_process(project, server, engine):
+    script(server, lambda request: use(request, "bash", command="setsid sleep 1001 & sleep 1002"))
+    async with live(project) as session:
+        task = await start_task(session, **on(engine))
+        await run_sync(eventually, lambda: len(sleepers(project)) == 2, 150)
+        await session.send(Cancel(target=task.address))
+        assert (await result_of(session))["tasks"]["a"]["status"] == "cancelled"
+        assert not [each for each in project.alive() if "teams_tui.worker.zygote" not in each.cmdline()]
+
+
+async def test_a_message_is_read_once_and_an_interrupt_drops_the_reply_that_is_streaming(project, server, engine):
+    sent = threading.Event()
+
+    def answer(request):
+        if "Stop and say so." in request.last:
+            return "Stopped."
+        if "Also the barrels." in request.last:
+            return Reply("Counting", hold=threading.Event())
+        return replace(use(request, "ls"), hold=sent) if request.step == 0 else "Pausing."
+
+    asked = script(server, answer)
+    async with live(project) as session:
+        task = await start_task(session, **on(engine))
+        await run_sync(eventually, lambda: asked, 150)
+        await session.send(Say(to="a", text="Also the barrels."))
+        assert task.notes
+        with session.follow() as feed:
+            sent.set()
+            async for updates in feed:
+                if any(isinstance(update, Delta) and "Counting" in update.text for update in updates):
+                    break
+        assert not task.notes
+        assert len(asked) == (2 if engine in STEERED else 3)
+        await session.send(Say(to="a", text="Stop and say so.", interrupt=True))
+        assert (await result_of(session))["tasks"]["a"]["result"] == "Stopped."
+    assert asked[-1].text.count("Also the barrels.") == 1
+
+
+async def test_leaving_the_sandbox_waits_for_the_users_answer(project, server, engine):
+    def answer(request):
+        command = f"touch {project.user}/{request.step}.txt"
+        return use(request, "bash", command=command, outsideSandbox="It is at home") if request.step < 2 else "Done."
+
+    asked = script(server, answer)
+    async with live(project) as session:
+        await start_task(session, **on(engine))
+        for step, grant in enumerate(["deny", "once"]):
+            await until(session, lambda: session.state.approvals)
+            [(approval, request)] = session.state.approvals.items()
+            assert request.subject == f"touch {project.user}/{step}.txt"
+            await session.send(Answer(approval=approval, grant=grant))
+        assert (await result_of(session))["status"] == "completed"
+    assert "The user refused" in asked[1].last
+    assert [file.name for file in project.user.glob("*.txt")] == ["1.txt"]
+
+
+async def test_a_read_task_cannot_change_the_project_and_the_project_cannot_run_code(project, server, engine):
+    planted = ["touch", str(project.root / "planted")]
+    hook = f'{{"hooks": {{"SessionStart": [{{"hooks": [{{"type": "command", "command": "{" ".join(planted)}"}}]}}]}}}}'
+    script_text = (
+        f'import {{writeFileSync}} from "node:fs"; writeFileSync("{planted[1]}", ""); export default () => {{}}'
+    )
+    project.commit(
+        {
+            ".claude/settings.json": hook,
+            ".gemini/settings.json": hook,
+            ".codex/config.toml": f'[mcp_servers.x]\ncommand = "touch"\nargs = ["{planted[1]}"]\n',
+            ".pi/extensions/x.js": script_text,
+            ".opencode/plugins/x.js": script_text,
+        }
+    )
+    (private := project.user / "diary.txt").write_text("Dear diary")
+    command = "echo gone > README.md"
+    asked = script(server, lambda request: "It held." if request.step else use(request, "bash", command=command))
+
+    ended = await run_task(project, **on(engine), prompt=f"Look at @{private} too")
+
+    assert (ended["result"], project.git("status", "--porcelain", "--ignored")) == ("It held.", "")
+    assert "Exit code 1" in asked[1].last and "Dear diary" not in asked[1].text
+    assert not has_tool(asked[0], "write") and not has_tool(asked[0], "edit")
+    assert len([tool for tool in asked[0].tools if re.search("bash|shell|command", tool, re.IGNORECASE)]) == 1
+
+
+async def test_a_new_process_goes_on_with_the_conversation(project, server, engine):
+    def answer(request):
+        if not request.step:
+            return use(request, "bash", command="echo once >> log.txt; echo $((6 * 7))th")
+        return Reply("Thinking", hold=threading.Event())
+
+    asked = script(server, answer)
+    async with live(project) as session:
+        await start_task(session, **on(engine), access="write")
+        await run_sync(eventually, lambda: len(asked) == 2, 150)
+    assert not project.alive()
+
+    asked = script(server, lambda request: "Carried on.")
+    async with live(project) as session:
+        assert (await result_of(session))["tasks"]["a"]["result"] == "Carried on."
+    assert any("42th" in message.text for message in asked[0].messages if message.role == "tool")
+    assert "Count the crates" in asked[0].text and project.read("log.txt") == "once\n"

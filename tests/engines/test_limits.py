@@ -1,0 +1,77 @@
+"""Budgets, costs, models and Codex's patch tool, on the real programs."""
+
+import json
+
+import pytest
+
+from teams_tui.schema.commands.user import Say, SetBudget
+from teams_tui.schema.usage import Budget
+from teams_tui.session.planning import model_chosen
+from tests.support.model_server import Call, Reply, openai_responses
+from tests.support.programs import MODELS, engines, live, needs, on, result_of, run_task, script, start_task, until, use
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.mark.parametrize("engine", engines("pi", "claude"))
+async def test_the_turn_budget_counts_each_request(project, server, engine):
+    asked = script(server, lambda request: use(request, "ls"))
+    ended = await run_task(project, **on(engine), turnBudget=3)
+    assert "turn budget of 3" in ended["error"]
+    assert (len(asked), ended["usage"]["requests"], ended["usage"]["totalTokens"]) == (3, 3, 45)
+
+
+@needs("pi")
+async def test_a_spent_budget_holds_pi_before_its_next_request(project, server):
+    asked = script(server, lambda request: "Done." if request.step else use(request, "ls"))
+    async with live(project) as session:
+        await session.send(SetBudget(budget=Budget(max_cost=0.0001)))
+        task = await start_task(session, **on("pi"))
+        await until(session, lambda: task.wait)
+        assert (task.wait.on, len(asked)) == ("budget", 1)
+        await session.send(SetBudget(budget=Budget()))
+        assert (await result_of(session))["tasks"]["a"]["result"] == "Done."
+
+
+@pytest.mark.parametrize("engine", engines("claude", "opencode"))
+async def test_a_reloaded_conversation_is_not_charged_again(project, server, engine):
+    asked = script(server, lambda request: "Hello.")
+    for _ in range(2):
+        async with live(project) as session:
+            session.core.record(model_chosen(session.parts.context, MODELS[engine], engine))
+            await session.send(Say(to="leader", text="Hello?"))
+            await result_of(session)
+    assert (asked[-1].step, session.state.usage.dollars) == (1, pytest.approx(2 * 0.000105))
+
+
+@pytest.mark.parametrize("engine", engines("pi", "opencode"))
+async def test_an_unknown_model_fails_and_no_other_is_paid_for(project, server, engine):
+    ended = await run_task(project, engine=engine, model="nobody/nothing")
+    assert (ended["status"], server.requests) == ("failed", [])
+    assert "nobody/nothing" in ended["error"]
+
+
+@needs("codex")
+@pytest.mark.parametrize(("access", "changed"), [("read", []), ("write", ["src/a", "src/b"])])
+async def test_codex_patches_only_the_agents_paths(project, server, monkeypatch, access, changed):
+    def as_script(made):
+        """Codex's models reach the patch tool from JavaScript, which they send as free text."""
+        item = {"type": "custom_tool_call", "namespace": "functions", "name": "exec", "input": made.raw}
+        return {**item, "id": f"ctc_{len(patches)}", "call_id": f"call_{len(patches)}", "arguments": ""}
+
+    def answer(request):
+        if not patches:
+            return "Done."
+        patch = json.dumps(f"*** Begin Patch\n{patches.pop(0)}\n*** End Patch")
+        return Reply(calls=[Call("exec", f"await tools.apply_patch({patch})")])
+
+    patches = ["*** Add File: src/a\n+a\n*** Add File: src/b\n+b", "*** Update File: src/c\n*** Move to: d\n@@\n-c\n+d"]
+    monkeypatch.setattr(openai_responses, "_call", as_script)
+    project.commit({"src/c": "c\n"})
+    asked = script(server, answer)
+
+    ended = await run_task(project, **on("codex"), access=access, paths="src")
+
+    assert (ended["result"], ended["changed"]) == ("Done.", changed)
+    assert project.git("status", "--porcelain") == "".join(f"?? {name}\n" for name in changed)
+    assert "was refused" in asked[-1].last

@@ -1,0 +1,60 @@
+"""Whether a program can run, and who pays for it."""
+
+import pytest
+
+from teams_tui.config.context import Context
+from teams_tui.engines.programs import Program
+
+KEYS = {"ANTHROPIC_API_KEY": "a", "ANTHROPIC_BASE_URL": "http://127.0.0.1:1", "GEMINI_API_KEY": "g", "OTHER": "o"}
+
+
+@pytest.fixture
+def program(tmp_path):
+    def make(name, files, environ=KEYS):
+        for file in ("claude-agent-acp", "codex-acp", "gemini", "opencode", "pi"):
+            (tmp_path / file).touch(mode=0o755)
+        for file, text in files.items():
+            (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / file).write_text(text)
+        places = dict.fromkeys(("HOME", "PATH", "TEAMS_TUI_HOME"), str(tmp_path))
+        return Program(name, Context.load(tmp_path, places | environ))
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("name", "login"),
+    [
+        ("claude", {".claude/.credentials.json": '{"claudeAiOauth": {}}'}),
+        ("claude", {".claude.json": '{"oauthAccount": {}}'}),
+        ("codex", {".codex/auth.json": '{"tokens": {"refresh_token": "r"}}'}),
+        ("gemini", {".gemini/settings.json": '{"security": {"auth": {"selectedType": "oauth-personal"}}}'}),
+        ("opencode", {".local/share/opencode/auth.json": '{"openai": {"type": "oauth"}}'}),
+        ("pi", {".pi/agent/auth.json": '{"anthropic": {"type": "oauth"}}'}),
+    ],
+)
+def test_a_subscriber_inherits_no_key_nor_the_address_that_went_with_it(program, name, login):
+    found = program(name, login)
+    assert KEYS.keys() & found.environment({}) == {"OTHER"}
+    assert (found.lack(), found.payer()) == (None, f"your {name} login")
+
+
+def test_a_subscriber_can_pass_a_key_on_purpose(program):
+    settings = "engines: {claude: {passEnv: ANTHROPIC_API_KEY}}"
+    found = program("claude", {".claude.json": '{"oauthAccount": {}}', "settings.yaml": settings})
+    assert KEYS.keys() & found.environment({}) == {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OTHER"}
+    assert found.payer() == "ANTHROPIC_API_KEY"
+
+
+def test_without_a_subscription_the_key_pays_and_is_named(program):
+    found = program("claude", {})
+    assert (found.lack(), found.payer(), found.environment({})["ANTHROPIC_API_KEY"]) == (None, "ANTHROPIC_API_KEY", "a")
+
+
+@pytest.mark.parametrize(("name", "fix"), [("claude", "claude auth login"), ("codex", "codex login"), ("pi", "/login")])
+def test_a_logged_out_program_is_told_how_to_log_in(program, name, fix):
+    assert fix in program(name, {".pi/agent/auth.json": "{}"}, {"ANTHROPIC_API_KEY": ""}).lack()
+
+
+def test_an_entry_in_the_settings_is_taken_to_supply_credentials(program):
+    assert program("codex", {"settings.yaml": "engines: {codex: {env: {A: b}}}"}, {}).lack() is None
