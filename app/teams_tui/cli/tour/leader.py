@@ -42,7 +42,8 @@ def _step(talk: Talk) -> Say:
     run = talk.result("team_get", runId=_RUN)
     if _TEAM in started:
         return Say(f"{_of_run(run)}\n\n{_of_team(talk.result('team_get', runId=_TEAM))}")
-    if " is running" in run.partition("\n")[0]:
+    # A run ends once for the leader. If the user has retried it since, no second word of it will come.
+    if f"{_RUN} (" not in talk.heard and " is running" in run.partition("\n")[0]:
         return Say(_of_run(run))
     if "- split: completed" in run and not talk.result("teammate_result"):
         evidence = (use("teammate_result", runId=_RUN, nodeId="split", part=part) for part in ("diff", "verify"))

@@ -72,13 +72,13 @@ def _outcome(talk: Talk) -> str | None:
 
 def _step(talk: Talk, me: str) -> Say:
     def said(words: str) -> bool:
-        return bool(talk.result("team_say", body=words))
+        return talk.result("team_say", body=words).startswith("Sent")
 
     def tell(words: str, peer: str) -> Use:
         return use("team_say", body=words, to=[peer] if _is_here(talk, peer) else [])
 
-    # A chair who was cancelled and brought back may have missed the debate's end.
-    debated = _CONCESSION in talk.heard or "user, direct" in talk.heard or not all(_is_here(talk, id) for id in _VIEWS)
+    # Once somebody has been cancelled, the debate's last word may never come.
+    debated = any(sign in talk.heard for sign in (_CONCESSION, "user, direct", "MEMBER_ERRORED"))
     must_open = me == "ada" and debated and not talk.result("team_vote_open").startswith("Opened")
     if not talk.result("read"):
         return think("My own evidence first, before I hear anyone else.", use("read", path=_SOURCES[me]))
@@ -89,14 +89,15 @@ def _step(talk: Talk, me: str) -> Say:
     if (talk.result("team_vote_open") or "Open poll" in talk.heard) and not talk.result("team_vote_cast"):
         choice, why = _VOTES[me]
         return think(why, use("team_vote_cast", pollId=_POLL, choice=choice), _WAIT)
-    if "can be closed" in talk.news:
+    if "can be closed" in talk.heard and "team_vote_close" not in talk.last_tools:
         return think("Nobody is missing, so the runtime can count.", use("team_vote_close", pollId=_POLL))
     if me == "bo" and _VIEWS["cy"] in talk.heard and _is_here(talk, "cy") and not said(_OBJECTION):
         return think("Dice? That sounds fair until a payment fails.", tell(_OBJECTION, "cy"), _WAIT)
     if me == "cy" and _OBJECTION in talk.heard and not said(_CONCESSION):
         return think("Bo has a point, and I should have seen it.", tell(_CONCESSION, "ada"), _WAIT)
     if must_open:
-        if "is owned by you" not in talk.result("team_claim"):
+        # A cancel releases the claim, so only one that was just made can be relied on.
+        if "team_claim" not in talk.last_tools:
             return think("Time to vote. A poll needs one owner.", use("team_claim", resource=_POLL))
         return think("", use("team_vote_open", pollId=_POLL, initiatorVotes=True), use("team_broadcast", body=_CALL))
     return think("", _WAIT)
