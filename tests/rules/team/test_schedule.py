@@ -3,6 +3,7 @@ import pytest
 from teams_tui.rules import conduct
 from teams_tui.rules.team.presence import presence, roster, stall
 from teams_tui.schema.commands import core
+from teams_tui.schema.commands.user import Say
 from teams_tui.schema.events.session import Launched, Stopped
 from tests.support.teams import BLOCK, FINISH, WAIT, Table, bodies, claim, dm, kinds, say, tool
 
