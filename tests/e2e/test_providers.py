@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tests.support.model_server import Call, Reply, call
+from tests.support.model_server import Call, ModelServer, Reply, call
 from tests.support.project import task_of
 
 ONE = {"tasks": [{"id": "a", "prompt": "Do it"}]}
@@ -121,3 +121,9 @@ def test_a_server_that_reports_no_usage_is_not_counted_as_free(project, server):
     server.script = lambda request: Reply("word " * 400, input_tokens=None)
     ran = project.run(chain(2), "--max-tokens", "400")
     assert (ran.json["status"], len(server.requests)) == ("interrupted", 1)
+
+
+def test_a_local_server_is_reached_past_the_users_proxy(project):
+    with ModelServer(lambda request: "From the proxy") as proxy:
+        project.environ["HTTP_PROXY"] = proxy.url
+        assert project.run(ONE).json["tasks"]["a"]["result"] == "Done"

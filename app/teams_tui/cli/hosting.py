@@ -24,7 +24,7 @@ from teams_tui.session.preflight import warm_up
 from teams_tui.session.remote_server import Doorway
 from teams_tui.session.session import Session, open_session
 
-from . import progress
+from . import progress, startup
 from .output import Unfinished, note, one_line
 from .showing import print_result
 from .status import ENDED_OTHERWISE, INTERRUPTED, OK
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from teams_tui.ui.options import Switch
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_FIRST_FRAME_SECONDS = 0.5
 
 
 @dataclass
@@ -85,6 +84,8 @@ class Hosting:
                 tasks.start_soon(stop_on_failure)
                 doorway = Doorway(session, lambda: stop("it was ended with `teams-tui stop`"))
                 tasks.start_soon(doorway.serve)
+                if arguments.headless or arguments.detach or self.serve:
+                    startup.end()
                 if self.serve:
                     await self._launch(session)
                     await self.serve(session)
@@ -145,11 +146,11 @@ class Hosting:
     async def _console(self, session: Session) -> "Switch | None":
         from .console import show_console
 
-        state = session.state
+        state, shown = session.state, anyio.Event()
 
         async def warm_up_for_the_leader() -> None:
-            """After the first frame, while the user types."""
-            await anyio.sleep(_FIRST_FRAME_SECONDS)
+            """While the user types."""
+            await shown.wait()
             await session.core.until(lambda: state.kind == "leader" and state.model)
             with suppress(UserError):  # The first message says what is wrong.
                 warm_up(self.context, self.arguments.forks, {(state.engine or BUILT_IN, state.model)})
@@ -157,7 +158,7 @@ class Hosting:
         await self._launch(session)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(warm_up_for_the_leader)
-            switch = await show_console(session, self.context, banner=self.banner)
+            switch = await show_console(session, self.context, banner=self.banner, shown=shown.set)
             tasks.cancel_scope.cancel()
         return switch
 

@@ -6,6 +6,7 @@ from argparse import Namespace
 from contextlib import suppress
 from importlib import import_module
 
+from . import startup
 from .arguments import parse
 from .status import ENDED_OTHERWISE, INTERRUPTED, OK
 
@@ -26,6 +27,7 @@ _STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "mcp")
 
 
 def main() -> None:
+    startup.begin()
     arguments = parse(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]

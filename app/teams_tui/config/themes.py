@@ -5,16 +5,15 @@ from pathlib import Path
 import yaml
 from pydantic import ValidationError
 
+from teams_tui.config.home import BUNDLED
 from teams_tui.schema.theme import Theme
-
-_BUNDLED = Path(__file__).parent.parent / "bundled" / "themes"
 
 
 def load_themes(user_folder: Path) -> tuple[dict[str, Theme], list[str]]:
     """Themes by file name, the user's replacing bundled ones, and a line for each problem in a file."""
     themes: dict[str, Theme] = {}
     problems: list[str] = []
-    for path in [*sorted(_BUNDLED.glob("*.yaml")), *sorted(user_folder.glob("*.y*ml"))]:
+    for path in [*sorted(BUNDLED.glob("themes/*.yaml")), *sorted(user_folder.glob("*.y*ml"))]:
         try:
             themes[path.stem] = Theme.model_validate(yaml.safe_load(path.read_bytes()) or {})
         except (OSError, RecursionError, yaml.YAMLError) as error:

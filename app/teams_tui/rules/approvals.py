@@ -48,7 +48,7 @@ def _(event: ApprovalAnswered, state: State) -> None:
 
 @handle.register
 def _(command: Ask, tx: Tx) -> None:
-    if not (agent := current(command, tx.state)) or agent.ending:
+    if not (agent := current(command, tx.state)) or (agent.ending and agent.ending.aborted):
         raise UserError("Your turn has ended.")
     tx.emit(ApprovalAsked(agent=agent.address, kind=command.kind, subject=command.subject, reason=command.reason))
     approval = tx.state.seq

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
 import anyio
@@ -29,11 +30,14 @@ class Site:
         """Of this launch alone: the last one's processes may still be being ended."""
         self._context = context
         self._state = state
-        self._environment = allowed_environment(context.environ, context.settings.pass_env)
         self._surveyed: tuple[int, Backend, frozenset[str]] | None = None
         self._surveying = anyio.Lock(fast_acquire=True)
         self._temp = Path(tempfile.mkdtemp(prefix="teams-tui-"))
         self._cache = context.home.cache(context.project)
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        return allowed_environment(self._context.environ, self._context.settings.pass_env)
 
     def close(self) -> None:
         shutil.rmtree(self._temp, ignore_errors=True)

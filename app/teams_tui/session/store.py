@@ -1,7 +1,5 @@
 """From a journal to the state that it describes."""
 
-import gc
-
 from teams_tui.journal.database import explained
 from teams_tui.journal.log import Journal
 from teams_tui.rules.machine import replay
@@ -12,13 +10,8 @@ from teams_tui.schema.events.session import Stopped
 
 
 def load(journal: Journal) -> State:
-    # Nothing made here is garbage yet, and collecting would double the time.
-    gc.disable()
-    try:
-        with explained(journal.folder):
-            state = replay(journal.events())
-    finally:
-        gc.enable()
+    with explained(journal.folder):
+        state = replay(journal.events())
     state.seq, state.at = journal.last()
     return state
 

@@ -76,6 +76,7 @@ class Console(App[Switch | None]):
             self.toast(problem, error=True)
         self.run_worker(self._follow())
         self.run_worker(self._keep_painted())
+        self.call_after_refresh(self.options.shown)
         if self.state.kind == "leader":
             self.call_after_refresh(self._greet)
 

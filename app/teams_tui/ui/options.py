@@ -24,6 +24,8 @@ class ConsoleOptions:
     """What was found on this machine, shown when there is no model."""
     problems: tuple[str, ...] = ()
     """What is wrong in the user's themes or settings, shown at the start."""
+    shown: Callable[[], None] = lambda: None
+    """Called once the first frame is up."""
     clock: Callable[[], float] = time.time
 
 

@@ -17,9 +17,11 @@ def _trust() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def connect(endpoint: Endpoint, stall_seconds: float, *, proxies: bool = True) -> tuple[Model, httpx2.AsyncClient]:
+def connect(endpoint: Endpoint, stall_seconds: float) -> tuple[Model, httpx2.AsyncClient]:
     timeout = httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS)
-    client = httpx2.AsyncClient(verify=_trust(), timeout=timeout, trust_env=proxies)
+    # A proxy could not reach a server on this machine, and should not see what is sent to one.
+    is_local = httpx2.URL(endpoint.base_url).host in ("localhost", "127.0.0.1", "::1")
+    client = httpx2.AsyncClient(verify=_trust(), timeout=timeout, trust_env=not is_local)
     # The core retries, so that it can share the back-off and show it.
     settings = ModelSettings(max_retries=0)
     if endpoint.api in ("anthropic", "openrouter"):

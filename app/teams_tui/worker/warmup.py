@@ -104,7 +104,7 @@ async def _rehearse(api: str) -> bool:
     async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         endpoint = Endpoint.model_validate({"provider": api, "name": "m/m", "api": api, "base_url": url, "key": "k"})
-        model, client = connect(endpoint, 10, proxies=False)
+        model, client = connect(endpoint, 10)
         parameters = ModelRequestParameters(
             instruction_parts=[InstructionPart("i")], function_tools=[ToolDefinition(name="t", strict=False)]
         )
