@@ -32,7 +32,7 @@ def target_of(arguments: Namespace, state: State, *, applied_only: bool = False)
     if arguments.run:
         if arguments.run not in state.groups:
             raise UserError(f"This session has no {arguments.run!r}. It has: {listed(list(state.groups))}.")
-        return arguments.run
+        return state.groups[arguments.run].id
 
     def counts(group: Group) -> bool:
         works = [state.work[owner] for owner in owners(group) if owner in state.work]

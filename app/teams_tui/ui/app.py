@@ -235,7 +235,8 @@ class Console(App[Switch | None]):
     def leave(self, result: Switch | None) -> None:
         state = self.state
         if state.live and (state.working or state.active) and not self.options.attached:
-            loss = "Work is in progress. It stops now, and “teams-tui resume” continues it."
+            afterwards = "" if self.options.banner else ", and “teams-tui resume” continues it"
+            loss = f"Work is in progress. It stops now{afterwards}."
         elif self.main.prompt.text.strip():
             loss = "What you have typed has not been sent."
         else:

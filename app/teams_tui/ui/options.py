@@ -15,7 +15,7 @@ class ConsoleOptions:
     keys: Mapping[str, str] = field(default_factory=dict)
     """Binding id to comma-separated keys."""
     banner: str = ""
-    """A permanent label in the header."""
+    """A permanent label in the header, for a session that is only for show and is not kept."""
     attached: bool = False
     """Leaving stops nothing, so quitting does not ask."""
     past: Callable[[], list[Listing]] = list
