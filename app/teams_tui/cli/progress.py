@@ -9,7 +9,7 @@ from teams_tui.schema.events.entries import ToolStarted
 def line(event: Event, state: State) -> str | None:
     match event:
         case graph.RunStarted():
-            return f"{event.run}: started, {len(event.resolved.plan.tasks)} tasks"
+            return f"{event.run}: started"
         case graph.AttemptStarted():
             return f"{event.agent}: started"
         case ToolStarted(call=call) if not call.name.startswith("team"):
@@ -22,8 +22,10 @@ def line(event: Event, state: State) -> str | None:
             return f"{event.agent}: {event.outcome}" + (f": {event.error}" if event.error else "")
         case graph.RunEnded():
             return f"{event.run}: {event.outcome}"
-        case agent.WaitBegan(on="provider" | "budget"):
-            return f"{event.agent}: waiting: {event.detail}"
+        case agent.WaitBegan(until=float(until)):
+            return f"{event.agent}: retry in {max(0, until - state.at):.0f} s: {event.detail}"
+        case agent.WaitBegan(on="budget"):
+            return f"{event.agent}: paused: {event.detail}"
         case session.ApprovalAsked():
             return f"{event.agent}: asks for approval: {event.subject}"
         case session.ApprovalAnswered():
@@ -31,7 +33,7 @@ def line(event: Event, state: State) -> str | None:
         case session.Noticed():
             return event.text
         case session.ModelChosen() if event.model or event.engine:
-            return f"session {state.id}: {' '.join(filter(None, [event.engine, event.model]))}, paid by {event.payer}"
+            return f"session {state.id}: {' '.join(filter(None, [event.engine, event.model]))} (payer: {event.payer})"
         case team.TeamEvent():
             return (text := _team_line(event)) and f"{event.team}: {text}"
     return None

@@ -52,6 +52,9 @@ class Host(Protocol):
         error: str | None = None,
     ) -> None: ...
 
+    def waste(self, usage: Usage) -> None:
+        """Count a reply that never came to its end."""
+
     async def call(self, call: Call) -> ToolReply:
         """Have the core carry out and record one of the brief's core tools."""
 

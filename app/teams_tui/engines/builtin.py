@@ -84,6 +84,8 @@ class _Worker:
                 self._host.respond(
                     response, blob=message.blob, usage=message.usage, final=not response.calls, error=message.error
                 )
+            case wire.Waste():
+                self._host.waste(message.usage)
             case wire.EndTool():
                 self._host.end_tool(message.call, message.reply)
             case wire.Hello():

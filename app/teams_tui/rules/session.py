@@ -4,6 +4,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Answer, Cancel, Retry, Say, SetBudget
 from teams_tui.schema.events import session as ev
 from teams_tui.schema.events.agent import Interrupted
+from teams_tui.schema.plan import BUILT_IN
 
 from . import conduct
 from .state import State
@@ -32,6 +33,8 @@ def _(event: ev.Launched, state: State) -> None:
 def _(event: ev.Stopped, state: State) -> None:
     state.live, state.stop_reason = False, event.reason
     state.approvals.clear()
+    for work in state.work.values():
+        work.cut_short = set(work.writing)
     for group in state.active.values():
         group.clock.stop(state.at)
     for agent in state.working.values():
@@ -45,6 +48,10 @@ def _(event: ev.BudgetSet, state: State) -> None:
 
 @fold.register
 def _(event: ev.ModelChosen, state: State) -> None:
+    engine = state.engine or BUILT_IN
+    for agent in state.agents.values():
+        if (agent.profile.engine, agent.profile.model) == (engine, state.model):
+            agent.profile = agent.profile._replace(model=event.model)
     state.model, state.engine, state.payer = event.model, event.engine, event.payer
 
 

@@ -39,6 +39,7 @@ class Ending(NamedTuple):
 class Wait(NamedTuple):
     on: WaitsOn
     detail: str
+    until: float | None = None
 
 
 class Note(NamedTuple):
@@ -102,9 +103,13 @@ class Work:
     ref: str | None = None
     commit: str | None = None
     changes: tuple[Change, ...] = ()
+    saved_seq: int = 0
+    """When its commit last changed."""
     applied: list[tuple[int, WorkApplied]] = field(default_factory=list)
     writing: dict[str, WriteBegan] = field(default_factory=dict)
     """In place: the writes under way, by agent."""
+    cut_short: set[str] = field(default_factory=set)
+    """Those agents of them whose write a kill left open."""
     writes: list[tuple[int, WriteEnded]] = field(default_factory=list)
     """In place: the writes that changed something, each with its sequence number."""
 

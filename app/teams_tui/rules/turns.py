@@ -59,6 +59,12 @@ def _(event: ev.Spent, state: State) -> None:
     agent = state.agents[event.agent]
     agent.requests += 1
     agent.calls.clear()
+    _charge(event, state)
+
+
+@fold.register(ev.Wasted)
+def _charge(event: ev.Spent | ev.Wasted, state: State) -> None:
+    agent = state.agents[event.agent]
     agent.usage += event.usage
     state.usage += event.usage
     if agent.group:
@@ -73,7 +79,7 @@ def _(event: ev.CallTaken, state: State) -> None:
 @fold.register
 def _(event: ev.WaitBegan, state: State) -> None:
     agent = state.waiting[event.agent] = state.agents[event.agent]
-    agent.wait = Wait(event.on, event.detail)
+    agent.wait = Wait(event.on, event.detail, event.until)
     if event.on != "provider":
         agent.clock.stop(state.at)
     if event.on == "approval":

@@ -2,8 +2,44 @@
 
 from teams_tui.schema.events import work as ev
 
-from .state import State, Work
+from .graph.state import Run, Task
+from .state import Agent, Group, State, Work
 from .tx import fold
+
+Target = Agent | Group
+
+
+def group_of(target: Target) -> Group | None:
+    return target if isinstance(target, Group) else target.group
+
+
+def owner_of(target: Target) -> str:
+    """A task's files are its own; a team's are shared."""
+    if isinstance(target, Group):
+        return target.id
+    return target.group.id if target.group and not isinstance(target, Task) else target.address
+
+
+def works_of(target: Target, state: State) -> dict[str, Work]:
+    """By owner: the target's own work and, for a run, its tasks'."""
+    tasks = target.tasks.values() if isinstance(target, Run) else ()
+    owners = [owner_of(target), *(task.address for task in tasks)]
+    return {owner: state.work[owner] for owner in owners if owner in state.work}
+
+
+def is_applied(target: Target, state: State) -> bool:
+    """Whether it was applied, by itself or with its run, since its work last changed, and not undone."""
+    saved = max((work.saved_seq for work in works_of(target, state).values()), default=0)
+    owners = [owner_of(target)]
+    if isinstance(target, Task) and target.outcome == "completed":
+        owners.append(target.group.id)
+    return any(seq > saved for owner in owners if owner in state.work for seq, _ in state.work[owner].applied)
+
+
+def awaits_review(group: Group, state: State) -> bool:
+    """Whether it has changes in worktrees that were never brought into the user's files."""
+    changed = group.worktree and any(work.changes for work in works_of(group, state).values())
+    return changed and not is_applied(group, state)
 
 
 @fold.register
@@ -32,6 +68,7 @@ def _(event: ev.WriteBegan, state: State) -> None:
 def _(event: ev.WriteEnded, state: State) -> None:
     work = state.work[event.owner]
     del work.writing[event.agent]
+    work.cut_short.discard(event.agent)
     if event.changes:
         work.writes.append((state.seq, event))
         changes = {change.path: change for change in work.changes}
@@ -45,6 +82,8 @@ def _(event: ev.WriteEnded, state: State) -> None:
 @fold.register
 def _(event: ev.WorkSaved, state: State) -> None:
     work = state.work[event.owner]
+    if event.commit != work.commit:
+        work.saved_seq = state.seq
     work.ref, work.commit, work.changes = event.ref, event.commit, event.changes
 
 

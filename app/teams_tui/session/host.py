@@ -1,6 +1,7 @@
 """The core, as one agent's engine sees it: everything that the engine reports becomes a command."""
 
 import os
+import time
 from typing import Any, Literal
 
 import anyio
@@ -9,7 +10,7 @@ from teams_tui.rules import conduct
 from teams_tui.rules.state import Agent
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import core as commands
-from teams_tui.schema.events.agent import ChildStarted, WaitBegan, WaitEnded
+from teams_tui.schema.events.agent import ChildStarted, WaitBegan, WaitEnded, Wasted
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.session import ApprovalKind
@@ -49,8 +50,8 @@ class AgentHost:
         agent, back_off = self.agent, self._parts.back_offs[self._provider]
         while True:
             if back_off.left and not agent.ending and agent.turn == self.turn:
-                detail = f"retry in {back_off.left:.0f} s: {cut(back_off.cause, 200, '…')}"
-                self._core.record(WaitBegan(agent=agent.address, on="provider", detail=detail))
+                cause, until = cut(back_off.cause, 200, "…"), time.time() + back_off.left
+                self._core.record(WaitBegan(agent=agent.address, on="provider", detail=cause, until=until))
                 await back_off.wait()
                 if agent.wait:
                     self._core.record(WaitEnded(agent=agent.address))
@@ -79,6 +80,9 @@ class AgentHost:
         error: str | None = None,
     ) -> None:
         self.send(commands.Respond, response=response, blob=blob, usage=usage, final=final, error=error)
+
+    def waste(self, usage: Usage) -> None:
+        self._core.record(Wasted(agent=self.agent.address, usage=usage))
 
     async def call(self, call: Call) -> ToolReply:
         return await CoreCalls(self._parts, self).answer(call)

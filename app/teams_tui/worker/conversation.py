@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic import ConfigDict, TypeAdapter
 from pydantic_ai.messages import (
     ModelMessage,
-    ModelMessagesTypeAdapter,
     ModelRequest,
     ModelRequestPart,
     ModelResponse,
@@ -21,6 +21,8 @@ from teams_tui.schema.tools.base import ToolReply
 
 _FORMAT = "pydantic-ai/2"
 CHARACTERS_PER_TOKEN = 4
+# The library's own adapter covers requests too, and takes four times as long to build.
+_RESPONSES = TypeAdapter(list[ModelResponse], config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 
 
 class Conversation:
@@ -44,9 +46,7 @@ class Conversation:
             case entries.Blob():
                 if entry.format != _FORMAT:
                     raise UserError(f"this conversation is stored as {entry.format}, which this engine cannot read")
-                (response,) = ModelMessagesTypeAdapter.validate_json(entry.data)
-                assert isinstance(response, ModelResponse)
-                self.add_response(response)
+                self.add_response(*_RESPONSES.validate_json(entry.data))
             case entries.ToolStarted():
                 self.begun.add(entry.call.id)
             case entries.ToolEnded() if call := self.unanswered.get(entry.call_id):
@@ -88,4 +88,4 @@ def calls_of(response: ModelResponse) -> tuple[Call, ...]:
 
 
 def blob_of(agent: str, response: ModelResponse) -> Blob:
-    return Blob(agent=agent, format=_FORMAT, data=ModelMessagesTypeAdapter.dump_json([response]).decode())
+    return Blob(agent=agent, format=_FORMAT, data=_RESPONSES.dump_json([response]).decode())

@@ -89,6 +89,10 @@ class Respond(Message):
     error: str | None
 
 
+class Waste(Message):
+    usage: Usage
+
+
 class EndTool(Message):
     call: Call
     reply: ToolReply

@@ -44,6 +44,12 @@ class Spent(AgentEvent):
     usage: Usage
 
 
+class Wasted(AgentEvent):
+    """A reply broke off or was interrupted. Its usage is mostly an estimate."""
+
+    usage: Usage
+
+
 class CallTaken(AgentEvent):
     call_id: str
 
@@ -55,6 +61,7 @@ class Forgot(AgentEvent):
 class WaitBegan(AgentEvent):
     on: WaitsOn
     detail: str
+    until: float | None = None
 
 
 class WaitEnded(AgentEvent):

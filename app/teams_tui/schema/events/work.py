@@ -62,12 +62,15 @@ class WriteEnded(Event):
     before: str
     after: str
     changes: tuple[Change, ...]
+    uncertain: bool = False
+    """The session was killed in between, so any of them may be the user's own since."""
 
 
 class WorkApplied(Event):
-    """The user's files went from commit `before` to commit `after`."""
+    """The user's files went from commit `before` to commit `after`, by taking in the work in `source`."""
 
     owner: str
+    source: str
     before: str
     after: str
     files: tuple[str, ...]
