@@ -72,7 +72,7 @@ def test_the_one_usable_model_is_taken_and_several_or_none_are_explained(project
     plan = {"tasks": [{"id": "a", "prompt": "Go"}]}
     assert "teams-tui demo" in project.run(plan).err and "set ANTHROPIC_API_KEY" in project.cli("doctor").out
     project.environ |= server.environ("anthropic")
-    assert "paid by ANTHROPIC_API_KEY" in project.run(plan).err and "✓ anthropic" in project.cli("doctor").out
+    assert "payer: ANTHROPIC_API_KEY" in project.run(plan).err and "✓ anthropic" in project.cli("doctor").out
     project.environ |= server.environ("gemini")
     several = project.run(plan)
     assert several.code == 2 and "anthropic/" in several.err and "google/" in several.err
@@ -86,3 +86,8 @@ def test_the_one_usable_model_is_taken_and_several_or_none_are_explained(project
 def test_bad_input_exits_2_with_a_message(project, words):
     ran = project.cli(*words)
     assert (ran.code, ran.out) == (2, "") and ran.err
+
+
+def test_a_misplaced_option_or_a_bare_goal_gets_a_hint(project):
+    assert "options follow the command" in project.cli("--model", "openai/m", "run", "plan.yaml").err
+    assert "teams-tui ask 'fix the bug'" in project.cli("fix the bug").err

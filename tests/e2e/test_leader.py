@@ -199,3 +199,30 @@ def test_a_spent_budget_stops_a_leader_that_waits_for_a_foreground_run(project, 
     server.script = playing(run("a", background=False), echo)
     assert project.cli("ask", "Go", "--json", "--max-tokens", "10").json["status"] == "interrupted"
     assert "Looked" in project.cli("resume", "--json", "--max-tokens", "1000").json["answer"]
+
+
+def test_a_message_too_long_for_the_model_is_cut_and_the_leader_goes_on(project, server):
+    too_long = Reply(status=400, error="maximum context length exceeded", error_code="context_length_exceeded")
+    server.script = lambda request: too_long if len(request.text) > 40_000 else request.prompt
+    log = "Why does this fail?\n" + "a line of the log\n" * 6_000 + "The last line"
+    answer = project.cli("ask", log, "--json").json["answer"]
+    assert "Why does this fail?" in answer and "too long for your context" in answer and "The last line" in answer
+
+
+def test_a_task_whose_prompt_nearly_fills_the_window_is_not_compacted_at_every_step(project, server):
+    project.settings(providers={"own": {"baseUrl": f"{server.url}/v1", "contextWindow": 10_000}})
+    server.script = lambda r: "Done" if r.step == 3 else Reply(calls=[Call("ls")], input_tokens=8_500 + 100 * r.step)
+    assert project.run({"tasks": [{"id": "a", "prompt": "Go"}]}, "--model", "own/m").code == 0
+    assert len(server.requests) == 4
+
+
+def test_an_empty_answer_is_a_failure(project, server):
+    server.script = lambda request: ""
+    ran = project.cli("ask", "Hello", "--json")
+    assert (ran.code, ran.json["error"]) == (1, "its answer was empty")
+
+
+def test_cancelling_the_one_running_task_does_not_wake_the_leader(project, server):
+    tasks = [{"id": "a", "run": "sleep 1000"}, {"id": "b", "run": "true", "dependsOn": "a"}]
+    server.script = playing(call("teammate_run", tasks=tasks), call("teammate_cancel", runId="run_1", nodeId="a"), "OK")
+    assert (project.cli("ask", "Go").code, len(leading(server))) == (0, 3)

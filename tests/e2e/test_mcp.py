@@ -83,7 +83,7 @@ async def test_news_and_the_users_words_come_once_with_the_next_result(project, 
         assert "is running" in await use(client, "team_wait", runId="run_1", timeoutMs=1)
         release.set()
         await door.until(lambda: door.state.groups and not door.state.active)
-        await door.send(ChooseModel(model="openai/other", remember=False))
+        await door.send(ChooseModel(model="openai/other"))
         await door.send(Say(to="leader", text="Now the folders", interrupt=True))
         with pytest.raises(UserError, match="your own agent program"):
             await door.send(Cancel(target="leader"))

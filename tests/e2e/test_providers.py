@@ -127,3 +127,16 @@ def test_a_local_server_is_reached_past_the_users_proxy(project):
     with ModelServer(lambda request: "From the proxy") as proxy:
         project.environ["HTTP_PROXY"] = proxy.url
         assert project.run(ONE).json["tasks"]["a"]["result"] == "Done"
+
+
+def test_a_stream_that_breaks_off_counts_against_the_budget(project, server):
+    server.script = lambda request: Reply("word " * 4000, chunks=4, drop_after=3)
+    result = project.run(ONE, "--max-tokens", "1000").json
+    assert (result["status"], len(server.requests)) == ("interrupted", 1) and result["usage"]["outputTokens"] > 3000
+
+
+def test_blank_text_beside_a_call_is_not_sent_back(project, server):
+    project.environ |= server.environ("anthropic")
+    server.script = lambda request: "Done" if request.step else Reply("\n\n", calls=[Call("ls")])
+    project.run(ONE, "--model", MODELS["anthropic"])
+    assert [block["type"] for block in server.requests[1].body["messages"][1]["content"]] == ["tool_use"]

@@ -121,3 +121,21 @@ def test_endless_and_binary_output_is_bounded(project, server):
     result = project.run({"summarize": False, "tasks": [{"id": "a", "prompt": "Go"}, {"id": "b", "run": flood}]}).json
     assert len(server.requests[1].last.encode()) <= 32 * 1024
     assert len(result["tasks"]["b"]["result"].encode()) <= 1024 * 1024
+
+
+def test_a_foreground_run_that_ends_while_the_resumed_leader_starts_still_reaches_it(project, server):
+    tasks = [{"id": "a", "run": "test -e go && echo the finding || sleep 1000"}]
+    server.script = lambda r: r.last if r.step else call("teammate_run", tasks=tasks, background=False)
+    app = project.start("ask", "Go")
+    eventually(lambda: any(process.name() == "sleep" for process in project.alive()))
+    app.terminate()
+    project.finish(app)
+    project.write({"go": ""})
+    assert "the finding" in project.cli("resume", "--json").json["answer"]
+
+
+def test_resume_with_another_model_moves_the_agents_that_were_on_the_sessions(project, server):
+    plan = {**PLAN, "tasks": [*PLAN["tasks"], {"id": "c", "prompt": "Go", "model": "openai/own", "dependsOn": "b"}]}
+    project.run(plan, "--max-tokens", "1")
+    project.cli("resume", "--model", "openai/other", "--max-tokens", "1000")
+    assert [request.model for request in server.requests] == ["m", "other", "own"]

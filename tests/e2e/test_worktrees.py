@@ -3,6 +3,8 @@ import subprocess
 import sys
 import threading
 
+import pytest
+
 from tests.support.model_server import Reply, call
 from tests.support.project import eventually, task_of
 
@@ -63,7 +65,8 @@ def test_a_diamond_over_a_dirty_tree_merges_and_changes_nothing_until_apply(proj
 def test_a_timed_out_tasks_half_done_work_is_on_its_ref_and_only_applied_by_name(project):
     task = project.run(in_worktrees(writes("a", "echo half > half.txt; sleep 1000", timeoutMs=4000))).json["tasks"]["a"]
     assert project.git("show", f"{task['ref']}:half.txt") == "half\n"
-    assert "Nothing to apply" in project.cli("apply").out
+    nothing = project.cli("apply")
+    assert "Nothing to apply" in nothing.out and "--task" in nothing.err
     project.cli("apply", "--task", "a")
     assert project.read("half.txt") == "half\n"
 
@@ -213,3 +216,62 @@ def test_worktrees_outside_a_repository_fail_with_the_reason(project):
     plan = project.plan(in_worktrees(writes("a", "true")))
     ran = project.cli("run", plan, "--json", cwd=project.user)
     assert ran.code == 2 and "not a git repository" in ran.err
+
+
+def test_applying_one_task_brings_what_it_built_on_and_nothing_beside_it(project):
+    tasks = [writes("one", "echo a > f"), writes("two", "echo b >> f", "one"), writes("beside", "echo c > g")]
+    assert "teams-tui apply" in project.run(in_worktrees(*tasks)).err
+    project.cli("apply", "--task", "two")
+    assert (project.read("f"), project.git("status", "--porcelain")) == ("a\nb\n", "?? f\n")
+    assert "1 file (g)" in project.cli("apply").out
+
+
+def test_what_setup_makes_is_no_tasks_work_unless_the_task_changes_it(project):
+    tasks = [writes("a", "true"), writes("b", "echo mine > notes"), {"id": "c", "run": "true", "dependsOn": ["a", "b"]}]
+    result = project.run(in_worktrees(*tasks, setup="echo $PWD > lock; test -e notes || echo $PWD > notes")).json
+    assert {id: task["changed"] for id, task in result["tasks"].items()} == {"a": [], "b": ["notes"], "c": []}
+    assert result["status"] == "completed"
+
+
+@pytest.mark.parametrize("worktree", [True, False])
+def test_an_ignored_file_that_an_agent_writes_by_name_is_saved_and_can_be_undone(project, server, worktree):
+    project.commit({".gitignore": "out/\n"})
+    server.script = lambda request: "Done" if request.step else call("write", path="out/report.md", content="findings")
+    project.run({"tasks": [agent()], "worktree": worktree})
+    project.cli("apply")
+    assert project.read("out/report.md") == "findings"
+    project.cli("undo")
+    assert not (project.root / "out/report.md").exists()
+
+
+def test_undo_skips_a_file_that_the_user_edited_between_two_of_the_agents_writes(project, server):
+    def script(request):
+        if request.step == 1:
+            eventually(lambda: project.cli("show", "--json").json["tasks"]["a"]["changed"])
+            project.write({"README.md": project.read("README.md") + "mine\n"})
+        return "Done" if request.step == 2 else call("bash", command="echo agent | tee -a README.md new.txt")
+
+    server.script = script
+    project.run({"tasks": [agent()]})
+    assert "Skipped 1 file (README.md)" in project.cli("undo").out
+    assert "mine" in project.read("README.md") and not (project.root / "new.txt").exists()
+
+
+def test_what_the_user_edits_after_a_kill_in_mid_command_is_not_undone(project, server):
+    server.script = lambda request: "Done" if request.step else call("bash", command="touch begun; sleep 1000")
+    app = project.start("run", project.plan({"tasks": [agent()]}))
+    eventually((project.root / "begun").exists)
+    temp = next(project.home.rglob("temp")).readlink()
+    app.kill()
+    project.finish(app)
+    project.write({"README.md": "mine\n"})
+    project.cli("undo")
+    project.cli("resume")
+    assert "README.md" in project.cli("undo").out
+    assert project.read("README.md") == "mine\n" and not temp.exists()
+
+
+def test_diff_points_to_an_earlier_session_when_the_newest_changed_nothing(project):
+    earlier = project.run(in_worktrees(writes("a", "touch new"))).json["session"]
+    project.cli("ask", "What is this?")
+    assert f"teams-tui diff {earlier}" in project.cli("diff").err

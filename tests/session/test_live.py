@@ -147,6 +147,20 @@ async def test_work_sent_back_after_it_was_applied_applies_again(project):
         assert project.git("status", "--porcelain") == ""
 
 
+async def test_work_applied_before_a_retry_is_all_there_after_undo_and_apply(project):
+    def script(request):
+        return "Done" if request.step else call("write", path="b" if "More" in request.prompt else "a", content="x")
+
+    async with live(project, script, {"id": "t", "access": "write"}, worktree=True) as session:
+        for command in (user.Retry(target="t", comment="More"), user.Undo(target="run_1")):
+            await done(session)
+            await session.send(user.Apply(target="t"))
+            await session.send(command)
+        assert project.git("status", "--porcelain") == ""
+        await session.send(user.Apply(target="run_1"))
+        assert project.git("status", "--porcelain") == "?? a\n?? b\n"
+
+
 async def test_an_approval_waits_in_the_queue_and_always_is_remembered(project):
     mark = project.user / "mark"
     ask = call("bash", command=f"touch {mark}", outsideSandbox="It is in your home")

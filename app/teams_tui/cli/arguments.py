@@ -54,7 +54,7 @@ def _json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print exactly one JSON value")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     top = argparse.ArgumentParser(
         prog="teams-tui",
         description="Run teams of AI coding agents in a full-screen console.",
@@ -101,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
         ("undo", "take changes back out of your files"),
     ):
         parser = command(name, help, session=True)
-        parser.add_argument("--task", metavar="ID", help="only this task's changes")
+        parser.add_argument("--task", metavar="ID", help="this task's changes, however it ended")
         parser.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
     merge = command("merge", "have an agent resolve the conflicts that stop `apply`", session=True)
     merge.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
@@ -114,10 +114,16 @@ def _parser() -> argparse.ArgumentParser:
     mcp = command("mcp", "serve the leader's tools on stdio, to your own agent")
     mcp.add_argument("--resume", nargs="?", const="", metavar="SESSION", help="continue this session, or the newest")
     _session_options(mcp, output=False)
-    return top
+    return top, list(commands.choices)
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words = ["console", *words]
-    return _parser().parse_args(words)
+    parser, commands = _parser()
+    if words[0] == "console" and (late := next((word for word in words[1:] if word in commands), None)):
+        if parser.parse_known_args(words)[1]:
+            parser.error(f"options follow the command: teams-tui {late} …")
+    elif " " in words[0]:
+        parser.error(f"to give the leader a goal, use: teams-tui ask {words[0]!r}")
+    return parser.parse_args(words)

@@ -13,15 +13,19 @@ from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import held, is_live
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import LEADER, Group, State, listed
+from teams_tui.rules.work import Target, works_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Apply, Undo
 from teams_tui.session import store
 from teams_tui.session.core import Core
-from teams_tui.session.review import Review, owners
+from teams_tui.session.review import Review
 
+from .listing import shelf
 from .output import Unfinished, note, plain, say
 from .showing import stored
 from .status import OK
+
+_SESSIONS_SEARCHED = 20
 
 
 def target_of(arguments: Namespace, state: State, *, applied_only: bool = False) -> str:
@@ -35,7 +39,7 @@ def target_of(arguments: Namespace, state: State, *, applied_only: bool = False)
         return state.groups[arguments.run].id
 
     def counts(group: Group) -> bool:
-        works = [state.work[owner] for owner in owners(group) if owner in state.work]
+        works = works_of(group, state).values()
         if applied_only and group.worktree:
             return any(work.applied for work in works)
         return any(work.changes or work.writing for work in works)
@@ -55,11 +59,8 @@ def diff(arguments: Namespace) -> int:
     try:
         patch = anyio.run(Review(context, state).patch, target)
     except UserError as error:
-        raise Unfinished(_with_remedy(str(error))) from None
-    if isinstance(target, Run) and target.worktree:
-        left = [t.id for t in target.tasks.values() if t.outcome != "completed" and _has_changes(t.address, state)]
-        if left:
-            note(f"Not shown, since they did not complete: {listed(left)}. Name one with --task.")
+        raise Unfinished(_with_remedy(str(error), state.id)) from None
+    _point_further(arguments, target, state)
     if not patch:
         note("No changes.")
     # A patch must stay byte for byte, except where a terminal would act on it.
@@ -67,8 +68,21 @@ def diff(arguments: Namespace) -> int:
     return OK
 
 
-def _has_changes(owner: str, state: State) -> bool:
-    return owner in state.work and bool(state.work[owner].changes)
+def _point_further(arguments: Namespace, target: Target, state: State) -> None:
+    """Name the work that this command does not cover, and that the user may have meant."""
+    if isinstance(target, Run) and target.worktree:
+        works = works_of(target, state)
+        tasks = [task for task in target.tasks.values() if task.outcome != "completed" and task.address in works]
+        if left := [task.id for task in tasks if works[task.address].changes]:
+            note(f"Left out, since they did not complete: {listed(left)}. Name one with --task.")
+    if not state.work and not arguments.session:
+        for listing in [each for each in shelf().listings()[1:_SESSIONS_SEARCHED] if each.status != "unreadable"]:
+            with stored(listing.id) as (earlier, _):
+                if any(work.changes for work in earlier.work.values()):
+                    note(
+                        f"The newest session changed no files. An earlier one did: `teams-tui {arguments.command} {earlier.id}`."
+                    )
+                    return
 
 
 def apply(arguments: Namespace) -> int:
@@ -83,6 +97,7 @@ def _change(arguments: Namespace, kind: type[Apply | Undo]) -> int:
     context = Context.load(Path.cwd(), os.environ)
     with stored(arguments.session) as (state, journal):
         command, folder = kind(target=target_of(arguments, state, applied_only=kind is Undo)), journal.folder
+    _point_further(arguments, state.find(command.target), state)
 
     async def change() -> str:
         if is_live(folder):
@@ -97,10 +112,10 @@ def _change(arguments: Namespace, kind: type[Apply | Undo]) -> int:
     try:
         say(anyio.run(change))
     except UserError as error:
-        raise Unfinished(_with_remedy(str(error))) from None
+        raise Unfinished(_with_remedy(str(error), state.id)) from None
     return OK
 
 
-def _with_remedy(problem: str) -> str:
-    remedy = "\nTo have an agent resolve it, run `teams-tui merge` and then `teams-tui apply`; or take one with --task."
+def _with_remedy(problem: str, session: str) -> str:
+    remedy = f"\nTo have an agent resolve it, run `teams-tui merge {session}` and then `teams-tui apply {session}`."
     return problem + remedy * problem.startswith("Conflict")

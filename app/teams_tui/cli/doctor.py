@@ -9,6 +9,7 @@ from teams_tui.config.context import Context
 from teams_tui.config.models import PROVIDERS
 from teams_tui.engines.programs import programs
 from teams_tui.schema.base import UserError
+from teams_tui.session.repos import repository
 
 from .output import say
 from .status import OK
@@ -52,14 +53,18 @@ def doctor(arguments: Namespace) -> int:
         sandbox = _row(backend != "none", backend, sandbox_advice(backend))
     except UserError as error:
         sandbox = _row(False, context.settings.sandbox, str(error))
-    git, in_repository = shutil.which("git"), (context.project / ".git").exists()
+    git = shutil.which("git")
+    try:
+        project = _row(True, "repository", str(repository(context.project).root))
+    except UserError as error:
+        project = _row(False, "repository", str(error))
     lines = [
         *("Models", *_models(context, choices), ""),
         *("Engines", _row(True, "builtin", "uses the models above"), *_engines(context), ""),
         *("Sandbox", sandbox, ""),
         "Project",
         _row(bool(git), "git", git or "install git 2.38 or later, for worktrees, diffs and undo"),
-        _row(in_repository, "repository", str(context.project) if in_repository else "run `git init` to get undo"),
+        project,
         "",
         f"Settings: {context.home.settings_file}",
         f"State:    {context.home.state}",

@@ -16,8 +16,8 @@ from teams_tui.rules.outcome import is_busy
 from teams_tui.rules.state import Group, State
 from teams_tui.schema.base import UserError
 from teams_tui.session.repos import project_of, ref_of, repository
-from teams_tui.session.review import Review, owners
-from teams_tui.session.site import slug
+from teams_tui.session.review import Review
+from teams_tui.session.site import remove_temp, slug
 from teams_tui.session.worktrees import worktrees_of
 from teams_tui.workspace.git.worktree import size
 
@@ -39,7 +39,9 @@ def prune(arguments: Namespace) -> int:
     listings = [listing for listing in sessions.listings() if listing.status != "unreadable"]
     items: list[Item] = []
     for id in [arguments.session] if arguments.session else [listing.id for listing in listings]:
-        with stored(id) as (state, _):
+        with stored(id) as (state, journal):
+            if not state.live and not arguments.dry_run:
+                remove_temp(journal.folder)
             items += _worktrees(context, state)
             if arguments.refs:
                 items += _refs(context, state)
@@ -62,10 +64,15 @@ def _megabytes(count: int) -> str:
     return f"{count / 1e6:,.1f} MB"
 
 
+def _owners(group: Group, state: State) -> list[str]:
+    """Not only those with recorded work: a kill may have come while a worktree was being made."""
+    return [group.id, *(a.address for a in state.agents.values() if a.group is group)] if group.worktree else []
+
+
 def _worktrees(context: Context, state: State) -> Iterator[Item]:
     folder = worktrees_of(context, state)
     for group in state.groups.values():
-        for path in (folder / slug(owner) for owner in owners(group) if group.worktree):
+        for path in (folder / slug(owner) for owner in _owners(group, state)):
             if path.exists():
                 repo = repository(project_of(group, context.project))
                 try:

@@ -7,8 +7,9 @@ from contextlib import closing, contextmanager
 from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import is_live
 from teams_tui.rules import outcome
-from teams_tui.rules.state import Agent, State
+from teams_tui.rules.state import Agent, State, listed
 from teams_tui.rules.team.audit import verify_audit
+from teams_tui.rules.work import awaits_review
 from teams_tui.schema.base import UserError
 from teams_tui.session import store, transcript
 
@@ -32,6 +33,11 @@ def print_result(state: State, *, as_json: bool) -> None:
         say_json(outcome.result(state))
     elif account := transcript.account(state):
         say(account)
+    if waiting := [group.id for group in state.groups.values() if awaits_review(group, state)]:
+        note(
+            f"The changes of {listed(waiting)} are not in your files yet. "
+            f"Read them with `teams-tui diff {state.id}`, and take them with `teams-tui apply {state.id}`."
+        )
     if outcome.status(state) == "interrupted":
         higher = " with a higher --max-cost or --max-tokens" if outcome.is_paused(state) else ""
         note(f"Interrupted: {state.stop_reason}. Continue with `teams-tui resume {state.id}`{higher}.")

@@ -15,7 +15,7 @@ from teams_tui.rules.leader.state import GUEST, leader_of
 from teams_tui.rules.state import LEADER
 from teams_tui.rules.turns import check_message
 from teams_tui.schema.base import UserError
-from teams_tui.schema.commands.user import ChooseModel, Retry, Say, StartMerge
+from teams_tui.schema.commands.user import Retry, Say, StartMerge
 from teams_tui.schema.events.session import SessionKind
 from teams_tui.schema.limits import MESSAGE_BYTES
 from teams_tui.schema.plan import BUILT_IN, ResolvedRun
@@ -48,6 +48,8 @@ class Cast:
         engine = arguments.engine or usual
         self.engine = None if engine == BUILT_IN == usual else engine
         self.model = context.asked_model(arguments.model) or (context.settings.model if engine == usual else None)
+        if self.model and engine == BUILT_IN:
+            context.models.split(self.model)
 
     def settle(self, attempt: Callable[[], T]) -> T:
         """Do what may turn out to need a model."""
@@ -151,13 +153,17 @@ def resume(arguments: Namespace, *, merging: bool = False) -> int:
         agent for agent in state.agents.values() if agent.working or (agent.group and agent.group.id in state.active)
     ]
     cast = {(agent.profile.engine, agent.profile.model) for agent in agents if agent.profile.engine != GUEST}
+    if arguments.model:
+        cast = cast - {(state.engine or BUILT_IN, state.model)} | {(state.engine or BUILT_IN, arguments.model)}
+    if arguments.engine not in (None, state.engine or BUILT_IN):
+        raise UserError("A session keeps its engine. Start a new one to use another.")
     if arguments.headless and not arguments.detach:
         preflight.warm_up(context, arguments.forks, cast)
     preflight.confirm(context, cast)
 
     async def begin(session: Session) -> None:
         if arguments.model and arguments.model != state.model:
-            await session.send(ChooseModel(model=arguments.model, remember=False))
+            session.core.record(planning.model_chosen(context, arguments.model, state.engine))
         if leader and not leader.working and leader.ending and leader.ending.error and not leader.ending.cancelled:
             await session.send(Retry(target=LEADER))
         if to_merge:
@@ -176,7 +182,8 @@ def host(hosting: Hosting) -> int:
         from .demo import demo
 
         return demo(arguments)
-    arguments.session, arguments.model = ended.session, None
+    arguments.session = ended.session
+    arguments.model = arguments.engine = arguments.max_cost = arguments.max_tokens = None
     if is_live(shelf().find(ended.session)):
         from .attaching import attach
 

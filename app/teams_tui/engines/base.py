@@ -21,6 +21,16 @@ class Abilities(NamedTuple):
     announces_tools: bool = False
     """It awaits `begin_tool` and `may_write` before it acts, so its changes can be told from the user's."""
 
+    def lacks(self) -> list[str]:
+        """What the user cannot count on, in words."""
+        gaps = (
+            (self.steers, "messages wait for the end of its reply"),
+            (self.ends_turn, "it may make a request after its turn has ended"),
+            (self.usage_per_request, "the budget is checked only between prompts"),
+            (self.resumes, "after a stop it starts afresh"),
+        )
+        return [words for able, words in gaps if not able]
+
 
 class Host(Protocol):
     """The core, as one agent's engine sees it."""

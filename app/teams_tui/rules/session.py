@@ -48,9 +48,10 @@ def _(event: ev.BudgetSet, state: State) -> None:
 
 @fold.register
 def _(event: ev.ModelChosen, state: State) -> None:
+    """Agents that were on the session's model move with it, from their next child on."""
     engine = state.engine or BUILT_IN
     for agent in state.agents.values():
-        if (agent.profile.engine, agent.profile.model) == (engine, state.model):
+        if (agent.profile.engine, agent.profile.model) == (engine, state.model) != (BUILT_IN, None):
             agent.profile = agent.profile._replace(model=event.model)
     state.model, state.engine, state.payer = event.model, event.engine, event.payer
 

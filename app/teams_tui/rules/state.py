@@ -7,7 +7,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.events.agent import WaitsOn
 from teams_tui.schema.events.session import ApprovalAsked, SessionKind
 from teams_tui.schema.events.work import Change, WorkApplied, WriteBegan, WriteEnded
-from teams_tui.schema.plan import Access
+from teams_tui.schema.plan import SUMMARY, Access
 from teams_tui.schema.roles import Role
 from teams_tui.schema.usage import Budget, Usage
 
@@ -177,7 +177,9 @@ class State:
             return matches[0]
         if matches:
             raise UserError(f"{name!r} could mean {listed([a.address for a in matches])}.")
-        raise UserError(f"Nobody is called {name!r}. There are: {listed([a.id for a in agents]) or 'no agents yet'}.")
+        raise UserError(
+            f"Nobody is called {name!r}. There are: {listed([a.id for a in agents if a.id != SUMMARY]) or 'no agents yet'}."
+        )
 
 
 def listed(names: list[str], most: int = 40) -> str:

@@ -197,7 +197,8 @@ def answer(agent: Agent, tx: Tx, call_id: str, name: str, reply: ToolReply) -> T
 
 @handle.register
 def _(command: Compact, tx: Tx) -> str:
-    tx.emit(ev.Spent(agent=command.agent, usage=command.usage))
+    if command.usage.requests:
+        tx.emit(ev.Spent(agent=command.agent, usage=command.usage))
     if not (agent := current(command, tx.state)):
         return ""
     tx.emit(ev.Forgot(agent=agent.address))

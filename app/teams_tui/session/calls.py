@@ -35,8 +35,8 @@ class CoreCalls:
 
     async def answer(self, call: Call) -> ToolReply:
         agent = self._agent
-        # After a resume, the call may be one that is still being awaited.
-        if isinstance(agent, Leader) and call.id in agent.awaits:
+        # After a resume, the call may be one that is still awaited, or was answered while the child started.
+        if isinstance(agent, Leader) and call.id in agent.calls:
             return await self._await(agent, call)
         try:
             reply = await self._take(call)

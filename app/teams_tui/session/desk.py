@@ -36,13 +36,13 @@ async def carry_out(command: UserCommand, parts: Parts) -> str | None:
 @carry_out.register
 async def _(command: user.Say, parts: Parts) -> None:
     if command.to == LEADER and not leader_of(parts.core.state):
-        await _appoint(parts, parts.core.state.model)
+        await _appoint(parts)
     parts.core.execute(command)
 
 
-async def _appoint(parts: Parts, model: str | None) -> None:
+async def _appoint(parts: Parts) -> None:
     try:
-        appointed = await run_sync(planning.appointment, parts.context, model, parts.core.state.engine)
+        appointed = await run_sync(planning.appointment, parts.context, parts.core.state.model, parts.core.state.engine)
     except ModelNeeded:
         raise UserError("Choose a model first, with /model.") from None
     _require(await run_sync(Trust, parts.context, appointed.role), parts, "Start teams-tui with --trust to use it.")
@@ -73,10 +73,8 @@ async def _(command: user.ChooseModel, parts: Parts) -> None:
     context, model, engine = parts.context, command.model.strip(), parts.core.state.engine
     await run_sync(confirm, context, {(engine or BUILT_IN, model)}, abandon_on_cancel=True)
     parts.core.record(planning.model_chosen(context, model, engine))
-    if command.remember and not engine:
+    if not engine:
         await run_sync(lambda: context.remembered.remember(model=model))
-    if leader_of(parts.core.state):
-        await _appoint(parts, model)
 
 
 @carry_out.register

@@ -78,6 +78,9 @@ class Driver:
         place = await parts.workspaces.enter(agent)
         confinement = await parts.site.confine(agent, place.root, place.cwd)
         engine = await parts.engines.get(agent.profile.engine)
+        if (lacks := engine.abilities.lacks()) and agent.profile.engine not in parts.introduced:
+            parts.introduced.add(agent.profile.engine)
+            self._core.record(Noticed(text=f"On {agent.profile.engine}, {'; '.join(lacks)}."))
         self._announced = engine.abilities.announces_tools
         host = AgentHost(parts, agent, confinement.cwd, announces_tools=self._announced)
         try:

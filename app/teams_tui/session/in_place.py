@@ -9,11 +9,12 @@ from anyio.to_thread import run_sync
 
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, State
+from teams_tui.rules.work import owner_of
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.events.work import WriteBegan, WriteEnded
 
 from .core import Core
-from .repos import as_changes, is_within, owner_of, project_of, ref_of, repository
+from .repos import as_changes, is_within, kept_name, project_of, ref_of, repository
 
 
 class InPlace:
@@ -32,7 +33,7 @@ class InPlace:
             return
         async with self._locks[agent.address]:
             await self._end(agent)
-            commit = await run_sync(lambda: repository(root).snapshot(ref_of(state.id, "files")))
+            commit = await run_sync(_snapshot, root, state, path)
             only = path and os.path.relpath(path, root)
             self._core.record(WriteBegan(owner=owner_of(agent), agent=agent.address, commit=commit, only=only))
 
@@ -51,21 +52,28 @@ class InPlace:
             self._core.record(await ended(began, self._core.state, self._project))
 
 
+def _snapshot(root: Path, state: State, path: str | None) -> str:
+    return repository(root).snapshot(ref_of(state.id, "files"), filter(None, [kept_name(root, path)]))
+
+
 async def ended(began: WriteBegan, state: State, project: Path) -> WriteEnded:
     """What a write has changed by now."""
     agent = state.agents[began.agent]
     root = project_of(agent.group, project)
-    after = await run_sync(lambda: repository(root).snapshot(ref_of(state.id, "files")))
+    after = await run_sync(_snapshot, root, state, began.only and str(root / began.only))
+    uncertain = began.agent in state.work[began.owner].cut_short
     found = await run_sync(repository(root).changes, began.commit, after) if after != began.commit else []
     others = [task for task in state.agents.values() if isinstance(task, Task) and _wrote_since(task, began, state)]
 
     def is_mine(path: str) -> bool:
         if began.only:
             return path == began.only
-        return is_within(agent, root, path) or not any(is_within(other, root, path) for other in others)
+        return is_within(agent, root, path) or not (uncertain or any(is_within(other, root, path) for other in others))
 
     changes = tuple(change for change in as_changes(found, agent, root) if is_mine(change.path))
-    return WriteEnded(owner=began.owner, agent=began.agent, before=began.commit, after=after, changes=changes)
+    return WriteEnded(
+        owner=began.owner, agent=began.agent, before=began.commit, after=after, changes=changes, uncertain=uncertain
+    )
 
 
 def _wrote_since(task: Task, began: WriteBegan, state: State) -> bool:

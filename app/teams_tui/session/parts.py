@@ -23,3 +23,5 @@ class Parts:
     """Whether the user has approved, in advance, whatever plans and the project ask for."""
     back_offs: defaultdict[str, BackOff] = field(default_factory=lambda: defaultdict(BackOff))
     """By provider."""
+    introduced: set[str] = field(default_factory=set)
+    """The engines whose limits the user has been told."""

@@ -5,7 +5,6 @@ from collections.abc import Set
 from pathlib import Path
 
 from teams_tui.config.context import Context
-from teams_tui.config.home import project_root
 from teams_tui.config.resolver import trust_needs
 from teams_tui.engines.forks import Forks
 from teams_tui.engines.programs import ONLY_TASKS, Program
@@ -15,6 +14,8 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES, MemberPlan, ResolvedRun, ResolvedTeam, TaskPlan
 from teams_tui.schema.roles import Role
 from teams_tui.workspace.sandbox import choose_sandbox
+
+from .repos import project_of_folder, repository
 
 Resolved = ResolvedRun | ResolvedTeam
 Cast = Set[tuple[str, str | None]]
@@ -33,8 +34,8 @@ def cast_of(resolved: Resolved) -> Cast:
 
 def check(context: Context, resolved: Resolved) -> None:
     """Raise if the plan cannot start on this machine."""
-    if resolved.plan.worktree and not (project_root(Path(resolved.cwd)) / ".git").exists():
-        raise UserError(f"{resolved.cwd} is not a git repository, which `worktree: true` needs. Run `git init` there.")
+    if resolved.plan.worktree:
+        repository(project_of_folder(Path(resolved.cwd), context.project))
     if context.settings.sandbox != "auto":
         choose_sandbox(context.settings.sandbox)
     confirm(context, cast_of(resolved))

@@ -1,11 +1,11 @@
 """Which repository a run or team works on, and whose work is whose."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teams_tui.config.home import project_root
-from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, Group
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events.work import Change
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 def project_of(group: Group | None, project: Path) -> Path:
     """The checkout that a group works on: the session's, unless its `cwd` leads to another."""
-    if not group:
-        return project
-    own = project_root(Path(group.cwd))
+    return project_of_folder(Path(group.cwd), project) if group else project
+
+
+def project_of_folder(cwd: Path, project: Path) -> Path:
+    own = project_root(cwd)
     return project if own.is_relative_to(project) and not (own / ".git").exists() else own
 
 
@@ -38,9 +40,9 @@ def ref_of(session: str, *parts: str) -> str:
     return ref_name(session, *parts)
 
 
-def owner_of(agent: Agent) -> str:
-    """A task's files are its own; a team's are shared."""
-    return agent.group.id if agent.group and not isinstance(agent, Task) else agent.address
+def kept_name(root: Path, path: str | None) -> str | None:
+    """A file that an agent writes by name is saved even if git ignores it, unless it is one that holds secrets."""
+    return os.path.relpath(path, root) if path and not Path(path).name.startswith(".env") else None
 
 
 def is_within(agent: Agent, root: Path, path: str) -> bool:

@@ -1,110 +1,120 @@
 """What a task, run or team changed: as a patch, into the user's files, and back out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
-from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import Agent, Group, State, listed
+from teams_tui.rules.graph.state import Run, Task
+from teams_tui.rules.state import Group, State, listed
+from teams_tui.rules.work import Target, group_of, owner_of, works_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.work import WorkApplied, WorkUndone
 
-from .in_place import ended
-from .repos import owner_of, project_of, ref_of, repository
+from . import spans
+from .repos import project_of, ref_of
+from .spans import Conflicting, Span
 
 if TYPE_CHECKING:
     from teams_tui.workspace.git import Repository
 
-Target = Agent | Group
-
-
-class Conflicting(UserError):
-    def __init__(self, words: str) -> None:
-        super().__init__(f"Conflict: {words} Nothing was changed.")
-
-
-def heads(group: Group, state: State) -> list[str]:
-    """The commits that together hold a worktree group's finished work."""
-    owners = [group.id]
-    if isinstance(group, Run):
-        done = [task for task in group.tasks.values() if task.outcome == "completed"]
-        owners = [task.address for task in done if all(fed.outcome != "completed" for fed in task.feeds)]
-    return list(dict.fromkeys(commit for id in owners if (work := state.work.get(id)) and (commit := work.commit)))
-
 
 class Review:
+    """Outside a repository nothing was recorded, which each of these says by raising."""
+
     def __init__(self, context: Context, state: State) -> None:
         self._project = context.project
         self._state = state
 
     async def patch(self, target: Target) -> bytes:
-        if not (span := await self._span(target)):
-            return b""
-        return await run_sync((await self._repo(target)).diff, *span)
+        repo = await self._repo(target)
+        span = await self._span(target, alone=True)
+        return await run_sync(repo.diff, *span) if span else b""
 
     async def apply(self, target: Target, record: Callable[[Event], None]) -> str:
         from teams_tui.workspace.git import Conflict
 
-        owner, group = _owner(target), _group(target)
-        if not (span := await self._span(target)):
+        owner, repo = owner_of(target), await self._repo(target)
+        span = await self._span(target)
+        if not span or span.before == span.after:
             return f"Nothing to apply: {owner} has no finished changes."
-        repo = await self._repo(target)
+        rest = await self._rest_of(span, target) if _is_isolated(target) else span
         try:
-            applied = await run_sync(repo.apply, *span, ref_of(self._state.id, "applied"))
+            applied = await run_sync(repo.apply, *rest, ref_of(self._state.id, "applied"))
         except Conflict as error:
             raise Conflicting(str(error)) from None
         if not applied.files:
-            where = "already applied" if group and group.worktree else "already in your files"
+            where = "already applied" if _is_isolated(target) else "already in your files"
             return f"Nothing to apply: the changes of {owner} are {where}."
-        record(WorkApplied(owner=owner, before=applied.before, after=applied.after, files=applied.files))
+        record(
+            WorkApplied(owner=owner, source=span.after, before=applied.before, after=applied.after, files=applied.files)
+        )
         return f"Applied {_files(applied.files)}, uncommitted."
 
+    async def _rest_of(self, span: Span, target: Target) -> Span:
+        """What `span` adds to the earlier applies of its group. Work that was redone would conflict with those."""
+        group, repo = group_of(target), await self._repo(target)
+        assert group
+        earlier = [done.source for work in works_of(group, self._state).values() for _, done in work.applied]
+        if not earlier:
+            return span
+        had = await run_sync(repo.merge, earlier)
+        wanted = await run_sync(repo.merge, [had.commit, span.after])
+        if had.conflicts or wanted.conflicts or not await run_sync(repo.is_applied, span.before, had.commit):
+            return span
+        return Span(had.commit, wanted.commit)
+
     async def undo(self, target: Target, record: Callable[[Event], None]) -> str:
-        group, state = _group(target), self._state
-        if group and group.worktree:
-            works = [(owner, state.work[owner]) for owner in owners(target) if owner in state.work]
-            applies = sorted((seq, owner, done) for owner, work in works for seq, done in work.applied)
-            spans = [(owner, done.before, done.after) for _, owner, done in reversed(applies)]
+        state, repo, ref = self._state, await self._repo(target), ref_of(self._state.id, "before-undo")
+        restored: set[str] = set()
+        skipped: set[str] = set()
+        if _is_isolated(target):
+            applies = [each for work in works_of(target, state).values() for each in work.applied]
+            steps = [(done.owner, Span(done.before, done.after)) for _, done in sorted(applies, key=lambda e: -e[0])]
         elif state.live and any(target in (agent, agent.group) for agent in state.working.values()):
-            raise UserError(f"{_owner(target)} is still working in your files. Cancel it first.")
+            raise UserError(f"{owner_of(target)} is still working in your files. Cancel it first.")
         else:
-            spans = [(_owner(target), *span)] if (span := await self._span(target)) else []
-        restored: list[str] = []
-        skipped: list[str] = []
-        for owner, before, after in spans:
-            ref = ref_of(state.id, "before-undo")
-            undone = await run_sync((await self._repo(target)).undo, before, after, ref)
+            writes = await spans.writes_in_place(target, state, self._project)
+            shared = await run_sync(spans.shared_files, repo, writes)
+            span = await run_sync(spans.in_place, repo, writes, shared)
+            steps, skipped = [(owner_of(target), span)] if span else [], set(shared)
+        for owner, span in steps:
+            undone = await run_sync(repo.undo, *span, ref)
             record(WorkUndone(owner=owner, ref=ref, restored=undone.restored, skipped=undone.skipped))
-            restored += undone.restored
-            skipped += undone.skipped
+            restored.update(undone.restored)
+            skipped.update(undone.skipped)
         words = [
-            restored and f"Restored {_files(restored)}. Your files from just before are saved at {ref}.",
-            skipped and f"Skipped {_files(skipped)}, changed since.",
+            f"Restored {_files(restored)}. Your files from just before are saved at {ref}." * bool(restored),
+            f"Skipped {_files(skipped)}, which may hold edits of yours." * bool(skipped),
         ]
-        return (
-            " ".join(each for each in words if each)
-            or f"Nothing to undo: no change of {_owner(target)} is in your files."
-        )
+        return " ".join(filter(None, words)) or self._nothing_to_undo(target)
+
+    def _nothing_to_undo(self, target: Target) -> str:
+        group, owner = group_of(target), owner_of(target)
+        others = works_of(group, self._state).items() if group and group.worktree else ()
+        if applied := [other for other, work in others if work.applied and other != owner]:
+            return f"Nothing to undo: {owner} was not applied by itself, but {listed(applied)} was."
+        return f"Nothing to undo: no change of {owner} is in your files."
 
     async def is_applied(self, group: Group) -> bool:
         """Whether the user's files hold all that a worktree group changed, unfinished tasks included."""
-        unfinished = (
-            [task for task in group.tasks.values() if task.outcome != "completed"] if isinstance(group, Run) else []
-        )
+        tasks = group.tasks.values() if isinstance(group, Run) else ()
+        targets: list[Target] = [group, *(task for task in tasks if task.outcome != "completed")]
         repo = await self._repo(group)
         try:
-            spans = [await self._span(group), *[await self._span(task) for task in unfinished]]
+            found = [await self._span(target) for target in targets]
         except Conflicting:
             return False
-        return all([await run_sync(repo.is_applied, *span) for span in spans if span])
+        return all([await run_sync(repo.is_applied, *span) for span in found if span])
 
     def merge_plan(self, target: Target) -> dict[str, Any]:
         """A run that starts from the user's files with the group's changes merged in, conflicts and all."""
-        if not (group := _group(target)) or not group.worktree:
+        if not (group := group_of(target)) or not group.worktree:
             raise UserError("Only work done in worktrees can be merged.")
+        if isinstance(target, Task) and target.outcome != "completed":
+            raise UserError(f"Only completed work can be merged. Retry {target.id} first.")
         prompt = (
             "Resolve the merge conflicts so that what each side meant to do is kept. "
             "Change nothing else, and say how you resolved each."
@@ -114,52 +124,20 @@ class Review:
         return {"name": f"merge {group.id}", "worktree": True, "base": group.id, "cwd": cwd, "tasks": [task]}
 
     async def _repo(self, target: Target) -> "Repository":
-        return await run_sync(repository, project_of(_group(target), self._project))
+        return await spans.repository_of(target, self._project)
 
-    async def _span(self, target: Target) -> tuple[str, str] | None:
-        """Two commits whose difference is the target's changes."""
-        group = _group(target)
-        if not (group and group.worktree):
-            return await self._span_in_place(target)
-        if not (work := self._state.work.get(_owner(target))):
-            return None
-        if not isinstance(target, Run):
-            return (work.base, work.commit) if work.commit else None
-        if not (commits := heads(target, self._state)):
-            return None
-        merged = await run_sync((await self._repo(target)).merge, [work.base, *commits])
-        if merged.conflicts:
-            raise Conflicting(f"The tasks of {target.id} changed the same lines of {listed(list(merged.conflicts))}.")
-        return work.base, merged.commit
-
-    async def _span_in_place(self, target: Target) -> tuple[str, str] | None:
-        state = self._state
-        works = [state.work[owner] for owner in owners(target) if owner in state.work]
-        writes = [write for _, write in sorted((each for work in works for each in work.writes), key=lambda e: e[0])]
-        writes += [await ended(began, state, self._project) for work in works for began in list(work.writing.values())]
-        first = {change.path: write.before for write in reversed(writes) for change in write.changes}
-        last = {change.path: write.after for write in writes for change in write.changes}
-        if not last:
-            return None
-        repo = await self._repo(target)
-        before = await run_sync(repo.overlay, writes[0].before, first)
-        return before, await run_sync(repo.overlay, before, last)
+    async def _span(self, target: Target, *, alone: bool = False) -> Span | None:
+        if _is_isolated(target):
+            return await spans.in_worktrees(target, self._state, self._project, alone=alone)
+        writes = await spans.writes_in_place(target, self._state, self._project)
+        return await run_sync(spans.in_place, await self._repo(target), writes)
 
 
-def owners(target: Target) -> list[str]:
-    """All under whose names the target's work is kept."""
-    tasks = target.tasks.values() if isinstance(target, Run) else ()
-    return [_owner(target), *(task.address for task in tasks)]
+def _is_isolated(target: Target) -> bool:
+    group = group_of(target)
+    return group is not None and group.worktree
 
 
-def _group(target: Target) -> Group | None:
-    return target if isinstance(target, Group) else target.group
-
-
-def _owner(target: Target) -> str:
-    return target.id if isinstance(target, Group) else owner_of(target)
-
-
-def _files(paths: Sequence[str]) -> str:
-    names = list(dict.fromkeys(paths))
+def _files(paths: Iterable[str]) -> str:
+    names = sorted(paths)
     return f"{len(names)} file{'s' * (len(names) != 1)} ({listed(names, most=10)})"

@@ -43,7 +43,7 @@ class Session:
         self, context: Context, journal: Journal, state: State, forks: Forks, tasks: TaskGroup, *, trusting: bool
     ) -> None:
         self.core = Core(journal, state, self._react)
-        site = Site(context, state, journal.folder.name)
+        site = Site(context, state, journal.folder)
         workspaces = Workspaces(context, self.core, self._start)
         self.parts = Parts(context, self.core, site, workspaces, Engines(context, forks, tasks), trusting)
         self.warden = Warden(site.mark)

@@ -23,16 +23,29 @@ from teams_tui.workspace.secrets import project_secrets, secrets_in
 
 from .repos import project_of
 
+_TEMP_LINK = "temp"
+
+
+def remove_temp(folder: Path) -> None:
+    """Remove the temporary files of a session's commands, also those that a kill left behind."""
+    if (link := folder / _TEMP_LINK).is_symlink():
+        shutil.rmtree(link.readlink(), ignore_errors=True)
+        link.unlink()
+
 
 class Site:
-    def __init__(self, context: Context, state: State, session: str) -> None:
-        self.mark = f"{session}.{os.getpid()}"
+    def __init__(self, context: Context, state: State, folder: Path) -> None:
+        self.mark = f"{folder.name}.{os.getpid()}"
         """Of this launch alone: the last one's processes may still be being ended."""
         self._context = context
         self._state = state
         self._surveyed: tuple[int, Backend, frozenset[str]] | None = None
         self._surveying = anyio.Lock(fast_acquire=True)
+        self._folder = folder
+        remove_temp(folder)
+        # Not in the session's folder, which commands cannot see and whose path is too long for sockets.
         self._temp = Path(tempfile.mkdtemp(prefix="teams-tui-"))
+        (folder / _TEMP_LINK).symlink_to(self._temp)
         self._cache = context.home.cache(context.project)
 
     @cached_property
@@ -40,7 +53,7 @@ class Site:
         return allowed_environment(self._context.environ, self._context.settings.pass_env)
 
     def close(self) -> None:
-        shutil.rmtree(self._temp, ignore_errors=True)
+        remove_temp(self._folder)
 
     async def _survey(self) -> tuple[Backend, frozenset[str]]:
         """The project's secrets are read again for each new run or team."""

@@ -9,13 +9,14 @@ import anyio
 from teams_tui.config.context import Context
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, Group
+from teams_tui.rules.work import owner_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.events.work import WriteBegan
 
 from .core import Core
 from .in_place import InPlace
-from .repos import owner_of, project_of
+from .repos import project_of
 from .worktrees import Worktrees
 
 # A worktree is saved this long after a write, so that the console shows its changes and a crash finds them on a ref.
@@ -53,11 +54,14 @@ class Workspaces:
 
     async def set_up(self, agent: Agent, run: Callable[[str], Awaitable[None]]) -> None:
         if (group := _worktree_group(agent)) and (command := group.setup):
-            await self._worktrees.set_up(owner_of(agent), lambda: run(command))
+            await self._worktrees.set_up(agent, lambda: run(command))
 
     async def before_writing(self, agent: Agent, path: str | None = None) -> None:
-        if agent.profile.access == "write" and not _worktree_group(agent):
-            await self._in_place.begin(agent, path)
+        if not _worktree_group(agent):
+            if agent.profile.access == "write":
+                await self._in_place.begin(agent, path)
+        elif path:
+            self._worktrees.note_write(agent, path)
 
     def after_writing(self, agent: Agent) -> None:
         """Save in the background, while the model thinks."""

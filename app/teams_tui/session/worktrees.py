@@ -11,14 +11,16 @@ from anyio.to_thread import run_sync
 from teams_tui.config.context import Context
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Agent, Group, State, listed
+from teams_tui.rules.work import owner_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events import work as ev
 from teams_tui.schema.events.session import Noticed
+from teams_tui.workspace.threads import in_thread
 
 from .core import Core
-from .repos import as_changes, owner_of, project_of, ref_of, repository
-from .review import heads
+from .repos import as_changes, kept_name, project_of, ref_of, repository
 from .site import slug
+from .spans import heads
 
 
 def worktrees_of(context: Context, state: State) -> Path:
@@ -80,18 +82,30 @@ class Worktrees:
 
     async def _base(self, group: Group) -> str:
         async with self._locks[f"base of {group.id}"]:
-            if group.id not in self.based:
+            # Work that has been applied would pass for the user's own, and be missing once it was undone.
+            keeps = group.id in self._state.work and any(work.applied for work in self._state.work.values())
+            if group.id not in self.based and not keeps:
                 repo = repository(project_of(group, self._context.project))
                 commit = await run_sync(repo.snapshot, ref_of(self._state.id, "files"))
                 self._core.record(ev.WorkBased(owner=group.id, commit=commit))
                 self.based.add(group.id)
         return self._state.work[group.id].base
 
-    async def set_up(self, owner: str, run: Callable[[], Awaitable[None]]) -> None:
+    async def set_up(self, agent: Agent, run: Callable[[], Awaitable[None]]) -> None:
+        """What the command makes is nobody's work."""
+        owner, repo = owner_of(agent), repository(project_of(agent.group, self._context.project))
         async with self._locks[owner]:
-            if not self._state.work[owner].set_up:
-                await run()
+            if (work := self._state.work[owner]).path and not work.set_up:
+                try:
+                    await run()
+                finally:
+                    await in_thread(repo.disown_changes, Path(work.path))
                 self._core.record(ev.WorktreeSetUp(owner=owner))
+
+    def note_write(self, agent: Agent, path: str) -> None:
+        work = self._state.work[owner_of(agent)]
+        if work.path and (name := kept_name(Path(work.path), path)):
+            repository(project_of(agent.group, self._context.project)).save_too(Path(work.path), name)
 
     async def save(self, agent: Agent, *, remove: bool) -> str | None:
         """Save the agent's worktree, if it has one. Returns why that failed, in which case the worktree stays."""

@@ -11,15 +11,16 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model, ModelRequestParameters
 
-from teams_tui.schema.limits import cut
 from teams_tui.schema.usage import Usage
 
 from .conversation import CHARACTERS_PER_TOKEN, Conversation
 from .request import overflowed, request, usage_of
 
 _FULL = 0.8
+# Where instructions and task alone nearly fill the window, compacting after every step would get nowhere.
+_LEAST_GROWTH = 0.15
 _TRIES = 4
-_TOOL_BYTES = 2_000
+_TOOL_CHARACTERS = 2_000
 _INSTRUCTIONS = """\
 Below is an agent's conversation, which has grown too long. Write the notes that the agent needs to carry on without \
 it: what it has learned and decided, which files it changed, what it promised to whom, what failed, and what is left \
@@ -27,18 +28,22 @@ to do. Keep names, paths and numbers exact. Write only the notes."""
 
 
 def is_due(conversation: Conversation, window: int | None) -> bool:
-    return window is not None and conversation.tokens > window * _FULL and can_help(conversation)
-
-
-def can_help(conversation: Conversation) -> bool:
-    return len(conversation.messages) > 1
+    if not window or conversation.first_tokens is None:
+        return False
+    return conversation.tokens > max(window * _FULL, conversation.first_tokens + window * _LEAST_GROWTH)
 
 
 async def summarize(conversation: Conversation, model: Model, window: int | None) -> tuple[str, Usage] | Exception:
-    """The notes, followed by whatever the model has not yet answered."""
+    """Notes, followed by what the model has yet to answer."""
     *earlier, latest = conversation.messages
-    transcript = "\n\n".join(map(_render, earlier))
-    room = min(len(transcript), window * CHARACTERS_PER_TOKEN // 2 if window else len(transcript))
+    transcript = "\n\n".join(_render(message, _TOOL_CHARACTERS) for message in earlier)
+    news = _render(latest, None)
+    # The window may be unknown or wrong, but what is here now does not fit in it.
+    fits = min(window or conversation.tokens, conversation.tokens) * CHARACTERS_PER_TOKEN
+    news = _ends(news, max(fits // 3, _TOOL_CHARACTERS))
+    if not earlier:
+        return news, Usage()
+    room = min(len(transcript), max(fits // 2, 4 * _TOOL_CHARACTERS))
     parameters = ModelRequestParameters(instruction_parts=[InstructionPart(_INSTRUCTIONS)])
     for _ in range(_TRIES):
         outcome = await request(model, [ModelRequest.user_text_prompt(_ends(transcript, room))], parameters)
@@ -48,16 +53,17 @@ async def summarize(conversation: Conversation, model: Model, window: int | None
     if isinstance(outcome, Exception):
         return outcome
     notes = (outcome.text or "").strip() or _ends(transcript, room // 4)
-    usage = usage_of(outcome, room // CHARACTERS_PER_TOKEN)
-    return f"{notes}\n\n=== NEW SINCE THEN ===\n{_render(latest)}", usage
+    return f"{notes}\n\n=== NEW SINCE THEN ===\n{news}", usage_of(outcome, room // CHARACTERS_PER_TOKEN)
 
 
-def _ends(text: str, room: int) -> str:
+def _ends(text: str, room: int | None) -> str:
     """The start holds the goal and earlier notes, and the end the present."""
-    return text if len(text) <= room else f"{text[: room // 4]}\n[…]\n{text[len(text) - room * 3 // 4 :]}"
+    if room is None or len(text) <= room:
+        return text
+    return f"{text[: room // 4]}\n[cut: too long for your context]\n{text[len(text) - room * 3 // 4 :]}"
 
 
-def _render(message: ModelRequest | ModelResponse) -> str:
+def _render(message: ModelRequest | ModelResponse, tool_room: int | None) -> str:
     lines = []
     for part in message.parts:
         match part:
@@ -66,7 +72,7 @@ def _render(message: ModelRequest | ModelResponse) -> str:
             case TextPart():
                 lines.append(f"[agent] {part.content}")
             case ToolCallPart():
-                lines.append(cut(f"[call] {part.tool_name} {part.args}", _TOOL_BYTES))
+                lines.append(_ends(f"[call] {part.tool_name} {part.args}", tool_room))
             case ToolReturnPart():
-                lines.append(cut(f"[result of {part.tool_name}] {part.content}", _TOOL_BYTES))
+                lines.append(_ends(f"[result of {part.tool_name}] {part.content}", tool_room))
     return "\n".join(lines)

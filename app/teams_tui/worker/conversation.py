@@ -36,6 +36,8 @@ class Conversation:
         """Whether one of the last response's calls ended the turn."""
         self.tokens = 0
         """As the provider last counted, plus a guess at what came since."""
+        self.first_tokens: int | None = None
+        """The count at the first response."""
         for kind, fields in history:
             self._load(Event.types[kind].model_validate(fields))
 
@@ -74,6 +76,7 @@ class Conversation:
         self.unanswered = {call.id: call for call in calls_of(response)}
         self.begun, self.closed = set(), False
         self.tokens = response.usage.total_tokens or self.tokens
+        self.first_tokens = self.first_tokens or self.tokens
 
 
 def calls_of(response: ModelResponse) -> tuple[Call, ...]:

@@ -23,6 +23,7 @@ from .request import cause, flaw, may_pass, overflowed, request, usage_of
 from .tools import Toolbox
 
 _SAME_FAILURES = 5
+_COMPACTIONS_IN_A_ROW = 5
 _CODING_SPECS = {name: tool.spec() for name, tool in CODING_TOOLS.items()}
 _UNKNOWN = "The agent was stopped while this call ran, so its outcome is unknown. Check before you repeat it."
 
@@ -38,6 +39,8 @@ class Loop:
         self._toolbox = Toolbox(brief.confinement, parent)
         self._model, _ = connect(brief.endpoint, brief.stall_seconds)
         self._window = brief.endpoint.context_window or self._model.context_window
+        self._compactions = 0
+        """Since the last response."""
         self._failed_calls: Counter[tuple[str, str]] = Counter()
         specs = [*(_CODING_SPECS[name] for name in brief.coding_tools), *brief.core_tools]
         place = f"Your working directory is {brief.confinement.cwd}."
@@ -57,6 +60,7 @@ class Loop:
     async def turn(self, *, resuming: bool) -> str | None:
         """Returns why the turn failed, if it did."""
         self._failed_calls.clear()
+        self._compactions = 0
         self._conversation.closed |= not resuming
         self._parent.interrupted = False
         failures = 0
@@ -77,15 +81,21 @@ class Loop:
         """Make one request and act on the response. Returns the provider's error, if any."""
         if compaction.is_due(self._conversation, self._window):
             return await self._compact()
-        outcome = None
+        outcome, broken = None, list[ModelResponse]()
         with self._parent.interruptible():
-            outcome = await request(self._model, self._conversation.messages, self._parameters, self._parent.tell)
+            outcome = await request(
+                self._model, self._conversation.messages, self._parameters, self._parent.tell, broken
+            )
         if isinstance(outcome, ModelResponse):
+            self._compactions = 0
             await self._respond(outcome)
             await self._run_calls()
             return None
         await self._parent.tell(wire.Stream(kind="reset"))
-        if outcome and overflowed(outcome) and compaction.can_help(self._conversation):
+        for response in broken:
+            usage = usage_of(response, self._conversation.tokens)
+            await self._parent.tell(wire.Waste(usage=usage.model_copy(update={"requests": 0})))
+        if outcome and overflowed(outcome) and self._compactions < _COMPACTIONS_IN_A_ROW:
             return await self._compact()
         return outcome
 
@@ -98,9 +108,12 @@ class Loop:
             raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
 
     async def _compact(self) -> Exception | None:
-        outcome = await compaction.summarize(self._conversation, self._model, self._window)
-        if isinstance(outcome, Exception):
+        outcome = None
+        with self._parent.interruptible():
+            outcome = await compaction.summarize(self._conversation, self._model, self._window)
+        if not isinstance(outcome, tuple):
             return outcome
+        self._compactions += 1
         answer = await self._parent.ask(wire.Compact(summary=outcome[0], usage=outcome[1]))
         self._conversation = Conversation(())
         self._conversation.add_prompt(answer.text or "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 import anyio
@@ -9,6 +10,7 @@ from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.usage import RequestUsage
 
 from teams_tui.schema.limits import KIB, cut
 from teams_tui.schema.usage import Usage
@@ -55,8 +57,9 @@ async def request(
     history: Sequence[ModelMessage],
     parameters: ModelRequestParameters,
     tell: Callable[[wire.Message], Awaitable[None]] | None = None,
+    broken: list[ModelResponse] | None = None,
 ) -> ModelResponse | Exception:
-    """The whole response, or why there is none."""
+    """The whole response, or why there is none. If it fails or is cancelled midway, `broken` gets what had come."""
     outcome: ModelResponse | Exception
     merger = _Merger(tell) if tell else None
     async with anyio.create_task_group() as tasks:
@@ -64,10 +67,15 @@ async def request(
             tasks.start_soon(merger.run)
         try:
             async with model_request_stream(model, history, model_request_parameters=parameters) as stream:
-                async for event in stream:
-                    if merger:
-                        _show(event, merger)
-                outcome = _checked(stream.get(), model)
+                try:
+                    async for event in stream:
+                        if merger:
+                            _show(event, merger)
+                    outcome = _checked(stream.get(), model)
+                except BaseException:
+                    if broken is not None and (partial := stream.get()).parts:
+                        broken.append(partial)
+                    raise
         except Exception as error:
             outcome = error
         tasks.cancel_scope.cancel()
@@ -91,6 +99,8 @@ def _checked(response: ModelResponse, model: Model) -> ModelResponse:
     unsigned = "finish_reason" not in (response.provider_details or {}) and response.usage.unmeasured_requests
     if response.state == "incomplete" or unsigned:
         raise exceptions.ModelConnectionError(model.model_name, "the stream ended before the reply did")
+    # Anthropic refuses a history that holds a blank text block, though its models write them.
+    response.parts = [part for part in response.parts if not _is_blank(part)]
     seen: set[str] = set()
     for part in response.parts:
         if isinstance(part, messages.TextPart | messages.ThinkingPart):
@@ -102,6 +112,10 @@ def _checked(response: ModelResponse, model: Model) -> ModelResponse:
                 part.tool_call_id += "x"
             seen.add(part.tool_call_id)
     return response
+
+
+def _is_blank(part: messages.ModelResponsePart) -> bool:
+    return isinstance(part, messages.TextPart) and not (part.content.strip() or part.id or part.provider_details)
 
 
 def _sound(text: str) -> str:
@@ -122,21 +136,27 @@ def flaw(response: ModelResponse) -> str | None:
 
 
 def usage_of(response: ModelResponse, prompt_tokens: int) -> Usage:
-    """`prompt_tokens` is a guess, for servers that report nothing: no request may count as free."""
+    """`prompt_tokens` is a guess, for broken replies and servers that report nothing: no request may count as free."""
     used, dollars = response.usage, 0.0
-    written = (response.text or "") + "".join(str(call.args) for call in response.tool_calls)
-    tokens_in = used.input_tokens if used.total_tokens else prompt_tokens
-    tokens_out = used.output_tokens if used.total_tokens else 1 + len(written) // CHARACTERS_PER_TOKEN
+    if not used.total_tokens or response.state != "complete":
+        written = f"{response.thinking or ''}{response.text or ''}{[call.args for call in response.tool_calls]}"
+        used = RequestUsage(
+            input_tokens=used.input_tokens or prompt_tokens,
+            cache_read_tokens=used.cache_read_tokens,
+            cache_write_tokens=used.cache_write_tokens,
+            output_tokens=max(used.output_tokens, 1 + len(written) // CHARACTERS_PER_TOKEN),
+        )
+        response = replace(response, usage=used)
     with suppress(LookupError, ValueError):
         dollars = float(used.cost if used.cost is not None else response.cost().total_price)
     return Usage(
-        input_tokens=tokens_in,
-        output_tokens=tokens_out,
+        input_tokens=used.input_tokens,
+        output_tokens=used.output_tokens,
         cache_read_tokens=used.cache_read_tokens,
         cache_write_tokens=used.cache_write_tokens,
         requests=1,
         dollars=dollars,
-        unpriced_tokens=0 if dollars else tokens_in + tokens_out,
+        unpriced_tokens=0 if dollars else used.total_tokens,
     )
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from teams_tui.schema.base import UserError
 from teams_tui.workspace.git import ref_name
+from teams_tui.workspace.git.worktree import size
 from tests.support.git import commit_all, files_in, git, make_repository, put
 
 REF = ref_name("saved")
@@ -25,7 +26,7 @@ def add_submodule(root, source, path):
 def test_a_new_worktree_is_clean_and_leaves_no_trace(repo, root, base, tree):
     assert files_in(tree) == files_in(root)
     assert git(tree, "status", "--short") == ""
-    assert repo.worktree_size(tree) >= sum(len(content) for content, _ in files_in(root).values())
+    assert size(tree) >= sum(len(content) for content, _ in files_in(root).values())
     assert repo.save(tree, REF, "Nothing") == base
     repo.remove_worktree(tree)
     repo.remove_worktree(tree)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from teams_tui.rules import conduct
 from teams_tui.rules.graph import results
 from teams_tui.rules.graph.control import retry_tasks, send_note
+from teams_tui.rules.graph.state import descendants
 from teams_tui.rules.state import Group, State, listed
 from teams_tui.rules.team.control import prompt_member
 from teams_tui.rules.team.state import Team
@@ -72,7 +73,8 @@ def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
         case tools.CancelRun(node_id=str(task_id)) if task_id:
             task = results.find(leader, state, tool.run_id, task_id)
             conduct.cancel(task, tx, _CANCELLED)
-            if all(other.outcome or other is task for other in task.group.tasks.values()):
+            ending = {task, *descendants([task])}
+            if all(other.outcome or other in ending for other in task.group.tasks.values()):
                 unwatch(leader, tx, task.group)
                 return ToolReply(text=f"{task.id} is cancelled, and no other task of {task.group.id} is left to run.")
             return ToolReply(text=f"{task.id} is cancelled.")

@@ -8,6 +8,7 @@ from teams_tui.rules.tx import Tx, handle
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import StopAwaiting
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded, TurnStarted
+from teams_tui.schema.events.entries import Responded
 from teams_tui.schema.events.leader import AwaitBegan, AwaitEnded, LeaderHeld, Unwatched
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.tools.base import ToolReply
@@ -82,6 +83,13 @@ def _(leader: Leader, tx: Tx) -> str:
     if leader.requests >= _REQUESTS_PER_TURN and not leader.notes:
         tx.emit(TurnConcluded(agent=leader.address, error=f"it used {_REQUESTS_PER_TURN} replies without answering"))
     return "\n\n".join(notes.deliver(leader, tx))
+
+
+@conduct.hear.register
+def _(leader: Leader, tx: Tx, response: Responded, final: bool) -> None:
+    """With work under way the leader may well have nothing to say yet."""
+    if final and not (response.text.strip() or leader.ending or leader.notes or tx.state.active):
+        tx.emit(TurnConcluded(agent=leader.address, error="its answer was empty"))
 
 
 @conduct.recap.register

@@ -44,7 +44,6 @@ class SetBudget(UserCommand):
 
 class ChooseModel(UserCommand):
     model: str
-    remember: bool = True
 
 
 class ListModels(UserCommand):

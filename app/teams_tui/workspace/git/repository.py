@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from teams_tui.workspace.git import history, worktree, writing
+from teams_tui.workspace.git import history, writing
 from teams_tui.workspace.git.command import Git, explained, locked, pack, shown
 from teams_tui.workspace.git.history import FileChange, Merge, Step
 from teams_tui.workspace.git.index import Index, scratch_index
@@ -54,12 +54,12 @@ class Repository:
         questions = ("--show-toplevel", "--git-dir", "--git-common-dir")
         return cls(*((path / git.text("rev-parse", question)).resolve() for question in questions))
 
-    def snapshot(self, ref: str) -> str:
-        """Commit the user's files as they are: untracked ones too, ignored ones not.
+    def snapshot(self, ref: str, also: Iterable[str] = ()) -> str:
+        """Commit the user's files as they are: untracked ones too, ignored ones only if in `also`.
 
         A snapshot descends from the last one at `ref`, which so stays safe and merges cleanly with it.
         """
-        with explained("read the project's files"), self._present() as (_, tree):
+        with explained("read the project's files"), self._present(also) as (_, tree):
             return self._keep(ref, tree)
 
     def merge(self, commits: Sequence[str]) -> Merge:
@@ -76,6 +76,9 @@ class Repository:
 
     def changes(self, base: str, commit: str) -> list[FileChange]:
         return history.changes(self._git, base, commit)
+
+    def changed_paths(self, base: str, commit: str) -> set[str]:
+        return set(_names(history.changed_paths(self._git, base, commit)))
 
     def overlay(self, base: str, sources: Mapping[str, str]) -> str:
         """A commit like `base`, but with each path as it is in the commit given for it."""
@@ -98,6 +101,16 @@ class Repository:
         with explained(f"save the worktree {path}"):
             return self._worktree(path).save(ref, message)
 
+    def save_too(self, path: Path, file: str) -> None:
+        """Have the worktree's saves include `file` even if it is ignored."""
+        with explained(f"save the worktree {path}"):
+            self._worktree(path).amend(lambda start: {"also": sorted({*start.get("also", ()), file})})
+
+    def disown_changes(self, path: Path) -> None:
+        """Leave what has changed in the worktree so far out of its saves, except in files that change again."""
+        with explained(f"read the worktree {path}"):
+            self._worktree(path).disown_changes()
+
     def remove_worktree(self, path: Path) -> None:
         """Delete the worktree, saved or not."""
         with explained(f"remove the worktree {path}"):
@@ -107,11 +120,6 @@ class Repository:
         """Whether removing the worktree would lose work."""
         with explained(f"read the worktree {path}"):
             return self._worktree(path).has_unsaved()
-
-    def worktree_size(self, path: Path) -> int:
-        """In bytes, ignored files included."""
-        with explained(f"read the worktree {path}"):
-            return worktree.size(path)
 
     def apply(self, base: str, commit: str, ref: str) -> Applied:
         """Merge the changes from `base` to `commit` into the user's files, all or nothing, or raise Conflict.

@@ -9,14 +9,16 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from teams_tui.schema.base import UserError
-from teams_tui.workspace.git.command import Git, locked
-from teams_tui.workspace.git.history import commit_tree, tree_of
+from teams_tui.workspace.git.command import Git, locked, shown
+from teams_tui.workspace.git.history import changed_paths, commit_tree, tree_of
 from teams_tui.workspace.git.index import folders_above, is_folder, look, scratch_index
+from teams_tui.workspace.git.overlay import overlay
 from teams_tui.workspace.git.refs import Refs
 
 
@@ -43,9 +45,21 @@ class Worktree:
         self._inside().using(GIT_INDEX_FILE=str(self._index)).run("read-tree", "--reset", "-u", commit)
         own_git_dir = os.fsdecode((self._path / ".git").read_bytes()).removeprefix("gitdir: ").removesuffix("\n")
         shutil.copy2(self._index, self._path / own_git_dir / "index")
+        self._note({"commit": commit, "copied": self._copy_ignored(copy_ignored)})
+
+    def _note(self, start: dict[str, Any]) -> None:
         draft = self._record / "draft"
-        draft.write_text(json.dumps({"commit": commit, "copied": self._copy_ignored(copy_ignored)}))
+        draft.write_text(json.dumps(start))
         draft.rename(self._start)
+
+    def amend(self, fields: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+        start = json.loads(self._start.read_text())
+        self._note(start | fields(start))
+
+    def disown_changes(self) -> None:
+        self.amend(lambda _: {"disowned": None})
+        _, tree = self._capture()
+        self.amend(lambda _: {"disowned": tree})
 
     def save(self, ref: str, message: str) -> str:
         start, tree = self._capture()
@@ -89,7 +103,14 @@ class Worktree:
             raise UserError(f"There is no worktree to save at {self._path}: it was removed or never fully made.")
         start = json.loads(self._start.read_text())
         with scratch_index(self._inside(), like=self._index, is_checkout=True) as index:
-            return start["commit"], index.capture(without=set(start["copied"]), strict=True)
+            also = [path for path in start.get("also", ()) if path not in start["copied"]]
+            commit, tree = start["commit"], index.capture(also=also, without=set(start["copied"]), strict=True)
+        if made := start.get("disowned"):
+            untouched = changed_paths(self._git, commit, made) - changed_paths(self._git, made, tree)
+            if untouched:
+                whole = commit_tree(self._git, tree, "The worktree")
+                tree = tree_of(self._git, overlay(self._git, whole, dict.fromkeys(map(shown, untouched), commit)))
+        return commit, tree
 
     def _copy_ignored(self, globs: Sequence[str]) -> list[str]:
         if not globs:
