@@ -79,9 +79,8 @@ def _point_further(arguments: Namespace, target: Target, state: State) -> None:
         for listing in [each for each in shelf().listings()[1:_SESSIONS_SEARCHED] if each.status != "unreadable"]:
             with stored(listing.id) as (earlier, _):
                 if any(work.changes for work in earlier.work.values()):
-                    note(
-                        f"The newest session changed no files. An earlier one did: `teams-tui {arguments.command} {earlier.id}`."
-                    )
+                    command = f"teams-tui {arguments.command} {earlier.id}"
+                    note(f"The newest session changed no files. An earlier one did: `{command}`.")
                     return
 
 

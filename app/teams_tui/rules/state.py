@@ -177,9 +177,8 @@ class State:
             return matches[0]
         if matches:
             raise UserError(f"{name!r} could mean {listed([a.address for a in matches])}.")
-        raise UserError(
-            f"Nobody is called {name!r}. There are: {listed([a.id for a in agents if a.id != SUMMARY]) or 'no agents yet'}."
-        )
+        ids = [agent.id for agent in agents if agent.id != SUMMARY]
+        raise UserError(f"Nobody is called {name!r}. There are: {listed(ids) or 'no agents yet'}.")
 
 
 def listed(names: list[str], most: int = 40) -> str:
