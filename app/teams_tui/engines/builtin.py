@@ -25,7 +25,7 @@ class BuiltIn:
     async def open(self, brief: Brief, host: Host) -> AsyncIterator[Child]:
         assert brief.endpoint
         history = tuple((type(entry).__name__, entry.model_dump()) for entry in host.conversation())
-        end = self._forks.take(brief.endpoint.api)
+        end = self._forks.take(brief.endpoint.api, brief.endpoint.name)
         worker = _Worker(wire.Line(end), host, self._forks)
         try:
             await worker.line.send(wire.Setup(brief=brief, history=history))

@@ -21,7 +21,7 @@ class Forks:
     def __init__(self, environ: Mapping[str, str], *, fork: bool = sys.platform == "linux") -> None:
         # A child is given the one key it needs; an SDK must not find another by itself.
         self._environ = {name: value for name, value in environ.items() if not name.endswith(("_KEY", "_TOKEN"))}
-        self._environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1"}
+        self._environ |= {"PYDANTIC_AI_NO_BANNER": "1", "PYDANTIC_AI_NO_VERSION_CHECK": "1", "PYTHONWARNINGS": "ignore"}
         self._mode = "fork" if fork else "spawn"
         self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._spares: dict[str, deque[socket.socket]] = {}
@@ -46,19 +46,19 @@ class Forks:
             self._server = (process, ours)
         return self._server[1]
 
-    def prepare(self, api: str) -> deque[socket.socket]:
-        """Have children for `api` waiting."""
-        control = self.start()
-        spares = self._spares.setdefault(api, deque())
+    def prepare(self, api: str, model: str) -> deque[socket.socket]:
+        """Have children for this model waiting."""
+        control, kind = self.start(), f"{api} {model}"
+        spares = self._spares.setdefault(kind, deque())
         while len(spares) < _SPARES:
             ours, theirs = socket.socketpair()
             with theirs:
-                socket.send_fds(control, [api.encode().ljust(REQUEST_BYTES)], [theirs.fileno()])
+                socket.send_fds(control, [kind.encode()[:REQUEST_BYTES].ljust(REQUEST_BYTES)], [theirs.fileno()])
             spares.append(ours)
         return spares
 
-    def take(self, api: str) -> socket.socket:
-        return self.prepare(api).popleft()
+    def take(self, api: str, model: str) -> socket.socket:
+        return self.prepare(api, model).popleft()
 
     def last_words(self) -> str:
         """The last line that the server or a child wrote to stderr."""

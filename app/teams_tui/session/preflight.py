@@ -49,7 +49,8 @@ def check(context: Context, resolved: Resolved) -> None:
 def warm_up(context: Context, forks: Forks, cast: Cast) -> None:
     for engine, model in cast:
         if engine == BUILT_IN and model:
-            forks.prepare(context.models.endpoint(model).api)
+            endpoint = context.models.endpoint(model)
+            forks.prepare(endpoint.api, endpoint.name)
 
 
 def confirm(context: Context, cast: Cast) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from teams_tui.schema.base import UserError
@@ -24,11 +25,11 @@ def project_context(confinement: Confinement, home: Path) -> str:
     """Text for the system prompt; empty if there are no instructions and no skills."""
     root, cwd = real(confinement.root), real(confinement.cwd)
     folders = [folder for folder in (*reversed(cwd.parents), cwd) if folder.is_relative_to(root)] or [cwd]
-    policy = policy_for(confinement)
+    policy = cache(lambda: policy_for(confinement))
 
     def is_inside(file: Path) -> bool:
         # A cloned repository could link AGENTS.md to a private key.
-        return real(file).is_relative_to(folders[0]) and policy.right(real(file)) != "hidden"
+        return real(file).is_relative_to(folders[0]) and policy().right(real(file)) != "hidden"
 
     found = ([folder / name for name in ("AGENTS.md", "CLAUDE.md")] for folder in folders)
     instructions = [file for pair in found for file in [*filter(is_inside, filter(Path.is_file, pair))][:1]]

@@ -22,7 +22,9 @@ from teams_tui.schema.tools.base import ToolReply
 _FORMAT = "pydantic-ai/2"
 CHARACTERS_PER_TOKEN = 4
 # The library's own adapter covers requests too, and takes four times as long to build.
-_RESPONSES = TypeAdapter(list[ModelResponse], config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+_RESPONSES = TypeAdapter(
+    list[ModelResponse], config=ConfigDict(defer_build=True, ser_json_bytes="base64", val_json_bytes="base64")
+)
 
 
 class Conversation:

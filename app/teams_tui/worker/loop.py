@@ -1,11 +1,12 @@
 """The model loop: attend, request, run the calls, and again."""
 
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.tools import ToolDefinition
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events.entries import Call, Responded
@@ -18,13 +19,14 @@ from . import compaction, wire
 from .context import project_context
 from .conversation import Conversation, blob_of, calls_of
 from .parent import Parent
-from .providers import connect
+from .providers import connect, definition
 from .request import cause, flaw, may_pass, overflowed, request, usage_of
-from .tools import Toolbox
+
+if TYPE_CHECKING:
+    from .tools import Toolbox
 
 _SAME_FAILURES = 5
 _COMPACTIONS_IN_A_ROW = 5
-_CODING_SPECS = {name: tool.spec() for name, tool in CODING_TOOLS.items()}
 _UNKNOWN = "The agent was stopped while this call ran, so its outcome is unknown. Check before you repeat it."
 
 
@@ -36,26 +38,26 @@ class Loop:
         self._parent = parent
         self._provider = brief.endpoint.provider
         self._conversation = Conversation(setup.history)
-        self._toolbox = Toolbox(brief.confinement, parent)
         self._model, _ = connect(brief.endpoint, brief.stall_seconds)
         self._window = brief.endpoint.context_window or self._model.context_window
         self._compactions = 0
         """Since the last response."""
         self._failed_calls: Counter[tuple[str, str]] = Counter()
-        specs = [*(_CODING_SPECS[name] for name in brief.coding_tools), *brief.core_tools]
+        specs = [*(CODING_TOOLS[name].spec() for name in brief.coding_tools), *brief.core_tools]
         place = f"Your working directory is {brief.confinement.cwd}."
         context = project_context(brief.confinement, Path.home()) if brief.coding_tools else ""
         self._parameters = ModelRequestParameters(
             instruction_parts=[
                 InstructionPart(f"{brief.instructions}\n\n{context}\n\n{place}".replace("\n" * 4, "\n\n"))
             ],
-            function_tools=[
-                ToolDefinition(
-                    name=s.name, description=s.description, parameters_json_schema=s.parameters, strict=False
-                )
-                for s in specs
-            ],
+            function_tools=list(map(definition, specs)),
         )
+
+    @cached_property
+    def _toolbox(self) -> "Toolbox":
+        from .tools import Toolbox
+
+        return Toolbox(self.brief.confinement, self._parent)
 
     async def turn(self, *, resuming: bool) -> str | None:
         """Returns why the turn failed, if it did."""

@@ -1,15 +1,20 @@
 """From an endpoint to the model library's object for it. Each SDK is imported only when it is used."""
 
 import ssl
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 import httpx2
-from pydantic_ai.models import Model
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 
 from teams_tui.schema.endpoint import Endpoint
+from teams_tui.schema.tools.base import ToolSpec
 
 _CONNECT_SECONDS = 20
+_FITTED: dict[object, ToolDefinition] = {}
 
 
 @cache
@@ -28,7 +33,44 @@ def connect(endpoint: Endpoint, stall_seconds: float) -> tuple[Model, httpx2.Asy
         settings["cache"] = True
     if endpoint.api in ("anthropic", "google"):
         settings["thinking_summary"] = True
-    return _model(endpoint, client, settings), client
+    model = _model(endpoint, client, settings)
+    _fit_each_tool_once(model)
+    return model, client
+
+
+def stand_in(kind: str, url: str) -> Endpoint:
+    """For `kind`, which is an API and a model's name, with no real key."""
+    api, _, name = kind.partition(" ")
+    return Endpoint.model_validate({"provider": api, "name": name, "api": api, "base_url": url, "key": "none"})
+
+
+def preload(kind: str) -> None:
+    """Import all that connecting takes. Whatever is wrong with `kind`, the child that uses it will say."""
+    with suppress(Exception):
+        connect(stand_in(kind, "http://127.0.0.1"), 1)
+
+
+def _fit_each_tool_once(model: Model) -> None:
+    """The library rewrites every tool's schema for the provider on every request, a sixth of a request's cost."""
+    customize, dialect = model.customize_request_parameters, model.profile.get("json_schema_transformer")
+
+    def fitted(tool: ToolDefinition) -> ToolDefinition:
+        if (key := (dialect, tool.name, tool.description)) not in _FITTED:
+            (_FITTED[key],) = customize(ModelRequestParameters(function_tools=[tool])).function_tools
+        return _FITTED[key]
+
+    def customize_once(model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
+        rest = customize(replace(model_request_parameters, function_tools=[]))
+        return replace(rest, function_tools=list(map(fitted, model_request_parameters.function_tools)))
+
+    model.customize_request_parameters = customize_once  # type: ignore[method-assign]
+
+
+def definition(spec: ToolSpec) -> ToolDefinition:
+    # Strict mode would have the model spell out every optional argument.
+    return ToolDefinition(
+        name=spec.name, description=spec.description, parameters_json_schema=spec.parameters, strict=False
+    )
 
 
 def _model(endpoint: Endpoint, client: httpx2.AsyncClient, settings: ModelSettings) -> Model:

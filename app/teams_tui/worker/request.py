@@ -1,7 +1,6 @@
 """One streamed model request: its text as it comes, its cost, and what its failure means."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -19,6 +18,8 @@ from . import wire
 from .conversation import CHARACTERS_PER_TOKEN
 
 _FLUSH_SECONDS = 0.04
+_UNPRICED: set[str | None] = set()
+"""Finding that a model has no price means searching the whole table."""
 _PASSING = (
     exceptions.ModelRateLimitError,
     exceptions.ModelUnavailableError,
@@ -147,8 +148,15 @@ def usage_of(response: ModelResponse, prompt_tokens: int) -> Usage:
             output_tokens=max(used.output_tokens, 1 + len(written) // CHARACTERS_PER_TOKEN),
         )
         response = replace(response, usage=used)
-    with suppress(LookupError, ValueError):
-        dollars = float(used.cost if used.cost is not None else response.cost().total_price)
+    if used.cost is not None:
+        dollars = float(used.cost)
+    elif response.model_name not in _UNPRICED:
+        try:
+            dollars = float(response.cost().total_price)
+        except LookupError:
+            _UNPRICED.add(response.model_name)
+        except ValueError:
+            pass
     return Usage(
         input_tokens=used.input_tokens,
         output_tokens=used.output_tokens,
@@ -158,6 +166,11 @@ def usage_of(response: ModelResponse, prompt_tokens: int) -> Usage:
         dollars=dollars,
         unpriced_tokens=0 if dollars else used.total_tokens,
     )
+
+
+def forget_prices() -> None:
+    """What was found at one address says nothing of another."""
+    _UNPRICED.clear()
 
 
 def may_pass(error: Exception) -> bool:

@@ -9,20 +9,20 @@ from typing import Any
 
 from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.tools import ToolDefinition
 
 from teams_tui.schema.base import Model
-from teams_tui.schema.endpoint import Endpoint
 from teams_tui.schema.events.entries import Call, Entry
-from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.tools.base import Tool, ToolReply
+from teams_tui.schema.tools.coding import CODING_TOOLS
+from teams_tui.schema.tools.task import Report
 from teams_tui.schema.usage import Usage
 
-from . import child, wire
+from . import child, tools, wire
 from .conversation import Conversation, blob_of, calls_of
-from .providers import connect
-from .request import request, usage_of
+from .providers import connect, definition, stand_in
+from .request import forget_prices, request, usage_of
 
-PRELOADED = (child,)
+PRELOADED = (child, tools)
 
 
 def _chat() -> list[dict[str, Any]]:
@@ -79,21 +79,30 @@ _EVENTS = {"anthropic": _anthropic, "google": _google, "openai-responses": _resp
 
 
 @cache
-def warm(api: str) -> bool:
-    """Whether the request went through. If not, children still work, only more slowly."""
+def warm(kind: str) -> bool:
+    """`kind` is an API and a model's name. Returns whether the request went through.
+
+    If not, children still work, only more slowly.
+    """
     kinds: list[type[Model]] = [*wire.Message.types.values(), *Entry.__subclasses__(), Call, Usage]
-    for kind in kinds:
-        kind.model_rebuild()
-    with suppress(OSError):
-        return asyncio.run(_rehearse(api))
+    for each in kinds:
+        each.model_rebuild()
+    with suppress(Exception):
+        return asyncio.run(_rehearse(kind))
     return False
 
 
-async def _rehearse(api: str) -> bool:
+async def _rehearse(kind: str) -> bool:
+    api, _, name = kind.partition(" ")
     events = _EVENTS.get(api, _chat)()
-    body = "".join(
-        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n" for event in events
-    ).encode()
+    body = (
+        "".join(
+            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            for event in events
+        )
+        .replace('"m"', json.dumps(name))
+        .encode()
+    )
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         length = re.search(rb"content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"), re.IGNORECASE)
@@ -103,10 +112,11 @@ async def _rehearse(api: str) -> bool:
 
     async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        endpoint = Endpoint.model_validate({"provider": api, "name": "m/m", "api": api, "base_url": url, "key": "k"})
+        endpoint = stand_in(kind, url)
         model, client = connect(endpoint, 10)
+        usual: list[type[Tool]] = [*CODING_TOOLS.values(), Report]
         parameters = ModelRequestParameters(
-            instruction_parts=[InstructionPart("i")], function_tools=[ToolDefinition(name="t", strict=False)]
+            instruction_parts=[InstructionPart("i")], function_tools=[definition(tool.spec()) for tool in usual]
         )
         conversation = Conversation(())
         conversation.add_prompt("p")
@@ -121,6 +131,7 @@ async def _rehearse(api: str) -> bool:
                 conversation.add_response(response)
                 for call in calls_of(response):
                     conversation.add_result(call, ToolReply(text="r"))
+    forget_prices()
     return True
 
 

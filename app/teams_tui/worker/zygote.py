@@ -1,7 +1,7 @@
 """The fork server: imports and warms everything once, so that a child starts in milliseconds and shares the memory.
 
-It has no thread, running loop or open connection when it forks. Each request on its control socket is the name of
-an API, padded, with the socket for a new child attached.
+It has no thread, running loop or open connection when it forks. Each request on its control socket is the kind of
+child (an API and a model), padded, with the socket for a new child attached.
 """
 
 import gc
@@ -11,8 +11,9 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from importlib import import_module
 
-REQUEST_BYTES = 32
+REQUEST_BYTES = 256
 _GRACE_SECONDS = 3
 
 
@@ -23,7 +24,8 @@ def serve(control: socket.socket, *, fork: bool) -> None:
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(waker)
     if fork:
-        _warm(None)
+        import_module("teams_tui.worker.child")
+    kinds: set[str] = set()
     while True:
         ready, _, _ = select.select([control.fileno(), woken], [], [])
         if woken in ready:
@@ -33,9 +35,15 @@ def serve(control: socket.socket, *, fork: bool) -> None:
             request, ends, _, _ = socket.recv_fds(control, REQUEST_BYTES, 1)
             if not request:
                 break
-            api = request.decode().strip()
-            pid = _fork(api, ends[0], [control.fileno(), woken, waker, *children.values()]) if fork else None
-            children[pid or _spawn(api, ends[0])] = ends[0]
+            kind = request.decode(errors="ignore").strip()
+            if fork:
+                # The first of its kind does not wait for the rehearsal, which then goes on beside it.
+                _prepare(kind, rehearse=kind in kinds)
+                kinds.add(kind)
+                pid = _fork(ends[0], [control.fileno(), woken, waker, *children.values()])
+            else:
+                pid = _spawn(kind, ends[0])
+            children[pid] = ends[0]
     # The parent has died. Each child sees that too; any that does not leave by itself is stuck.
     while children and select.select([woken], [], [], _GRACE_SECONDS)[0]:
         os.read(woken, 4096)
@@ -54,16 +62,19 @@ def _reap(children: dict[int, int]) -> None:
             os.close(end)
 
 
-def _warm(api: str | None) -> None:
-    from teams_tui.worker.warmup import warm
+def _prepare(kind: str, *, rehearse: bool) -> None:
+    if rehearse:
+        from teams_tui.worker.warmup import warm
 
-    if api:
-        warm(api)
+        warm(kind)
+    else:
+        from teams_tui.worker.providers import preload
+
+        preload(kind)
     gc.freeze()
 
 
-def _fork(api: str, end: int, others: list[int]) -> int:
-    _warm(api)
+def _fork(end: int, others: list[int]) -> int:
     if pid := os.fork():
         return pid
     signal.set_wakeup_fd(-1)
@@ -74,9 +85,9 @@ def _fork(api: str, end: int, others: list[int]) -> int:
     return 0
 
 
-def _spawn(api: str, end: int) -> int:
+def _spawn(kind: str, end: int) -> int:
     """macOS system libraries are not safe after a fork, so there each child starts afresh."""
-    command = [sys.executable, "-P", "-m", "teams_tui.worker.zygote", "child", api]
+    command = [sys.executable, "-P", "-m", "teams_tui.worker.zygote", "child", kind]
     os.set_inheritable(end, False)
     return os.posix_spawn(sys.executable, command, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, end, 0)])
 
@@ -102,7 +113,7 @@ def main() -> None:
     end = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if mode == "child":
-        _warm(sys.argv[2])
+        _prepare(sys.argv[2], rehearse=True)
         _be_child(end)
     else:
         serve(socket.socket(fileno=end), fork=mode == "fork")
