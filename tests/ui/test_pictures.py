@@ -1,5 +1,7 @@
 """How the console looks. `pytest tests/ui --snapshot-update` takes the pictures again."""
 
+from itertools import cycle, product
+
 import pytest
 
 from teams_tui.schema.commands import user
@@ -7,35 +9,43 @@ from tests.support.rules import Driver
 from tests.ui import scenes
 from tests.ui.stage import LARGE, SMALL, RulesDoor, User, console
 
+SIZES = {"small": SMALL, "large": LARGE}
+THEMES = ("dark", "light", "high-contrast", "terminal")
+
 
 def empty():
     return Driver(kind="leader")
 
 
-# The session, the keys to press, a text that shows once the screen is complete, the size and the theme.
-PICTURES = {
-    "empty-small": (empty, "", "What shall", SMALL, "dark"),
-    "empty-large": (empty, "", "What shall", LARGE, "light"),
-    "welcome": (empty, "", "Press d", SMALL, "dark"),
-    "run-small": (scenes.review, "j", "1 failed", SMALL, "dark"),
-    "team-small": (scenes.debate, "", "team_wait", SMALL, "terminal"),
-    "busy-small": (scenes.busy, "", "team_wait", SMALL, "light"),
-    "busy-large": (scenes.busy, "", "team_wait", LARGE, "dark"),
-    "failed-small": (scenes.failed, "j", "│ ✗ anthropic", SMALL, "high-contrast"),
-    "failed-large": (scenes.failed, "j", "│ ✗ anthropic", LARGE, "light"),
-    "detail": (scenes.failed, "j enter", "Attempt 1", SMALL, "light"),
-    "approvals": (scenes.failed, "a", "Its reason", SMALL, "terminal"),
-    "diff-small": (scenes.review, "d", "leeway", SMALL, "light"),
-    "diff-large": (scenes.review, "d", "leeway", LARGE, "dark"),
-    "timeline": (scenes.busy, "escape t", "critical path", SMALL, "high-contrast"),
-    "help": (empty, "escape ?", "Main screen", SMALL, "dark"),
-    "palette": (empty, "ctrl+p", "/export", SMALL, "dark"),
+# The session, the keys to press, and a text that shows once the screen is complete.
+STATES = {
+    "empty": (empty, "", "What shall"),
+    "busy": (scenes.busy, "", "team_wait"),
+    "failed": (scenes.failed, "j", "│ ✗ anthropic"),
 }
+SCREENS = {
+    "welcome": (empty, "", "Press d"),
+    "run": (scenes.review, "j", "1 failed"),
+    "team": (scenes.debate, "", "team_wait"),
+    "detail": (scenes.failed, "j enter", "Attempt 1"),
+    "approvals": (scenes.failed, "a", "Its reason"),
+    "diff": (scenes.review, "d", "leeway"),
+    "timeline": (scenes.busy, "escape t", "critical path"),
+    "help": (empty, "escape ?", "Main screen"),
+    "palette": (empty, "ctrl+p", "/export"),
+    "search": (empty, "escape /", "Text to find"),
+    "confirm": (scenes.review, "q", "Work is in progress"),
+}
+# Each state in each theme, and each screen at each size, with the rest dealt in turn.
+PICTURES = [
+    *((name, size, theme) for (theme, name), size in zip(product(THEMES, STATES), cycle(SIZES))),
+    *((name, size, theme) for (size, name), theme in zip(product(SIZES, SCREENS), cycle(THEMES))),
+]
 
 
-@pytest.mark.parametrize("name", PICTURES)
-def test_picture(name, snap_compare):
-    scene, keys, text, size, theme = PICTURES[name]
+def posed(name, theme):
+    """A console, and what brings it to the screen of that name."""
+    scene, keys, text = (STATES | SCREENS)[name]
     door = RulesDoor(scene(), {user.ReadDiff: scenes.PATCH}, **({"model": None} if name == "welcome" else {}))
 
     async def arrive(pilot):
@@ -46,4 +56,10 @@ def test_picture(name, snap_compare):
         await me.sees(text)
         me.app.paint()
 
-    assert snap_compare(console(door, theme=theme), terminal_size=size, run_before=arrive)
+    return console(door, theme=theme), arrive
+
+
+@pytest.mark.parametrize(("name", "size", "theme"), PICTURES)
+def test_picture(name, size, theme, snap_compare):
+    app, arrive = posed(name, theme)
+    assert snap_compare(app, terminal_size=SIZES[size], run_before=arrive)

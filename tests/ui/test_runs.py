@@ -111,10 +111,10 @@ async def test_an_unknown_price_is_never_shown_as_free():
 async def test_waits_are_explained_and_one_key_raises_a_spent_budget():
     driver = scenes.review()
     async with opened(driver) as me:
-        driver.emit(WaitBegan(agent="run_1/docs", on="provider", detail="429, trying again in 8 s"))
+        driver.emit(WaitBegan(agent="run_1/docs", on="provider", detail="429", until=driver.now + 8))
         driver.respond("fix", usage=scenes.spend(10))
         driver.attend("fix")
-        await me.sees("429, trying again in 8 s", "paused: the budget of $10.00 is spent", "b raises it")
+        await me.sees("retry in 8 s: 429", "paused: the budget of $10.00 is spent", "b raises it")
         await me.press("b")
         await me.loses("paused")
         assert "of $20.6" in me.lines[0]

@@ -52,7 +52,7 @@ class Console(App[Switch | None]):
         colourless = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=True if colourless else None)
         self.door, self.options = door, options
-        self.feed = Feed(door)
+        self.feed = Feed(door, options.clock, self.key_from_here)
         self.main = Main()
         self.selected: Target | None = None
         self._stale = anyio.Event()
@@ -63,6 +63,14 @@ class Console(App[Switch | None]):
             self.register_theme(textual_theme(name, theme))
         self.theme = options.theme if options.theme in self._themes else ConsoleOptions.theme
         self.palette = self._palette()
+        self.stylesheet.set_variables(self.get_css_variables())
+        self._styled_as = self.theme
+
+    def refresh_css(self, animate: bool = True) -> None:
+        # Textual would parse all styles a second time for the theme that they were first parsed with.
+        if self._styled_as != self.theme:
+            self._styled_as = self.theme
+            super().refresh_css(animate)
 
     def get_default_screen(self) -> Main:
         return self.main
@@ -72,8 +80,8 @@ class Console(App[Switch | None]):
         problems = [f"keys: no binding is called {id!r}." for id in self.options.keys if id not in keys.BY_ID]
         if self.options.theme not in self._themes:
             problems.append(f"There is no theme {self.options.theme!r}. There are: {', '.join(self._themes)}.")
-        for problem in (*self.options.problems, *problems):
-            self.toast(problem, error=True)
+        if text := "\n".join([*self.options.problems, *problems]):
+            self.toast(text, error=True)
         self.run_worker(self._follow())
         self.run_worker(self._keep_painted())
         self.call_after_refresh(self.options.shown)
@@ -197,6 +205,8 @@ class Console(App[Switch | None]):
 
     def toast(self, text: str, *, error: bool = False) -> None:
         shown = clean(text[:_LONGEST_TOAST]) + "…" * (len(text) > _LONGEST_TOAST)
+        # One at a time, since a pile of them would hide the panes. Both steps go through the same queue.
+        self.call_later(self.clear_notifications)
         self.notify(shown, severity="error" if error else "information", timeout=8 if error else 3, markup=False)
 
     def ring(self, text: str) -> None:
@@ -212,6 +222,10 @@ class Console(App[Switch | None]):
 
     def key(self, id: str) -> str:
         return keys.shown(id, self.options.keys)[0]
+
+    def key_from_here(self, id: str) -> str:
+        """What to press for a key of the main screen, from where the user is."""
+        return f"{self.key('leave-prompt')} " * (self.focused is self.main.prompt) + self.key(id)
 
     async def ask(self, screen: Screen[T]) -> T:
         return await self.push_screen_wait(screen)

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
+from pygments.lexers import get_all_lexers, get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Token
 from pygments.util import ClassNotFound
 
@@ -30,6 +30,11 @@ _INKS = (
 
 @lru_cache(64)
 def _lexer(language: str) -> Lexer | None:
+    if "." in language:
+        # Matching a file name compiles every lexer's patterns, which only an ambiguous ending is worth.
+        ending = "*." + language.rpartition(".")[2]
+        names = [aliases[0] for _, aliases, files, _ in get_all_lexers(plugins=False) if aliases and ending in files]
+        language = names[0] if len(names) == 1 else language
     try:
         return (get_lexer_for_filename if "." in language else get_lexer_by_name)(language, stripnl=False)
     except ClassNotFound:

@@ -54,7 +54,7 @@ def plain(line: Line) -> str:
 
 
 def cells(line: Line) -> int:
-    return sum([cell_len(span.text) for span in line])
+    return sum([len(text) if text.isascii() else cell_len(text) for text, _, _ in line])
 
 
 def clip(line: Line, width: int) -> Line:

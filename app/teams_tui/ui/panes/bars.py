@@ -10,6 +10,12 @@ from teams_tui.ui.draw.figures import compact, dollars
 from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, inked, join, spread
 from teams_tui.ui.widgets.lines import Lines
 
+_ADDS_TO = {"provider": "model", "branch": "place"}
+
+
+def _who_pays(payer: str) -> str:
+    return {"": "", "nobody": "free", "local": "runs locally"}.get(payer, f"paid by {brief(payer)}")
+
 
 def _spending(state: State) -> list[Line]:
     usage, budget = state.usage, state.budget
@@ -25,11 +31,6 @@ def _spending(state: State) -> list[Line]:
 
 
 class Header(Lines):
-    def _keys(self, id: str) -> str:
-        """What to press for a key of the main screen, from where the user is."""
-        typing = self.host.focused is self.host.main.prompt
-        return f"{self.host.key('leave-prompt')} " * typing + self.host.key(id)
-
     def draw(self, width: int, height: int) -> list[Line]:
         state, banner = self.host.state, self.host.options.banner
         on_main = self.screen is self.host.main
@@ -41,26 +42,39 @@ class Header(Lines):
         if needy:
             alerts.append([Span(f"{needy} need{'s' * (needy == 1)} you", "warning bold", "screen.attend")])
             if state.approvals and on_main:
-                alerts[-1].append(Span(f" ({self._keys('approvals')})", "warning", "screen.attend"))
+                alerts[-1].append(Span(f" ({self.host.key_from_here('approvals')})", "warning", "screen.attend"))
         if state.budget.reached(state.usage):
-            alerts.append([Span(f"budget spent, {self._keys('budget')} raises it", "warning bold", "screen.budget")])
-        title = [Span(" teams-tui ", "bold accent", "app.palette")]
+            alerts.append(
+                [Span(f"budget spent, {self.host.key_from_here('budget')} raises it", "warning bold", "screen.budget")]
+            )
         flag = [Span(f" {brief(banner)} ", "warning reverse"), Span(" ")] if banner else []
-        place = [Span(f" {brief(PurePath(state.project).name)}", "bold")]
-        branch = [Span(f" ({brief(state.branch)})", "muted")] if state.branch else []
-        model, payer = (
-            [Span(brief(text), "muted", "app.slash('model')")] if text else []
-            for text in (state.model or state.engine, state.payer)
-        )
+        provider, slash, name = brief(state.model or state.engine or "").rpartition("/")
         counted = state.budget.max_tokens or state.usage.unpriced_tokens == state.usage.tokens
-        tokens = [] if counted else [Span(f"{compact(state.usage.tokens)} tokens", "muted")]
-        # What a narrow screen loses first comes first.
-        for part in ([], tokens, model, branch, place, title, payer):
-            part.clear()
-            left = title + flag + place + branch
-            right = [*join([*alerts, model, payer, tokens, *_spending(state)]), Span(" ")]
-            if cells(left + right) < width:
-                break
+        choose = "app.slash('model')"
+        # In the order in which they are given room.
+        optional = {
+            "model": Span(name, "muted", choose),
+            "payer": Span(_who_pays(state.payer), "muted", choose),
+            "title": Span(" teams-tui ", "bold accent", "app.palette"),
+            "place": Span(f" {brief(PurePath(state.project).name)}", "bold"),
+            "provider": Span(provider + slash, "muted", choose),
+            "branch": Span(f" ({brief(state.branch)})" if state.branch else "", "muted"),
+            "tokens": Span("" if counted else f"{compact(state.usage.tokens)} tokens", "muted"),
+        }
+        spending = _spending(state)
+
+        def ends(kept: set[str]) -> tuple[Line, Line]:
+            def part(*names: str) -> Line:
+                return [optional[name] for name in names if name in kept and optional[name].text]
+
+            right = join([*alerts, part("provider", "model"), part("payer"), part("tokens"), *spending])
+            return part("title") + flag + part("place", "branch"), [*right, Span(" ")]
+
+        kept: set[str] = set()
+        for one in optional:
+            if _ADDS_TO.get(one) in (None, *kept) and sum(map(cells, ends(kept | {one}))) < width:
+                kept.add(one)
+        left, right = ends(kept)
         return [inked(spread(left, right, width), "surface")]
 
 

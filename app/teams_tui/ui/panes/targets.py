@@ -1,6 +1,7 @@
 """What the roster and the node table share: one selection, and the row that heads a group."""
 
 from teams_tui.rules.state import Group
+from teams_tui.rules.work import is_applied
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, brief, cells, join, spread
 from teams_tui.ui.view.names import Target
@@ -34,7 +35,7 @@ class Targets(Rows[Target]):
         status, work = group_status(group, state, now), state.work.get(group.id)
         parts = [status.reason]
         if work and work.changes:
-            parts.append(changed(work.changes) + ([Span(" applied", "success")] if work.applied else []))
+            parts.append(changed(work.changes) + ([Span(" applied", "success")] if is_applied(group, state) else []))
         parts += [[Span(text, "muted")] for text in (stopwatch(group.clock.read(now)), cost(group.usage)) if text]
         while len(parts) > 1 and cells(join(parts, "  ")) > width - _TITLE_ROOM:
             parts.pop()

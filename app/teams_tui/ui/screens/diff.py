@@ -7,19 +7,20 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import Group
+from teams_tui.rules.state import Group, State, listed
+from teams_tui.rules.work import is_applied
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Apply, ReadDiff, Retry, StartMerge, Undo
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import document
 from teams_tui.ui.draw.figures import changed, count
-from teams_tui.ui.draw.text import Line, Span, brief, cells, spread
+from teams_tui.ui.draw.text import Line, Span, brief, cells, hang, spread, wrap
 from teams_tui.ui.panes.bars import Footer, Header
 from teams_tui.ui.view.names import address, named
 from teams_tui.ui.view.patch import FilePatch, parse
 from teams_tui.ui.widgets.rows import Rows
 
-from .dialogs import Question
+from .dialogs import Label, Question
 from .page import Over, Sheet
 
 if TYPE_CHECKING:
@@ -36,6 +37,18 @@ async def send_back(console: "Console", task: Task) -> bool:
             await console.send(Retry(target=task.address, comment=comment))
             return True
     return False
+
+
+def _built_on(task: Task, state: State) -> list[str]:
+    """The ids of the tasks upstream of it, however far, that changed something."""
+    found: set[Task] = set()
+    ahead = list(task.needs)
+    while ahead:
+        if (need := ahead.pop()) not in found:
+            found.add(need)
+            ahead += need.needs
+    upstream = (one for one in task.group.tasks.values() if one in found)
+    return [one.id for one in upstream if (work := state.work.get(one.address)) and work.changes]
 
 
 class Files(Rows[FilePatch]):
@@ -76,15 +89,25 @@ class Diff(Over):
         self._sheet = Sheet("Diff")
         self._files = Files(self._sheet)
         self._busy = ""
+        self._caveat = Label(self._caveat_lines)
+        self._upstream: list[str] = []
 
     def compose(self) -> ComposeResult:
         yield Header()
         yield Container(self._files, self._sheet)
+        yield self._caveat
         yield Footer(self._hints)
+
+    def _caveat_lines(self, width: int) -> list[Line]:
+        names = brief(listed(self._upstream, 4))
+        text = f"These are its own changes. Applying also brings in what it built on: {names}."
+        return hang([Span(" ! ", "warning")], wrap([Span(text, "warning")], width - 3))
 
     def _hints(self) -> list[str]:
         of_task = ["send-back"] * isinstance(self._target, Task) + ["scope"] * isinstance(self._opened_for, Task)
-        return ["apply"] * self._isolated + ["undo", *of_task, "next-file", "search", "close"]
+        can_apply = self._isolated and bool(self._files.items or self._upstream)
+        of_files = ["undo", *of_task, "next-file", "search"] if self._files.items else of_task
+        return [*["apply"] * can_apply, *of_files, "close"]
 
     @property
     def _isolated(self) -> bool:
@@ -98,10 +121,11 @@ class Diff(Over):
         self.set_class(wide, "wide")
         self._files.styles.height = "1fr" if wide else max(min(len(self._files.items), 4), 1) + 2
         state, owner = self.host.state, address(self._target)
-        work = state.work.get(owner)
-        standing = "applied" if work and work.applied else "not applied" if self._isolated else "made in place"
-        ink = "success" if standing == "applied" else "muted"
+        applied = is_applied(self._target, state)
+        standing = "applied" if applied else "not applied" if self._isolated else "made in place"
+        ink = "success" if applied else "muted"
         self._files.about = [named(owner, state), Span(f" · {self._busy or standing}", ink)]
+        self._files.display, self._caveat.display = bool(self._files.items), bool(self._upstream)
 
     def _read(self) -> None:
         async def read() -> None:
@@ -117,7 +141,9 @@ class Diff(Over):
                     self._sheet.show(document("Nothing has changed.", ink="muted"))
             self.paint()
 
-        self._files.items, self._sheet.about = (), None
+        state, target = self.host.state, self._target
+        self._upstream = _built_on(target, state) if isinstance(target, Task) and self._isolated else []
+        self._files.items, self._sheet.about = (), [named(address(target), state)]
         self._sheet.show(document("Reading the changes…", ink="muted"))
         self.paint()
         self.run_worker(read(), exclusive=True)

@@ -33,8 +33,15 @@ class Panes(Hosted):
         self._tallest = 0
 
     def compose(self) -> ComposeResult:
+        # Set before there are widgets to restyle.
+        self.set_class(self.app.size.width >= _WIDE, "wide")
         yield self._lists
         yield self._logs
+
+    def on_resize(self) -> None:
+        # Toasts stay inside the panes, however tall the prompt grows.
+        for rack in self.screen.query("ToastRack"):
+            rack.styles.margin = (0, 0, self.app.size.height - self.region.bottom + 1, 0)
 
     def gather(self) -> None:
         width, height = self.app.size

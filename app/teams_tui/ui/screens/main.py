@@ -33,6 +33,8 @@ class Main(Painted[None]):
         self._last_pane: Pane = self.panes.chat
 
     def compose(self) -> ComposeResult:
+        # Set before there are widgets to restyle.
+        self._fit()
         yield Header()
         yield self.panes
         yield self._suggestions
@@ -43,9 +45,12 @@ class Main(Painted[None]):
         self.set_focus(self.prompt if self.host.state.kind == "leader" else self.panes.chat)
         self.gather()
 
+    def _fit(self) -> None:
+        self.set_class(self.app.size.height >= _TALL, "tall")
+
     def gather(self) -> None:
         state, panes = self.host.state, self.panes
-        self.set_class(self.app.size.height >= _TALL, "tall")
+        self._fit()
         first = self.host.selected is None and bool(state.groups)
         if len(state.groups) > self._groups_seen:
             self._groups_seen, shown = len(state.groups), self.host.selected_group
@@ -173,6 +178,10 @@ class Main(Painted[None]):
             self.app.push_screen(Diff(target))
         else:
             self.host.toast("No agent has changed anything yet.")
+
+    def action_review(self, group: str) -> None:
+        self.host.select(self.host.state.groups[group])
+        self.action_diff()
 
     def action_detail(self) -> None:
         from teams_tui.ui.view.detail import detail

@@ -25,7 +25,12 @@ class Sheet(Log):
         return [self.titled(self._title), *([Span(" · ", "muted"), *self.about] if self.about else [])]
 
     def note(self) -> Line:
-        return [Span("↓ more", "muted", "page(1)")] if self.extent()[1] < 1 else []
+        start, end = self.extent()
+        if end - start >= 1:
+            return []
+        lines = self.lines_in_sight()
+        where = "lines {}–{} of {}".format(*lines) if lines else f"{start:.0%}–{end:.0%}"
+        return [Span(where + " · ↓ more" * (end < 1), "muted", "page(1)")]
 
 
 class Over(Painted[None]):

@@ -1,8 +1,10 @@
 """The session's conversation: everything that was said to the user, by the user, or between agents."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
-from teams_tui.rules.state import LEADER, State
+from teams_tui.rules.state import LEADER, State, listed
+from teams_tui.rules.work import awaits_review
 from teams_tui.schema.events import agent as turn
 from teams_tui.schema.events import graph, session, work
 from teams_tui.schema.events.base import AgentEvent, Event
@@ -11,20 +13,22 @@ from teams_tui.schema.events.team import USER, TeamEvent
 from teams_tui.schema.plan import SUMMARY
 from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count
-from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, clean, clip
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, clean, clip, item
 
 from .doing import Doing, Doings
-from .messages import BOUNCED, DELIVERED, FOLDED, QUEUED, Message, aside, bubble
+from .messages import BOUNCED, DELIVERED, FOLDED, QUEUED, Message, aside, bubble, for_people
 from .names import gist, named, who
-from .status import OUTCOMES
+from .status import OUTCOMES, waiting
 from .team_chat import TeamChat, standing_news
 
 
 class Chat:
-    """The last block is always what is still changing: the leader's reply, open polls and stalls."""
+    """The last block is always what is still changing: the leader's reply, open polls, stalls and work to review."""
 
-    def __init__(self, state: State, doings: Doings) -> None:
-        self._state, self._doings = state, doings
+    def __init__(self, state: State, doings: Doings, clock: Callable[[], float], key: Callable[[str], str]) -> None:
+        self._state, self._doings, self._clock, self._key = state, doings, clock, key
+        self._unapplied: list[str] = []
+        self._unapplied_at = 0
         self._all: list[Block] = []
         self._unread: defaultdict[str, list[Message]] = defaultdict(list)
         self._teams = TeamChat(state)
@@ -59,17 +63,32 @@ class Chat:
             if doing and doing.text.strip():
                 lines = bubble([who(LEADER)], body(doing.text, width - 2, None), width)
             elif not leader.ending and not (doing and doing.call):
-                waits = [Span(brief(leader.wait.detail), "warning")] if leader.wait else None
+                waits = [Span(brief(waiting(leader.wait, self._clock())), "warning")] if leader.wait else None
                 now = waits or (doing or Doing()).line()
                 lines = bubble([who(LEADER)], [clip(now, width - 2)], width)
-        return lines + standing_news(self._state, width)
+        return lines + standing_news(self._state, width) + self._to_review(width)
+
+    def _to_review(self, width: int) -> list[Line]:
+        state = self._state
+        if self._unapplied_at != state.seq:
+            ended = (group for group in reversed(state.groups.values()) if group.id not in state.active)
+            self._unapplied_at, self._unapplied = state.seq, [one.id for one in ended if awaits_review(one, state)]
+        if not self._unapplied:
+            return []
+        review = f"screen.review({self._unapplied[0]!r})"
+        line = [
+            Span(f"{listed(self._unapplied, 3)} left changes to review: ", "", review),
+            Span(self._key("diff"), "bold accent", review),
+            Span(" shows and applies them.", "", review),
+        ]
+        return [[], *item([Span("◆ ", "warning")], line, width)]
 
     def _of_agent(self, event: AgentEvent) -> Message | Block | None:
         address = event.agent
         name, topics = named(address, self._state), (address, address.partition("/")[0])
         match event:
             case turn.NoteSent(sender="runtime"):
-                return aside([name, Span(f" was told: {brief(event.text)}")], topics)
+                return aside([name, Span(f" was told: {brief(for_people(event.text))}")], topics)
             case turn.NoteSent():
                 head = [who(USER if event.sender == "user" else LEADER), Span(" → ", "muted"), name]
                 message = Message(head[: 1 if address == LEADER else 3], event.text, topics, ink="")

@@ -68,10 +68,11 @@ def _section(title: str, text: str | None, ink: str | None = None) -> list[Block
 
 def _agent(agent: Agent, doings: Doings) -> tuple[dict[str, object], list[Block]]:
     profile = agent.profile
+    paths = "all of its folder" if profile.paths == (".",) else ", ".join(profile.paths)
     facts: dict[str, object] = {
         "Agent": profile.role and profile.role.name,
         "Model": profile.model and f"{profile.model} · {profile.engine}",
-        "Access": f"{profile.access} · {', '.join(profile.paths)}{' · network' * profile.network}",
+        "Access": f"{profile.access} · {paths}{' · network' * profile.network}",
         "Folder": profile.cwd,
         "Process": agent.working and agent.pid,
     }

@@ -1,7 +1,7 @@
 """Follows a session, and keeps what the screen needs beyond its state."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from heapq import merge
 from operator import attrgetter
 
@@ -9,7 +9,7 @@ import anyio.lowlevel
 
 from teams_tui.rules.state import LEADER
 from teams_tui.schema.events.base import AgentEvent, Delta, Record
-from teams_tui.schema.events.entries import Entry
+from teams_tui.schema.events.entries import Entry, ToolStarted
 from teams_tui.session.door import Door, Update
 
 from .chat import Chat
@@ -29,10 +29,10 @@ async def _in_order(*sources: Iterable[Record]) -> AsyncIterator[Record]:
 
 
 class Feed:
-    def __init__(self, door: Door) -> None:
+    def __init__(self, door: Door, clock: Callable[[], float], key: Callable[[str], str]) -> None:
         self._door = door
         self.doings = Doings()
-        self.chat = Chat(door.state, self.doings)
+        self.chat = Chat(door.state, self.doings, clock, key)
         self._caught_up = anyio.Event()
         self._past_seq = self._leader_seq = 0
         self._transcripts: dict[str, Transcript] = {}
@@ -51,6 +51,17 @@ class Feed:
             self._file(record)
         self._leader_seq = said[-1].seq if said else 0
         self._caught_up.set()
+        await self._find_calls_under_way()
+
+    async def _find_calls_under_way(self) -> None:
+        state = self._door.state
+        for address in list(state.working):
+            # A call from before the last launch, or from an earlier turn, never got its result and never will.
+            since = max([state.launch_seq, *(record.seq for record in self._verdicts.get(address, [])[-1:])])
+            for record in (await self._door.history(address))[-1:]:
+                if record.seq > since and isinstance(record.event, ToolStarted):
+                    self.doings.take(record.event)
+            await anyio.lowlevel.checkpoint()
 
     def take(self, updates: list[Update]) -> list[Record]:
         """Returns the records that are news."""

@@ -1,5 +1,7 @@
 """How things that were said look in the chat."""
 
+import re
+
 from teams_tui.ui.draw.blocks import Block, body
 from teams_tui.ui.draw.text import Line, Span, cells, clip, plain, spread, wrap
 
@@ -7,6 +9,12 @@ FOLDED = 10
 QUEUED = Span("queued", "warning")
 DELIVERED = Span("delivered", "muted")
 BOUNCED = Span("bounced", "error")
+_HEADING = re.compile(r"^=== (.+) ===\n", re.MULTILINE)
+
+
+def for_people(prompt: str) -> str:
+    """The start of what a model was told, with its headings run into the text."""
+    return _HEADING.sub(lambda match: f"{match[1].capitalize()}: ", prompt[:4_000].replace("\n\n", "\n"))
 
 
 def bubble(head: Line, lines: list[Line], width: int, receipt: Span | None = None) -> list[Line]:

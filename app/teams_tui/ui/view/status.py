@@ -1,10 +1,11 @@
 """How an agent or group stands, as a mark, a word and a reason. Colour only repeats what these say."""
 
+import math
 from typing import NamedTuple
 
 from teams_tui.rules.graph.schedule import waits_for
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Agent, Group, State
+from teams_tui.rules.state import Agent, Group, State, Wait
 from teams_tui.rules.team.presence import awaited, presence
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.ui.draw.text import Line, Span, brief
@@ -43,6 +44,13 @@ def spinner(now: float) -> str:
     return _SPINNER[int(now / TICK) % len(_SPINNER)]
 
 
+def waiting(wait: Wait, now: float) -> str:
+    if wait.until is None:
+        return _WAITS[wait.on] + wait.detail
+    left = math.ceil(wait.until - now)
+    return f"retry in {left} s: {wait.detail}" if left > 0 else f"retrying: {wait.detail}"
+
+
 def needs_user(agent: Agent) -> bool:
     if agent.wait:
         return agent.wait.on in ("approval", "budget")
@@ -68,7 +76,7 @@ def _working(agent: Agent, state: State, doing: Doing, now: float) -> Status:
         return _says("⊘", "warning", "cancelling", "cancelling…", loud=True)
     if wait := agent.wait:
         glyph = "◆" if needs_user(agent) else "◷"
-        return _says(glyph, "warning", "waiting", _WAITS[wait.on] + wait.detail, loud=wait.on != "slot")
+        return _says(glyph, "warning", "waiting", waiting(wait, now), loud=wait.on != "slot")
     reason = doing.line()
     if isinstance(agent, Task) and agent.must_verify:
         reason = [Span("verify ", "code"), Span(brief(agent.plan.verify or ""))]

@@ -68,12 +68,15 @@ def _run(run: Run, now: float) -> list[Block]:
 
 def _shares(agents: list[Agent]) -> list[Block]:
     most = max(agent.usage.tokens for agent in agents) or 1
+    longest = [max(agents, key=lambda agent: len(agent.id))]
 
     def row(agent: Agent, width: int, _: bool) -> list[Line]:
-        names, room = _columns(agents, width)
+        names, room = _columns(longest, width)
         bar = [Span("■" * round(room * agent.usage.tokens / most), id_ink(agent.id))]
         head = [Span("  "), *fit([who(agent.id)], names - 1), Span(" ")]
-        return [[*head, *fit(bar, room), *_figures(compact(agent.usage.tokens), agent)]]
+        # Without a price, the cost is already given in tokens.
+        tokens = "" if agent.usage.cost is None else compact(agent.usage.tokens)
+        return [[*head, *fit(bar, room), *_figures(tokens, agent)]]
 
     legend = Block(lambda width, _: [clip([Span("■ tokens used", "muted")], width)])
     return [*(Block(partial(row, agent), agent.id) for agent in agents), legend]

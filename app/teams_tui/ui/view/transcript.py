@@ -1,9 +1,7 @@
 """One agent's history as blocks."""
 
-import re
-
 from teams_tui.schema.events import entries as ev
-from teams_tui.schema.events.agent import TurnAborted, TurnConcluded
+from teams_tui.schema.events.agent import TurnAborted, TurnConcluded, TurnEnded
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.graph import CommandRan
 from teams_tui.ui.draw.blocks import Block, add, body
@@ -11,11 +9,11 @@ from teams_tui.ui.draw.figures import lapse
 from teams_tui.ui.draw.text import Line, Span, brief, clean, clip, hang, inked, item, spread
 
 from .doing import Doings
+from .messages import for_people
 from .names import arguments, gist
 
 _GUTTER = Span("  │ ", "border")
 _TAIL = 4
-_HEADING = re.compile(r"^=== (.+) ===\n", re.MULTILINE)
 
 
 class ToolUse:
@@ -24,6 +22,7 @@ class ToolUse:
     def __init__(self, call: ev.Call, at: float) -> None:
         self.call, self.at, self.took = call, at, 0.0
         self.result: ev.ToolEnded | None = None
+        self._unanswered = Span("▹ ", "accent")
         self.block = Block(self.draw, f"{call.name} {call.arguments}")
 
     def end(self, result: ev.ToolEnded, at: float) -> None:
@@ -31,9 +30,13 @@ class ToolUse:
         self.block.text += f"\n{result.text}"
         self.block.version += 1
 
+    def abandon(self) -> None:
+        self._unanswered = Span("⊘ ", "muted")
+        self.block.version += 1
+
     def draw(self, width: int, unfolded: bool) -> list[Line]:
         result = self.result
-        mark = Span("▹ ", "accent") if not result else Span("▸ ", "muted") if result.ok else Span("✗ ", "error")
+        mark = self._unanswered if not result else Span("▸ ", "muted") if result.ok else Span("✗ ", "error")
         took = [Span(lapse(self.took), "muted")] if self.took >= 0.001 else []
         lines = [spread([mark, Span(brief(self.call.name), "code"), Span(f" {gist(self.call)}")], took, width)]
         inside, room = [], width - len(_GUTTER.text)
@@ -75,11 +78,9 @@ def _rule(title: str) -> Block:
 
 def _input(text: str) -> Block:
     def draw(width: int, unfolded: bool) -> list[Line]:
-        shown = (
-            text
-            if unfolded
-            else _HEADING.sub(lambda match: f"{match[1].capitalize()}: ", text[:4_000].replace("\n\n", "\n"))
-        )
+        # In a task's first prompt, the task lies between terms that all tasks share and the results of others.
+        task = text.partition("\n=== TASK ===\n")[2].partition("\n=== UPSTREAM HANDOFF ===\n")[0]
+        shown = text if unfolded else for_people(task or text)
         return [[], *hang([Span("› ", "accent")], body(shown, width - 2, None if unfolded else 3, ink="muted"))]
 
     return Block(draw, text, apart=True)
@@ -102,7 +103,8 @@ def _command(event: CommandRan) -> Block:
 def is_shown(record: Record) -> bool:
     """Whether a transcript shows this event although it is no entry."""
     event = record.event
-    return isinstance(event, CommandRan) or (isinstance(event, TurnAborted | TurnConcluded) and bool(event.error))
+    failed = isinstance(event, TurnAborted | TurnConcluded) and bool(event.error)
+    return failed or isinstance(event, CommandRan | TurnEnded)
 
 
 class Transcript:
@@ -133,6 +135,9 @@ class Transcript:
                 return use.block
             case ev.ToolEnded() if event.call_id in self._open:
                 self._open.pop(event.call_id).end(event, record.at)
+            case TurnEnded():
+                for use in self._open.values():
+                    use.abandon()
             case ev.Prompted():
                 return _input(event.text)
             case ev.Began() if len(self.blocks) > 1:

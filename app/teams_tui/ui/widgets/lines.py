@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, cast
 from rich.cells import cell_len
 from rich.segment import Segment
 from textual import events
+from textual.cache import LRUCache
 from textual.geometry import NULL_SIZE, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from teams_tui.ui.draw.text import Line, Span
+from teams_tui.ui.draw.text import Line, Span, fit
 
 if TYPE_CHECKING:
     from teams_tui.ui.app import Console
@@ -33,6 +34,8 @@ class Lines(Hosted):
         super().__init__(id=id)
         self._drawn: list[Line] = []
         self._drawn_for = NULL_SIZE
+        self._strips: LRUCache[tuple[Span, ...], Strip] = LRUCache(200)
+        self._look = ("", 0)
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -49,12 +52,22 @@ class Lines(Hosted):
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_for != (size := self.size):
             self._drawn, self._drawn_for = self.draw(*size), size
-        return super().render_lines(crop)
+        # These widgets have no border or padding, so Textual's own pass over each line would add nothing but time.
+        if (look := (self.app.theme, size.width)) != self._look:
+            self._look = look
+            self._strips.clear()
+        strips = [self._strip(tuple(self._drawn[y]) if y < len(self._drawn) else ()) for y in crop.line_range]
+        return strips if crop.width == size.width else [strip.crop(crop.x, crop.right) for strip in strips]
 
-    def render_line(self, y: int) -> Strip:
-        palette = self.host.palette
-        line = self._drawn[y] if y < len(self._drawn) else []
-        return Strip([Segment(span.text, palette[span.ink]) for span in line])
+    def _strip(self, line: tuple[Span, ...]) -> Strip:
+        """Kept by content, so that a line that only moved is not made again."""
+        if (strip := self._strips.get(line)) is None:
+            palette, width = self.host.palette, self._drawn_for.width
+            strip = Strip([Segment(span.text, palette[span.ink]) for span in fit(list(line), width)], width)
+            for filter in self.get_line_filters():
+                strip = strip.apply_filter(filter, self.background_colors[1])
+            self._strips[line] = strip
+        return strip
 
     def _span_at(self, x: int, y: int) -> Span | None:
         for span in self._drawn[y] if 0 <= y < len(self._drawn) else ():

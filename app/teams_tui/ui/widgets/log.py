@@ -15,6 +15,7 @@ from teams_tui.ui.draw.text import Line, Span, index_at, marked, plain
 from .pane import Pane
 
 _SEARCHED_AT_ONCE = 2_000
+_COUNTED_BLOCKS, _COUNTED_CHARACTERS = 150, 12_000
 
 
 class Place(NamedTuple):
@@ -26,6 +27,11 @@ Point = tuple[Place, int]
 """A place, and a character's index in that line."""
 
 START = Place(0, 0)
+
+
+def _opened(lines: Iterator[tuple[Place, Line]]) -> Iterator[tuple[Place, Line]]:
+    """Blocks bring the space that sets them apart, which the first of all does not need."""
+    return ((place, line) for place, line in lines if line or place != START)
 
 
 class Log(Pane):
@@ -83,18 +89,15 @@ class Log(Pane):
                 yield Place(index, number), lines[number]
 
     def _window(self, height: int) -> list[tuple[Place, Line]]:
-        window = list(islice(self._down(self.top), height + 1)) if self.top else []
+        window = list(islice(_opened(self._down(self.top)), height + 1)) if self.top else []
         self._at_end = len(window) <= height
         if len(window) < height:
-            return list(islice(self._up(Place(len(self.blocks), 0)), height))[::-1]
+            return list(islice(_opened(self._up(Place(len(self.blocks), 0))), height))[::-1]
         return window[:height]
 
     def content(self, width: int, height: int) -> list[Line]:
         self._width = width - 2
         window = self._window(height)
-        # Blocks bring the space that sets them apart, which the first of all does not need.
-        if window and window[0][0] == START and not window[0][1]:
-            del window[0]
         self._places = [place for place, _ in window]
         lines = [self._with_mark(place, line) for place, line in window] or self.blank(self._width, height)[:height]
         return [[Span(" "), *line] for line in lines]
@@ -109,6 +112,16 @@ class Log(Pane):
         first = self._places[0]
         start = fraction(first) if any(line for _, line in islice(self._up(first), 2)) else 0
         return start, 1 if self._at_end else fraction(self._places[-1])
+
+    def lines_in_sight(self) -> tuple[int, int, int] | None:
+        """The first, the last and the total, unless there is too much text to wrap it all."""
+        blocks = self.blocks
+        if len(blocks) > _COUNTED_BLOCKS or sum(len(block.text) for block in blocks) > _COUNTED_CHARACTERS:
+            return None
+        sizes = [len(self._lines(index)) for index in range(len(blocks))]
+        unseen = int(not any(self._lines(0)[:1]) and sizes[0] > 0)
+        above = sum(sizes[: self._places[0].block]) + self._places[0].line - unseen
+        return above + 1, above + len(self._places), sum(sizes) - unseen
 
     def note(self) -> Line:
         return [Span("↓ newest", "warning", "edge(1)")] if self._follows and not self._at_end else []

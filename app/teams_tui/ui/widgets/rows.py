@@ -35,6 +35,7 @@ class Rows(Pane, Generic[T]):
 
     def pick(self, item: T) -> None:
         self._current = item
+        self.paint()
 
     def take_cursor(self) -> None:
         """The user came here with Tab."""
@@ -80,7 +81,6 @@ class Rows(Pane, Generic[T]):
         if self.items:
             self._scrolled_away = False
             self.pick(self.items[max(0, min(index, len(self.items) - 1))])
-            self.paint()
 
     async def seek(self, step: int) -> bool:
         start, total = (self.index or 0) + step, len(self.items)
