@@ -6,12 +6,9 @@ Run: python -m tests.bench.teams [rules | children]
 import gc
 import json
 import statistics
-import sys
-import tempfile
 import time
 import tracemalloc
 from collections import defaultdict
-from contextlib import closing, contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -29,19 +26,11 @@ from teams_tui.schema.events.entries import Call, Entry
 from teams_tui.schema.events.session import Launched
 from teams_tui.session import desk
 from teams_tui.session.session import open_session
-from tests.support.model_server import ModelServer
-from tests.support.project import MODEL, Project
+from tests.bench.measure import report, run_parts, scripted
+from tests.support.project import MODEL
 from tests.support.teams import FINISH, WAIT, Table, dm, doing, letters, member_of, say
 
 MESSAGES = 20_000
-missed = []
-
-
-def report(what, value, unit, *, most=None, least=None):
-    target = f" (target: at most {most:,})" if most else f" (target: at least {least:,})" if least else ""
-    print(f"{what}: {value:,.2f} {unit}{target}")
-    if (most and value > most) or (least and value < least):
-        missed.append(what)
 
 
 class Ring:
@@ -104,16 +93,6 @@ def rules():
     start = time.process_time()
     replay(Record(seq, at, kind.model_validate_json(data)) for seq, at, kind, data in rows)
     report(f"Parsing and replaying {len(rows):,} events", time.process_time() - start, "s", most=1)
-
-
-@contextmanager
-def scripted(script):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ModelServer(script) as server,
-        closing(Project(Path(folder), server)) as project,
-    ):
-        yield project, server
 
 
 def team(ids):
@@ -209,12 +188,5 @@ def children():
     steering()
 
 
-def main():
-    for part in (rules, children):
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
-            part()
-    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(rules, children)
