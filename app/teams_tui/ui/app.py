@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import anyio
+import textual.screen
 from textual.app import App
 from textual.screen import Screen
 from textual.worker import WorkerFailed
@@ -40,6 +41,9 @@ _FRAME = 0.05
 _GATHER = 0.02
 _LONGEST_TOAST = 1_200
 _LONGEST_COPY = 1_000_000
+
+# Streams are paced here, so Textual's own 60 frames a second would only hold back a key that follows a frame.
+textual.screen.UPDATE_PERIOD = 1 / 200  # type: ignore[misc]
 
 
 class Console(App[Switch | None]):
