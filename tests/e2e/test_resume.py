@@ -35,7 +35,7 @@ def test_every_way_of_stopping_leaves_no_process_and_the_same_resumable_state(pr
     server.script = script
     plan = {**PLAN, "tasks": [PLAN["tasks"][0], {**PLAN["tasks"][1], "access": "write"}]}
     app = project.start("run", project.plan(plan), "--json")
-    eventually(lambda: any(process.cmdline() == ["sleep", "1002"] for process in project.alive()))
+    eventually(lambda: project.alive("sleep", "1002"))
     app.send_signal(sign)
     stopped = project.finish(app)
     eventually(lambda: not project.alive())
@@ -127,7 +127,7 @@ def test_a_foreground_run_that_ends_while_the_resumed_leader_starts_still_reache
     tasks = [{"id": "a", "run": "test -e go && echo the finding || sleep 1000"}]
     server.script = lambda r: r.last if r.step else call("teammate_run", tasks=tasks, background=False)
     app = project.start("ask", "Go")
-    eventually(lambda: any(process.name() == "sleep" for process in project.alive()))
+    eventually(lambda: project.alive("sleep"))
     app.terminate()
     project.finish(app)
     project.write({"go": ""})

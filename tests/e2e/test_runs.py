@@ -108,7 +108,7 @@ def test_a_task_fails_at_once_with_the_true_cause_and_its_dependent_never_starts
 def test_a_killed_child_fails_its_task_and_leaves_none_of_its_processes(project, server):
     server.script = lambda request: call("bash", command="setsid sleep 1001 & sleep 1002")
     app = project.start("run", project.plan(two_tasks()), "--json")
-    sleeper = eventually(lambda: [each for each in project.alive() if each.cmdline() == ["sleep", "1002"]])[0]
+    sleeper = eventually(lambda: project.alive("sleep", "1002"))[0]
     worker = next(each for each in sleeper.parents() if "teams_tui.worker.zygote" in each.cmdline())
     os.kill(worker.pid, signal.SIGKILL)
     tasks = project.finish(app).json["tasks"]

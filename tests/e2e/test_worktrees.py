@@ -223,7 +223,9 @@ def test_applying_one_task_brings_what_it_built_on_and_nothing_beside_it(project
     assert "teams-tui apply" in project.run(in_worktrees(*tasks)).err
     project.cli("apply", "--task", "two")
     assert (project.read("f"), project.git("status", "--porcelain")) == ("a\nb\n", "?? f\n")
-    assert "1 file (g)" in project.cli("apply").out
+    assert "not in your files yet" in project.cli("show").err
+    assert "1 file (g)" in project.cli("apply", "--task", "beside").out
+    assert project.cli("show").err == "" and "already applied" in project.cli("apply").out
 
 
 def test_what_setup_makes_is_no_tasks_work_unless_the_task_changes_it(project):

@@ -54,10 +54,6 @@ async def done(session):
     await session.core.until(lambda: session.is_done)
 
 
-def sleepers(project):
-    return [process for process in project.alive() if process.name() == "sleep"]
-
-
 @pytest.mark.parametrize("sandbox", ["auto", "none"])
 async def test_cancel_shows_at_once_and_ends_the_whole_tree_while_others_carry_on(project, sandbox):
     project.settings(sandbox=sandbox)
@@ -69,12 +65,12 @@ async def test_cancel_shows_at_once_and_ends_the_whole_tree_while_others_carry_o
 
     async with live(project, script, {"id": "a"}, {"id": "b"}) as session:
         session.core.record(Launched(attended=True, allowed=commands))
-        await run_sync(eventually, lambda: len(sleepers(project)) == 2)
+        await run_sync(eventually, lambda: len(project.alive("sleep")) == 2)
         a, b = session.state.find("a"), session.state.find("b")
         await session.send(user.Cancel(target="a"))
         assert a.ending.cancelled
         await session.core.until(lambda: a.outcome)
-        assert a.outcome == "cancelled" and not sleepers(project)
+        assert a.outcome == "cancelled" and not project.alive("sleep")
         await run_sync(eventually, lambda: not psutil.pid_exists(a.pid))
         go.set()
         await done(session)
@@ -109,10 +105,10 @@ async def test_text_streams_while_the_reply_is_open_and_a_typed_message_is_in_th
 @pytest.mark.parametrize("in_flight", [STUCK, call("bash", command="sleep 1000")])
 async def test_an_interrupt_drops_the_request_or_command_in_flight(project, in_flight):
     async with live(project, lambda r: "Stopped" if "Stop that" in r.last else in_flight, {"id": "a"}) as session:
-        await run_sync(eventually, lambda: project.server.requests if in_flight is STUCK else sleepers(project))
+        await run_sync(eventually, lambda: project.server.requests if in_flight is STUCK else project.alive("sleep"))
         await session.send(user.Say(to="a", text="Stop that", interrupt=True))
         await done(session)
-        assert session.state.find("a").result == "Stopped" and not sleepers(project)
+        assert session.state.find("a").result == "Stopped" and not project.alive("sleep")
 
 
 async def test_a_retried_task_goes_on_from_its_cancelled_attempts_files(project):

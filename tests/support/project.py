@@ -97,12 +97,13 @@ class Project:
         """`teams-tui run PLAN --json`."""
         return self.cli("run", self.plan(plan), "--json", *options)
 
-    def alive(self):
-        """The processes that any of this project's commands started."""
+    def alive(self, *words):
+        """The processes that any of this project's commands started; with `words`, those whose command starts so."""
         found = []
-        for process in psutil.process_iter(["environ", "status"]):
+        for process in psutil.process_iter(["environ", "status", "cmdline"]):
             mine = (process.info["environ"] or {}).get("TEST_PROJECT") == str(self.scratch)
-            if mine and process.info["status"] != psutil.STATUS_ZOMBIE:
+            matches = tuple(process.info["cmdline"] or ())[: len(words)] == words
+            if mine and matches and process.info["status"] != psutil.STATUS_ZOMBIE:
                 found.append(process)
         return found
 

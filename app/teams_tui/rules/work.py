@@ -28,18 +28,42 @@ def works_of(target: Target, state: State) -> dict[str, Work]:
 
 
 def is_applied(target: Target, state: State) -> bool:
-    """Whether it was applied, by itself or with its run, since its work last changed, and not undone."""
-    saved = max((work.saved_seq for work in works_of(target, state).values()), default=0)
-    owners = [owner_of(target)]
-    if isinstance(target, Task) and target.outcome == "completed":
-        owners.append(target.group.id)
-    return any(seq > saved for owner in owners if owner in state.work for seq, _ in state.work[owner].applied)
+    """Whether all of its finished work was applied since it last changed, and not undone."""
+    group = group_of(target)
+    if not isinstance(group, Run):
+        work = state.work.get(owner_of(target))
+        return work is not None and _last_apply(work) > work.saved_seq
+    waiting = _unapplied(group, state)
+    if isinstance(target, Task):
+        return target not in waiting and bool((work := state.work.get(target.address)) and work.changes)
+    return any(work.applied for work in works_of(group, state).values()) and not any(
+        t.outcome == "completed" for t in waiting
+    )
 
 
 def awaits_review(group: Group, state: State) -> bool:
-    """Whether it has changes in worktrees that were never brought into the user's files."""
-    changed = group.worktree and any(work.changes for work in works_of(group, state).values())
-    return changed and not is_applied(group, state)
+    """Whether it has changes in worktrees that are not in the user's files."""
+    if not group.worktree:
+        return False
+    if isinstance(group, Run):
+        return bool(_unapplied(group, state))
+    return group.id in state.work and bool(state.work[group.id].changes) and not is_applied(group, state)
+
+
+def _last_apply(work: Work | None) -> int:
+    return work.applied[-1][0] if work and work.applied else 0
+
+
+def _unapplied(run: Run, state: State) -> set[Task]:
+    """The tasks with changes that came in neither by themselves, nor with the run, nor with a task built on them."""
+    whole, came_in, waiting = _last_apply(state.work.get(run.id)), dict[Task, int](), set()
+    for task in sorted(run.tasks.values(), key=lambda task: task.rank, reverse=True):
+        work = state.work.get(task.address)
+        with_others = [whole, *(came_in[fed] for fed in task.feeds)] if task.outcome == "completed" else []
+        came_in[task] = max([_last_apply(work), *with_others])
+        if work and work.changes and came_in[task] < work.saved_seq:
+            waiting.add(task)
+    return waiting
 
 
 @fold.register
