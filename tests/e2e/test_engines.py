@@ -78,7 +78,7 @@ def test_a_killed_session_leaves_no_program_behind_and_resumes(project, server, 
     app = project.start("run", project.plan({"tasks": [{"id": "a", "prompt": "Count the crates", **on(engine)}]}))
     eventually(lambda: asked, 150)
     tokens = {each.environ().get("TEAMS_TUI_TOKEN") for each in project.alive()} - {None}
-    assert not [each for each in project.alive() for token in tokens if token in " ".join(each.cmdline())]
+    assert not [each for each in project.alive() for token in tokens if token in " ".join(each.info["cmdline"])]
     app.kill()
     eventually(lambda: not project.alive())
 

@@ -22,7 +22,7 @@ PRICED = ("pi", "claude", "opencode")
 
 
 def sleepers(project):
-    return [each for each in project.alive() if each.name() == "sleep"]
+    return project.alive("sleep")
 
 
 async def test_a_task_changes_its_files_unasked_and_reports_its_usage(project, server, engine):
@@ -102,7 +102,7 @@ async def test_cancel_leaves_no_process(project, server, engine):
         await run_sync(eventually, lambda: len(sleepers(project)) == 2, 150)
         await session.send(Cancel(target=task.address))
         assert (await result_of(session))["tasks"]["a"]["status"] == "cancelled"
-        assert not [each for each in project.alive() if "teams_tui.worker.zygote" not in each.cmdline()]
+        assert not [each for each in project.alive() if "teams_tui.worker.zygote" not in each.info["cmdline"]]
 
 
 async def test_a_message_is_read_once_and_an_interrupt_drops_the_reply_that_is_streaming(project, server, engine):

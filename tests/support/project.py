@@ -102,8 +102,8 @@ class Project:
         found = []
         for process in psutil.process_iter(["environ", "status", "cmdline"]):
             mine = (process.info["environ"] or {}).get("TEST_PROJECT") == str(self.scratch)
-            matches = tuple(process.info["cmdline"] or ())[: len(words)] == words
-            if mine and matches and process.info["status"] != psutil.STATUS_ZOMBIE:
+            command = tuple(process.info["cmdline"] or ())
+            if mine and command and command[: len(words)] == words and process.info["status"] != psutil.STATUS_ZOMBIE:
                 found.append(process)
         return found
 
@@ -112,7 +112,8 @@ class Project:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         for process in self.processes:
-            process.communicate()
+            with process:
+                process.wait()
 
 
 def eventually(condition, timeout=60):
