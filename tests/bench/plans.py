@@ -1,10 +1,5 @@
-"""What reading a plan costs: start-up beside the bare libraries, and time per task as a run grows.
+"""What reading a plan costs as it grows. Run: python -m tests.bench.plans"""
 
-Run with `python tests/bench/plans.py`.
-"""
-
-import subprocess
-import sys
 import tempfile
 import timeit
 from contextlib import suppress
@@ -16,15 +11,6 @@ from teams_tui.config.plan_file import read_plan
 from teams_tui.config.problems import PlanError
 from teams_tui.config.resolver import Resolver
 from teams_tui.schema.settings import Settings
-
-CHECK = """
-from pathlib import Path
-from teams_tui.config import home, plan_file, resolver, settings
-environ = {"HOME": ".", "TEAMS_TUI_HOME": "."}
-here = home.Home.locate(environ)
-plan = plan_file.read_plan(Path("plan.yaml"))
-resolver.Resolver(Path(), here, environ, settings.load_settings(here), None, None, need_models=False).resolve(plan)
-"""
 
 
 def best_ms(job):
@@ -44,14 +30,6 @@ def resolve(folder):
 
 
 def main(folder):
-    write_chain(folder, 3)
-    # An installed copy has its bytecode, so both sides get theirs, whatever the environment says.
-    python = [sys.executable, "-I", "-X", f"pycache_prefix={folder / 'bytecode'}", "-c"]
-    bare, ours = (
-        best_ms(partial(subprocess.run, [*python, code], cwd=folder, check=True))
-        for code in ("import pydantic, yaml", CHECK)
-    )
-    print(f"import pydantic, yaml: {bare:.0f} ms; check a plan: {ours:.0f} ms; allowed: {1.5 * bare + 100:.0f} ms")
     for label, upstream in (("valid", "task"), ("every dependency misspelt", "taks")):
         times = []
         for length in (200, 2000):

@@ -1,4 +1,4 @@
-"""The demo and `attach` in a real terminal."""
+"""The console, the demo and `attach` in a real terminal."""
 
 import os
 import pty
@@ -7,8 +7,9 @@ import termios
 import threading
 from contextlib import contextmanager, suppress
 
-from tests.support.model_server import Reply
-from tests.support.project import eventually
+from tests.e2e.test_runs import BUG, REVIEW_FIX_VERIFY, review_fix_verify
+from tests.support.model_server import Reply, call
+from tests.support.project import eventually, task_of
 
 
 class Terminal:
@@ -72,3 +73,43 @@ def test_leaving_an_attached_console_stops_nothing_and_an_ending_is_shown(projec
         screen.shows("Stopped: it was ended with")
         screen.press("q")
         assert screen.status() == 0 and "has ended" in screen.read()
+
+
+def status_of(project, task):
+    return project.cli("show", "--json").json["tasks"][task]["status"]
+
+
+def test_review_fix_verify_changes_a_file_from_the_console(project, server):
+    server.script = review_fix_verify
+    project.commit(BUG)
+    with terminal(project, "run", project.plan(REVIEW_FIX_VERIFY)) as screen:
+        screen.shows("Reviewed, fixed and checked.")
+        eventually(lambda: screen.read() and project.cli("show", "--json").json["status"] == "completed")
+        screen.press("q")
+        assert screen.status() == 0
+    assert "bool(token)" in project.read("src/auth.py")
+
+
+def test_x_cancels_one_task_and_what_is_typed_to_another_is_in_its_next_request(project, server):
+    go = threading.Event()
+
+    def script(request):
+        if task_of(request) == "a":
+            return call("bash", command="sleep 1000")
+        return request.last if request.step else Reply("Looking", hold=go)
+
+    server.script = script
+    plan = {"summarize": False, "tasks": [{"id": "a", "prompt": "Go"}, {"id": "b", "prompt": "Go"}]}
+    with terminal(project, "run", project.plan(plan)) as screen:
+        screen.shows("Looking")
+        eventually(lambda: screen.read() and project.alive("sleep"))
+        screen.press("x")
+        eventually(lambda: screen.read() and status_of(project, "a") == "cancelled")
+        assert not project.alive("sleep")
+        screen.press("i")
+        screen.shows("new line")
+        screen.press("@b Also cover logout\r")
+        screen.shows("queued")
+        go.set()
+        eventually(lambda: screen.read() and status_of(project, "b") == "completed")
+    assert "Also cover logout" in server.requests[-1].last
