@@ -277,3 +277,13 @@ def test_diff_points_to_an_earlier_session_when_the_newest_changed_nothing(proje
     earlier = project.run(in_worktrees(writes("a", "touch new"))).json["session"]
     project.cli("ask", "What is this?")
     assert f"teams-tui diff {earlier}" in project.cli("diff").err
+
+
+def test_a_file_that_undo_skipped_can_be_undone_later(project):
+    project.run(in_worktrees(writes("a", "echo theirs > README.md")))
+    project.cli("apply")
+    project.write({"README.md": "mine\n"})
+    assert "Skipped" in project.cli("undo").out
+    project.write({"README.md": "theirs\n"})
+    project.cli("undo")
+    assert project.git("status", "--porcelain") == ""

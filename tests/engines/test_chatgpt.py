@@ -98,3 +98,9 @@ async def test_it_is_never_a_member_or_the_summary_and_needs_an_agents_id(projec
         await session.send(StartPlan(plan={"tasks": [{"id": id, "prompt": "Go", **TASK} for id in "ab"]}))
         assert (await result_of(session))["status"] == "completed"
     assert len({headers["Idempotency-Key"] for _, headers, _ in api.triggers}) == len(api.triggers) == 2
+
+
+async def test_the_link_outlasts_a_poll_that_fails(project, api):
+    api.to_polls = [(403, {"error": "No longer allowed"})]
+    error = (await run_task(project, **TASK))["error"]
+    assert "No longer allowed" in error and LINK in error

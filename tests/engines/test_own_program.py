@@ -82,3 +82,16 @@ async def test_one_that_cannot_take_team_tools_fails_as_a_member_and_says_why(pr
         members = [{"id": id, "engine": "mine"} for id in ("ada", "bo")]
         await session.send(StartPlan(plan={"objective": "Count", "members": members}))
         assert "can only do tasks" in (await result_of(session))["members"]["ada"]["error"]
+
+
+async def test_a_key_of_its_own_is_masked_too(project):
+    project.environ["MY_AGENT_KEY"] = "mine-0123456789abcdef"
+    add_engine(project, passEnv="MY_AGENT_KEY")
+    error = (await run_task(project, engine="mine", access="write", prompt="!crash MY_AGENT_KEY"))["error"]
+    assert error.endswith("Out of luck with [secret masked]")
+
+
+def test_read_access_is_refused_under_docker_started_by_a_shell(project):
+    project.settings(engines={"mine": {"command": 'sh -c "docker run -i -v $PWD:$PWD agent"'}})
+    ran = project.run({"tasks": [{"id": "a", "prompt": "Look", "engine": "mine"}]})
+    assert ran.code == 2 and "cannot be held to read access" in ran.err

@@ -234,3 +234,48 @@ async def test_after_a_hundred_tasks_processes_and_descriptors_are_back_where_th
         await done(session)
         assert session.state.groups["run_2"].outcome == "completed"
         await run_sync(eventually, lambda: all(now <= then for now, then in zip(counts(), before, strict=True)))
+
+
+async def test_applying_a_task_after_a_retry_keeps_what_the_user_did_in_between(project):
+    tasks = [{"id": "a", "run": "touch a", "access": "write"}, {"id": "b", "run": "test -e mine"}]
+    async with live(project, lambda request: "Done") as session:
+        await session.send(user.StartPlan(plan={"worktree": True, "tasks": tasks}))
+        await done(session)
+        project.write({"README.md": "edited\n", "mine": "new\n"})
+        await session.send(user.Retry(target="b"))
+        await done(session)
+        assert session.state.find("b").outcome == "completed"
+        await session.send(user.Apply(target="a"))
+    assert project.git("status", "--porcelain") == " M README.md\n?? a\n?? mine\n"
+
+
+async def test_a_team_is_told_of_a_conflict_and_its_markers_are_never_applied(project):
+    finish = call("team_finish", summary="Done")
+    members = [{"id": "ada"}, {"id": "bo", "access": "read"}]
+    async with live(project, lambda r: finish if r.step else call("bash", command="echo team > README.md")) as session:
+        await session.send(user.StartPlan(plan={"objective": "Write", "worktree": True, "members": members}))
+        await done(session)
+        project.write({"README.md": "mine\n"})
+        await session.send(user.Say(to="team_1", text="One more thing"))
+        await done(session)
+        assert "resolve that in: README.md" in project.server.requests[-1].last
+        with pytest.raises(UserError, match="conflict markers in README"):
+            await session.send(user.Apply(target="team_1"))
+    assert project.read("README.md") == "mine\n"
+
+
+async def test_what_a_member_writes_during_anothers_command_can_be_undone(project):
+    def script(request):
+        if request.step:
+            return call("team_finish", summary="Done")
+        if "I wait" in request.system:
+            return call("bash", command="touch begun; until test -e ended; do sleep 0.02; done")
+        eventually((project.root / "begun").exists)
+        return Reply(calls=[Call("write", {"path": path, "content": "x"}) for path in ("x", "ended")])
+
+    async with live(project, script) as session:
+        members = [{"id": "ada", "prompt": "I wait"}, {"id": "bo"}]
+        await session.send(user.StartPlan(plan={"objective": "Write", "members": members}))
+        await done(session)
+        await session.send(user.Undo(target="team_1"))
+    assert project.git("status", "--porcelain") == ""

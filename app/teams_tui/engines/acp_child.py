@@ -142,9 +142,9 @@ class AcpChild(Outside):
             timer.cancel_scope.cancel()
         self._own.settle()
         reason = result.get("stopReason", "")
-        if reason == "cancelled" and self._profile.forgets_when_cancelled:
-            self.aside = self.memory.since_prompt()
         failure = self._complaint.strip() or _FAILURES.get(reason)
+        if (failure or reason == "cancelled") and self._profile.forgets_when_cancelled:
+            self.aside = self.memory.since_prompt()
         return Outcome(self._usage(result), failure, cancelled=reason == "cancelled")
 
     async def _end_lingering(self, patience: anyio.CancelScope) -> None:

@@ -62,6 +62,9 @@ class Host(Protocol):
         error: str | None = None,
     ) -> None: ...
 
+    def notice(self, text: str) -> None:
+        """Tell the user something that must outlast the turn, however that ends."""
+
     def waste(self, usage: Usage) -> None:
         """Count a reply that never came to its end."""
 

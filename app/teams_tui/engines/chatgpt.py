@@ -73,7 +73,11 @@ class _Trigger:
             if not (link := started.get("conversation_url")) or not (run := started.get("agent_trigger_run_id")):
                 raise UserError("ChatGPT accepted the trigger but named no run, so its outcome is unknown.")
             self._host.stream("text", f"Running at {link}")
-            error = await self._outcome(run)
+            self._host.notice(f"{self._agent} runs at {link}")
+            try:
+                error = await self._outcome(run)
+            except UserError as trouble:
+                error = f"{trouble} The run may still be going."
             response = Responded(agent=self._agent, text=link if error else _DONE.format(link))
             self._host.respond(response, usage=Usage(requests=1), final=True, error=error and f"{error} See {link}")
 

@@ -45,7 +45,9 @@ class Memory:
         stopped = _STOPPED if resuming else ""
         if not self.reloaded:
             return f"{_record(past)}\n\n{stopped}".strip()
-        last = next(entry for entry in reversed(past) if isinstance(entry, Prompted | Responded | ToolStarted))
+        # A prompt that failed leaves a response with nothing in it, and some programs then drop the prompt.
+        said = (entry for entry in reversed(past) if not isinstance(entry, Responded) or entry.text or entry.calls)
+        last = next(entry for entry in said if isinstance(entry, Prompted | Responded | ToolStarted))
         return f"{stopped}\n\n{_REPEATED.format(last.text)}".strip() if isinstance(last, Prompted) else stopped
 
     def since_prompt(self) -> str:

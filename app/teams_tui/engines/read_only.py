@@ -1,5 +1,6 @@
 """Making `read` access hold for a program of the user's own, which brings its own tools."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def read_only_command(program: Program, sandbox: Backend, folders: Iterable[str]
     """The command that starts `program` unable to change `folders`. It keeps its home and the network."""
     if program.settings.read_command:
         return program.resolved(program.settings.read_command)
-    if wrappers := _ELSEWHERE & {Path(word).name for word in program.command}:
+    if wrappers := _ELSEWHERE & {Path(word).name for word in re.split(r"[\s;&|()`'\"]+", " ".join(program.command))}:
         why = f"{min(wrappers)} runs it where our sandbox does not reach"
     elif sandbox not in ("bubblewrap", "seatbelt"):
         why = "that needs bubblewrap or the sandbox of macOS"

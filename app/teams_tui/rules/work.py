@@ -126,5 +126,6 @@ def _(event: ev.WorkApplied, state: State) -> None:
 
 @fold.register
 def _(event: ev.WorkUndone, state: State) -> None:
-    if work := state.work.get(event.owner):
-        work.applied.clear()
+    """What was skipped is still applied, and may be undone later."""
+    if (work := state.work.get(event.owner)) and not event.skipped:
+        work.applied = [(seq, done) for seq, done in work.applied if done.after != event.after]

@@ -13,7 +13,7 @@ from teams_tui.schema.commands import core as commands
 from teams_tui.schema.events.agent import ChildStarted, WaitBegan, WaitEnded, Wasted
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded, ToolEnded, ToolStarted
-from teams_tui.schema.events.session import ApprovalKind
+from teams_tui.schema.events.session import ApprovalKind, Noticed
 from teams_tui.schema.limits import cut
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
@@ -80,6 +80,9 @@ class AgentHost:
         error: str | None = None,
     ) -> None:
         self.send(commands.Respond, response=response, blob=blob, usage=usage, final=final, error=error)
+
+    def notice(self, text: str) -> None:
+        self._core.record(Noticed(text=text))
 
     def waste(self, usage: Usage) -> None:
         self._core.record(Wasted(agent=self.agent.address, usage=usage))

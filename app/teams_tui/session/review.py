@@ -40,6 +40,11 @@ class Review:
         span = await self._span(target)
         if not span or span.before == span.after:
             return f"Nothing to apply: {owner} has no finished changes."
+        conflicts = {
+            path for work in works_of(group_of(target) or target, self._state).values() for path in work.conflicts
+        }
+        if conflicts and (marked := await run_sync(repo.unresolved, span.after, sorted(conflicts))):
+            raise Conflicting(f"{owner} left conflict markers in {listed(marked)}. Nothing was changed.")
         rest = await self._rest_of(span, target) if _is_isolated(target) else span
         try:
             applied = await run_sync(repo.apply, *rest, ref_of(self._state.id, "applied"))
@@ -82,7 +87,7 @@ class Review:
             steps, skipped = [(owner_of(target), span)] if span else [], set(shared)
         for owner, span in steps:
             undone = await run_sync(repo.undo, *span, ref)
-            record(WorkUndone(owner=owner, ref=ref, restored=undone.restored, skipped=undone.skipped))
+            record(WorkUndone(owner=owner, ref=ref, restored=undone.restored, skipped=undone.skipped, after=span.after))
             restored.update(undone.restored)
             skipped.update(undone.skipped)
         words = [
@@ -116,8 +121,8 @@ class Review:
         if isinstance(target, Task) and target.outcome != "completed":
             raise UserError(f"Only completed work can be merged. Retry {target.id} first.")
         prompt = (
-            "Resolve the merge conflicts so that what each side meant to do is kept. "
-            "Change nothing else, and say how you resolved each."
+            "Find the merge conflicts, which lie between markers, and resolve them so that what each side meant "
+            "to do is kept. Change nothing else, and say how you resolved each."
         )
         task = {"id": "merge", "prompt": prompt, "access": "write"}
         cwd = str(project_of(group, self._project))

@@ -61,7 +61,11 @@ class Site:
 
         def survey() -> tuple[int, Backend, frozenset[str]]:
             # Local servers take stand-ins such as `none` for a key, and masking those would garble every file.
-            keys = {secret for key in context.models.secrets() for secret in secrets_in("API_KEY", key)}
+            variables = [("API_KEY", key) for key in context.models.secrets()]
+            for engine in context.settings.engines.values():
+                passed = [(name, context.environ.get(name, "")) for name in engine.pass_env]
+                variables += [*engine.env.items(), *passed]
+            keys = {secret for name, value in variables for secret in secrets_in(name, value)}
             secrets = frozenset(keys | project_secrets(context.project))
             return len(self._state.groups), choose_sandbox(context.settings.sandbox), secrets
 

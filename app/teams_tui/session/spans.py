@@ -46,16 +46,15 @@ async def in_worktrees(target: Target, state: State, project: Path, *, alone: bo
     group = group_of(target)
     if not group or not (work := state.work.get(owner_of(target))):
         return None
-    if not isinstance(target, Run):
-        # Beside conflict markers, a resolution says little.
-        before = work.base if alone and not work.conflicts else state.work[group.id].base
-        return Span(before, work.commit) if work.commit else None
-    if not (commits := heads(target, state)):
+    # Beside conflict markers, a resolution says little.
+    before = work.base if alone and not work.conflicts else state.work[group.id].base
+    if not (commits := heads(target, state) if isinstance(target, Group) else list(filter(None, [work.commit]))):
         return None
-    merged = await run_sync((await repository_of(target, project)).merge, [work.base, *commits])
+    # The user's files may have been taken again since this work began, and their newer edits must not count as undone.
+    merged = await run_sync((await repository_of(target, project)).merge, [before, *commits])
     if merged.conflicts:
-        raise Conflicting(f"The tasks of {target.id} changed the same lines of {listed(list(merged.conflicts))}.")
-    return Span(work.base, merged.commit)
+        raise Conflicting(f"The changes of {owner_of(target)} conflict in {listed(list(merged.conflicts))}.")
+    return Span(before, merged.commit)
 
 
 async def writes_in_place(target: Target, state: State, project: Path) -> list[WriteEnded]:
@@ -82,7 +81,8 @@ def shared_files(repo: "Repository", writes: list[WriteEnded]) -> frozenset[str]
     for write in writes:
         paths = {change.path for change in write.changes}
         for earlier in {last[path] for path in paths if path in last} - {write.before}:
-            between = repo.changed_paths(earlier, write.before)
+            # Snapshots descend from one another. Writes that overlapped left no time between them.
+            between = repo.changed_paths(earlier, write.before) if repo.descends(write.before, earlier) else set()
             shared |= {path for path in paths & between if last.get(path) == earlier}
         last |= dict.fromkeys(paths, write.after)
         if write.uncertain:

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from teams_tui.rules.machine import replay
+from teams_tui.rules.state import State
 from teams_tui.rules.team.audit import verify_audit
 from teams_tui.rules.team.presence import presence
 from teams_tui.rules.team.results import result, snapshot
+from teams_tui.rules.tx import apply
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Cancel, Retry, Say
 from teams_tui.schema.events import team as ev
@@ -118,8 +120,10 @@ class RandomTeam(RuleBasedStateMachine):
         """Works out from the events alone who was owed each envelope, and compares that with the prompts."""
         table = self.table
         owed, accounted, gone, rooms, owners, readers = Counter(), Counter(), set(), {}, {}, {}
-        for _, _, event in table.records:
-            match event:
+        so_far = State()
+        for record in table.records:
+            apply(record, so_far)
+            match event := record.event:
                 case ev.RoundStarted(continues=False):
                     gone, rooms, owners = set(), {}, {}
                 case ev.MemberFinished() | ev.MemberErrored():
@@ -135,7 +139,10 @@ class RandomTeam(RuleBasedStateMachine):
                     assert owners.pop(event.resource) == event.member
                 case ev.Posted():
                     audience = {"public": IDS, "direct": event.to}.get(event.channel) or rooms[event.group]
-                    audience = set(audience) - gone - {event.sender, "user"}
+                    reporter = so_far.groups[event.team].reporter
+                    follows = reporter and reporter.standing == "finished" and event.channel == "public"
+                    deaf = gone - {reporter.id} if follows else gone
+                    audience = set(audience) - deaf - {event.sender, "user"}
                     owed.update((id, event.number) for id in audience)
                     if event.body.startswith("<body") and event.sender != "user":
                         readers[event.body] = audience

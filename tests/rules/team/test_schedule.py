@@ -244,3 +244,14 @@ def test_compaction_keeps_what_the_user_wrote_to_a_member():
     table.send(Say(to="ada", text="We cannot use a managed service"))
     table.attend("ada")
     assert "We cannot use a managed service" in table.act("ada", core.Compact, summary="notes", usage={})
+
+
+def test_a_reporter_that_finished_early_reads_how_it_ended_and_no_private_word():
+    table = Table.busy(reporter_id="ada")
+    table.reply("ada", FINISH)
+    table.reply("bo", say("The answer is 42"), dm("cy", "Between us"), FINISH)
+    assert "ada" not in table.awake
+    table.attend("cy")
+    table.reply("cy", FINISH)
+    prompt = table.attend("ada")
+    assert "The answer is 42" in prompt and "Between us" not in prompt

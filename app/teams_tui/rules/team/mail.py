@@ -84,6 +84,10 @@ def _(envelope: Posted, team: Team, state: State) -> None:
     team.round.interventions += urgent
     for member in _audience(envelope, team):
         if member is sender or member.terminal:
+            # A reporter that has finished must still report how it all ended.
+            follows = member is team.reporter and member.standing == "finished" and envelope.channel == "public"
+            if follows and member is not sender:
+                member.mailbox[number] = envelope
             continue
         member.mailbox[number] = envelope
         # Words can answer a message only once their speaker has read it.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import TypeVar
 
-from teams_tui.rules.state import State
+from teams_tui.rules.state import State, listed
 from teams_tui.schema.events.team import Posted
 from teams_tui.schema.limits import DIGEST_BYTES, cut
 
@@ -61,6 +61,7 @@ def wake(member: Member, state: State, mail: list[Posted], *, whole: bool) -> st
     parts = [
         f"=== OBJECTIVE ===\n{team.round.objective}\n\n=== TEAM ===" if whole else "",
         _roster(member, state) if whole else "",
+        _conflicts(member, state) if whole else "",
         "" if member.briefed or team.round.settlement else f"Turn {member.turns}.",
         cut("\n".join(_digest(member, 0 if whole else member.digest_seq)), DIGEST_BYTES),
         *(_letter(envelope, member) for envelope in mail),
@@ -76,6 +77,12 @@ def wake(member: Member, state: State, mail: list[Posted], *, whole: bool) -> st
 def _roster(member: Member, state: State) -> str:
     peers = shuffle([peer for peer in member.group.shuffled if peer is not member], f"{state.salt} {member.id}")
     return f"You: {_label(member)}\nPeers: {', '.join(map(_label, peers))}"
+
+
+def _conflicts(member: Member, state: State) -> str:
+    if not (work := state.work.get(member.group.id)) or not work.conflicts:
+        return ""
+    return f"The user's edits conflict with the team's. One of you must resolve that in: {listed(list(work.conflicts))}"
 
 
 def _since(seq: int, items: dict[str, T], made: Callable[[T], int]) -> list[str]:

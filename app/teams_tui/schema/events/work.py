@@ -81,3 +81,5 @@ class WorkUndone(Event):
     ref: str
     restored: tuple[str, ...]
     skipped: tuple[str, ...]
+    after: str = ""
+    """The commit whose changes were taken out."""

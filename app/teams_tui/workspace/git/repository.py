@@ -77,6 +77,9 @@ class Repository:
     def changes(self, base: str, commit: str) -> list[FileChange]:
         return history.changes(self._git, base, commit)
 
+    def descends(self, commit: str, ancestor: str) -> bool:
+        return self._git.attempt("merge-base", "--is-ancestor", ancestor, commit)[0] == 0
+
     def changed_paths(self, base: str, commit: str) -> set[str]:
         return set(_names(history.changed_paths(self._git, base, commit)))
 
