@@ -19,11 +19,6 @@ pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def tour(tmp_path, monkeypatch):
     """The demo as the console has it, but at full speed."""
     monkeypatch.setenv("TEAMS_TUI_HOME", str(tmp_path))

@@ -20,11 +20,6 @@ pytestmark = pytest.mark.anyio
 TASKS = [{"id": "a", "prompt": "Count the files"}]
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @asynccontextmanager
 async def connected(project, *options):
     server = StdioServerParameters(command=COMMAND, args=["mcp", *options], env=project.environ, cwd=project.root)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from anyio.to_thread import run_sync
 
-from teams_tui.schema.commands.user import Answer, Cancel, Say, StartPlan
+from teams_tui.schema.commands.user import Answer, Cancel, Retry, Say, StartPlan
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Responded, ToolEnded
 from tests.support.model_server import Reply
@@ -19,10 +19,6 @@ pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("engine", engines())]
 
 STEERED = ("builtin", "pi", "claude")
 PRICED = ("pi", "claude", "opencode")
-
-
-def sleepers(project):
-    return project.alive("sleep")
 
 
 async def test_a_task_changes_its_files_unasked_and_reports_its_usage(project, server, engine):
@@ -99,7 +95,7 @@ async def test_cancel_leaves_no_process(project, server, engine):
     script(server, lambda request: use(request, "bash", command="setsid sleep 1001 & sleep 1002"))
     async with live(project) as session:
         task = await start_task(session, **on(engine))
-        await run_sync(eventually, lambda: len(sleepers(project)) == 2, 150)
+        await run_sync(eventually, lambda: len(project.alive("sleep")) == 2, 150)
         await session.send(Cancel(target=task.address))
         assert (await result_of(session))["tasks"]["a"]["status"] == "cancelled"
         assert not [each for each in project.alive() if "teams_tui.worker.zygote" not in each.info["cmdline"]]
@@ -198,3 +194,25 @@ async def test_a_new_process_goes_on_with_the_conversation(project, server, engi
         assert (await result_of(session))["tasks"]["a"]["result"] == "Carried on."
     assert any("42th" in message.text for message in asked[0].messages if message.role == "tool")
     assert "Count the crates" in asked[0].text and project.read("log.txt") == "once\n"
+
+
+async def test_a_member_revived_after_a_providers_error_still_has_its_mail(project, server, engine):
+    revived, asked = threading.Event(), []
+
+    def answer(request):
+        if request.model == "peer":
+            return Reply("Waiting", hold=revived)
+        if not revived.is_set():
+            return Reply(status=400, error="Closed for the day")
+        asked.append(request)
+        return "Counted"
+
+    script(server, answer)
+    members = [{"id": "ada", **on(engine)}, {"id": "bo", "model": "openai/peer"}]
+    async with live(project) as session:
+        await session.send(StartPlan(plan={"objective": "Count the crates", "members": members}))
+        await until(session, lambda: session.state.find("ada").standing == "errored")
+        revived.set()
+        await session.send(Retry(target="ada"))
+        await result_of(session)
+    assert "Count the crates" in json.dumps(asked[0].body)

@@ -1,7 +1,7 @@
 """A real session with real children, driven through its door."""
 
 import threading
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 
 import anyio
 import psutil
@@ -18,22 +18,11 @@ from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.session import BudgetSet, Launched, ModelChosen
 from teams_tui.schema.usage import Budget
 from teams_tui.session.session import open_session
-from tests.support.model_server import Call, ModelServer, Reply, call
-from tests.support.project import MODEL, Project, eventually, task_of
+from tests.support.model_server import Call, Reply, call
+from tests.support.project import MODEL, eventually, task_of
 
 pytestmark = pytest.mark.anyio
 STUCK = Reply("Thinking it over", hold=threading.Event())
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
-def project(tmp_path):
-    with ModelServer(lambda request: "Done") as server, closing(Project(tmp_path, server)) as project:
-        yield project
 
 
 @asynccontextmanager

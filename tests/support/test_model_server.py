@@ -27,11 +27,6 @@ TOOLS = ModelRequestParameters(function_tools=[ToolDefinition(name="read")])
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def server():
     with ModelServer() as server:
         yield server

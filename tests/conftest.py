@@ -16,3 +16,8 @@ def server():
 def project(tmp_path, server):
     with closing(Project(tmp_path, server)) as project:
         yield project
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
