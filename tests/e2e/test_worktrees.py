@@ -88,7 +88,8 @@ def test_conflicting_dependencies_fail_a_reader_and_go_to_a_writer_to_resolve(pr
     assert project.read("README.md") == "both\n"
 
 
-def test_a_conflict_with_the_users_edit_changes_nothing_and_a_merge_task_resolves_it(project, server):
+@pytest.mark.parametrize("which", [(), ("--task", "merge")])
+def test_a_conflict_with_the_users_edit_changes_nothing_and_a_merge_task_resolves_it(project, server, which):
     project.run(in_worktrees(writes("a", "echo theirs > README.md; echo new > new.txt")))
     project.write({"README.md": "mine\n"})
     refused = project.cli("apply")
@@ -97,7 +98,8 @@ def test_a_conflict_with_the_users_edit_changes_nothing_and_a_merge_task_resolve
 
     server.script = lambda r: "Kept both" if r.step else call("bash", command="sed -i '/^[<=>]/d' README.md")
     assert project.cli("merge").code == 0
-    assert project.cli("apply").code == 0
+    assert "<<<" not in project.cli("diff", *which).out
+    assert project.cli("apply", *which).code == 0
     assert (project.read("README.md"), project.read("new.txt")) == ("mine\ntheirs\n", "new\n")
 
 
