@@ -12,10 +12,11 @@ from teams_tui.config.context import Context
 from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import held, is_live
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import LEADER, Group, State, listed
+from teams_tui.rules.state import LEADER, Group, State
 from teams_tui.rules.work import Target, works_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Apply, Undo
+from teams_tui.schema.limits import listed
 from teams_tui.session import store
 from teams_tui.session.core import Core
 from teams_tui.session.review import Review

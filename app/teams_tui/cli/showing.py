@@ -7,10 +7,11 @@ from contextlib import closing, contextmanager
 from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import is_live
 from teams_tui.rules import outcome
-from teams_tui.rules.state import Agent, State, listed
+from teams_tui.rules.state import Agent, State
 from teams_tui.rules.team.audit import verify_audit
 from teams_tui.rules.work import awaits_review
 from teams_tui.schema.base import UserError
+from teams_tui.schema.limits import listed
 from teams_tui.session import store, transcript
 
 from .listing import shelf

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.fields import CONTROL
+from teams_tui.schema.limits import listed
 
 LISTED = 50
 
@@ -56,8 +57,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def unknown(kind: str, word: str, known: Iterable[str]) -> str:
     """Say that `word` is no `kind`, and which there are."""
     names = sorted(known)
-    listed = ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")
-    return f"Unknown {kind} {quoted(word)}.{did_you_mean(word, names)} Known: {listed}."
+    return f"Unknown {kind} {quoted(word)}.{did_you_mean(word, names)} Known: {listed(names, LISTED)}."
 
 
 def _printable(text: str) -> str:

@@ -7,6 +7,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.events.agent import WaitsOn
 from teams_tui.schema.events.session import ApprovalAsked, SessionKind
 from teams_tui.schema.events.work import Change, WorkApplied, WriteBegan, WriteEnded
+from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY, Access
 from teams_tui.schema.roles import Role
 from teams_tui.schema.usage import Budget, Usage
@@ -179,7 +180,3 @@ class State:
             raise UserError(f"{name!r} could mean {listed([a.address for a in matches])}.")
         ids = [agent.id for agent in agents if agent.id != SUMMARY]
         raise UserError(f"Nobody is called {name!r}. There are: {listed(ids) or 'no agents yet'}.")
-
-
-def listed(names: list[str], most: int = 40) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

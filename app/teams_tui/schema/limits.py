@@ -1,5 +1,7 @@
 """The stated limits, and how text is cut to fit one."""
 
+from collections.abc import Sequence
+
 KIB = 1024
 MB = 1024 * KIB
 
@@ -29,3 +31,7 @@ def cut(text: str, limit: int, mark: str = "\n[cut]") -> str:
     if len(text) <= limit and size(text) <= limit:
         return text
     return head(text, max(0, limit - size(mark))) + mark
+
+
+def listed(names: Sequence[str], most: int = 40) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -12,8 +12,9 @@ from teams_tui.config.plan_file import read_plan
 from teams_tui.config.problems import ModelNeeded
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.leader.state import leader_of
-from teams_tui.rules.state import LEADER, Group
+from teams_tui.rules.state import LEADER
 from teams_tui.rules.team.state import Team
+from teams_tui.rules.work import group_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import UserCommand
@@ -104,8 +105,7 @@ def start(resolved: Resolved, parts: Parts) -> str:
 
 @carry_out.register
 async def _(command: user.SavePlan, parts: Parts) -> str:
-    target = parts.core.state.find(command.target)
-    group = target if isinstance(target, Group) else target.group
+    group = group_of(parts.core.state.find(command.target))
     if not isinstance(group, Run | Team):
         raise UserError("Choose a run or a team to save.")
     plan = group.resolved.plan.model_dump(mode="json", exclude_defaults=True, exclude={"base", "background"})

@@ -10,11 +10,12 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Agent, Group, State, listed
+from teams_tui.rules.state import Agent, Group, State
 from teams_tui.rules.work import owner_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events import work as ev
 from teams_tui.schema.events.session import Noticed
+from teams_tui.schema.limits import listed
 from teams_tui.workspace.threads import in_thread
 
 from .core import Core

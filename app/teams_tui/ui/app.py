@@ -13,8 +13,9 @@ from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import Agent, Group, State
+from teams_tui.rules.state import Group, State
 from teams_tui.rules.team.state import Team
+from teams_tui.rules.work import group_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.theme import Theme
@@ -176,7 +177,7 @@ class Console(App[Switch | None]):
     @property
     def selected_group(self) -> Group | None:
         """For the leader, the newest."""
-        group = self.selected.group if isinstance(self.selected, Agent) else self.selected
+        group = group_of(self.selected) if self.selected else None
         return group or next(reversed(self.state.groups.values()), None)
 
     async def send(self, command: UserCommand) -> str:

@@ -3,14 +3,14 @@
 import json
 
 from teams_tui.rules import conduct, notes
-from teams_tui.rules.state import Ending, State, listed
+from teams_tui.rules.state import Ending, State
 from teams_tui.rules.turns import check_message, current
 from teams_tui.rules.tx import Tx, handle
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import FinishCommand
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded
 from teams_tui.schema.events.graph import CommandRan, Outcome, Reported, SentBack, TaskBriefed
-from teams_tui.schema.limits import KIB, size
+from teams_tui.schema.limits import KIB, listed, size
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.task import ReadResult, Report
 

@@ -4,9 +4,10 @@ from bisect import bisect_left, insort
 from graphlib import TopologicalSorter
 from operator import attrgetter
 
-from teams_tui.rules.state import Profile, State, listed
+from teams_tui.rules.state import Profile, State
 from teams_tui.rules.tx import fold
 from teams_tui.schema.events import graph as ev
+from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import BUILT_IN, TaskPlan
 
 from .state import Attempt, Run, Task

@@ -2,9 +2,9 @@
 
 import json
 
-from teams_tui.rules.state import Agent, State, listed
+from teams_tui.rules.state import Agent, State
 from teams_tui.schema.base import UserError
-from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut, head, size
+from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut, head, listed, size
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.task import ReadResult
 

@@ -1,11 +1,12 @@
 """Which tasks start, and when a run is over."""
 
 from teams_tui.rules import conduct
-from teams_tui.rules.state import State, listed
+from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnStarted
 from teams_tui.schema.events.entries import Began
 from teams_tui.schema.events.graph import AttemptStarted, Outcome, RunEnded, TasksReset
+from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY
 
 from .state import Run, Task

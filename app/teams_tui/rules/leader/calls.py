@@ -8,7 +8,7 @@ from teams_tui.rules import conduct
 from teams_tui.rules.graph import results
 from teams_tui.rules.graph.control import retry_tasks, send_note
 from teams_tui.rules.graph.state import descendants
-from teams_tui.rules.state import Group, State, listed
+from teams_tui.rules.state import Group, State
 from teams_tui.rules.team.control import prompt_member
 from teams_tui.rules.team.state import Team
 from teams_tui.rules.turns import TURN_IS_OVER, current, take_call
@@ -16,6 +16,7 @@ from teams_tui.rules.tx import Tx, handle
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import Dispatch, StartRun, StartTeam
 from teams_tui.schema.events.leader import AwaitBegan, Watched
+from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools import leader as tools
 from teams_tui.schema.tools.base import Tool, ToolReply

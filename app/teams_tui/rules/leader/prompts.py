@@ -5,10 +5,10 @@ from collections import Counter
 
 from teams_tui.rules.graph.results import excerpts
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Group, State, listed
+from teams_tui.rules.state import Group, State
 from teams_tui.rules.team.results import snapshot
 from teams_tui.rules.team.state import Team
-from teams_tui.schema.limits import DIGEST_BYTES, cut, size
+from teams_tui.schema.limits import DIGEST_BYTES, cut, listed, size
 
 from .state import Leader, leader_of
 

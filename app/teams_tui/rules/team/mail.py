@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from teams_tui.rules.state import State, listed
+from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.team import RUNTIME, USER, Channel, NoticeCode, Posted
-from teams_tui.schema.limits import cut
+from teams_tui.schema.limits import cut, listed
 
 from .chain import record
 from .folds import change, requeue

@@ -1,10 +1,10 @@
 """Polls, which the runtime counts so that no member has to."""
 
-from teams_tui.rules.state import State, listed
+from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events import team as ev
-from teams_tui.schema.limits import MAX_MEMBERS
+from teams_tui.schema.limits import MAX_MEMBERS, listed
 from teams_tui.schema.tools import team as tools
 
 from .chain import record

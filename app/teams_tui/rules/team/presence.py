@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from teams_tui.rules.state import listed
 from teams_tui.schema.events.team import USER
+from teams_tui.schema.limits import listed
 
 from .schedule import goes_after
 from .state import Member, MemberState, Team

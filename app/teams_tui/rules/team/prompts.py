@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import TypeVar
 
-from teams_tui.rules.state import State, listed
+from teams_tui.rules.state import State
 from teams_tui.schema.events.team import Posted
-from teams_tui.schema.limits import DIGEST_BYTES, cut
+from teams_tui.schema.limits import DIGEST_BYTES, cut, listed
 
 from .folds import shuffle
 from .mail import quoted

@@ -3,7 +3,8 @@
 from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Group, listed
+from teams_tui.rules.state import Group
+from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import BUILT_IN
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, brief, cells, fit

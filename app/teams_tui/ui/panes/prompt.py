@@ -6,7 +6,8 @@ from os.path import commonprefix
 from textual import events
 from textual.widgets import TextArea
 
-from teams_tui.rules.state import LEADER, Agent, Group
+from teams_tui.rules.state import LEADER, Group
+from teams_tui.rules.work import group_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Cancel, Say
 from teams_tui.schema.limits import MESSAGE_BYTES, size
@@ -160,7 +161,7 @@ class Prompt(TextArea, Hosted):
 
     def _everyone(self) -> str:
         state, selected = self.host.state, self.host.selected
-        group = selected.group if isinstance(selected, Agent) else selected
+        group = group_of(selected) if selected else None
         groups: list[Group] = [group] if group else list((state.active or state.groups).values())
         if len(groups) != 1:
             raise UserError("Select the run or team that @all should reach, or name it, as in @team_1.")

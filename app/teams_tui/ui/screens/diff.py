@@ -7,10 +7,11 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import Group, State, listed
+from teams_tui.rules.state import Group, State
 from teams_tui.rules.work import is_applied
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Apply, ReadDiff, Retry, StartMerge, Undo
+from teams_tui.schema.limits import listed
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import document
 from teams_tui.ui.draw.figures import changed, count

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from teams_tui.rules.state import LEADER, State, listed
+from teams_tui.rules.state import LEADER, State
 from teams_tui.rules.work import awaits_review
 from teams_tui.schema.events import agent as turn
 from teams_tui.schema.events import graph, session, work
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.team import USER, TeamEvent
+from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY
 from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count

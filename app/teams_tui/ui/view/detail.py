@@ -1,9 +1,10 @@
 """All that is known of one agent or group."""
 
 from teams_tui.rules.graph.state import Attempt, Run, Task
-from teams_tui.rules.state import Agent, Group, State, listed
+from teams_tui.rules.state import Agent, Group, State
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.schema.events.work import Change
+from teams_tui.schema.limits import listed
 from teams_tui.schema.usage import Usage
 from teams_tui.ui.draw.blocks import Block, body, document, heading, remark
 from teams_tui.ui.draw.figures import changed, compact, count, dollars, stopwatch

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from teams_tui.rules.state import State, listed
+from teams_tui.rules.state import State
 from teams_tui.rules.team.presence import stall
 from teams_tui.rules.team.state import Poll, Team
 from teams_tui.schema.events import team as ev
+from teams_tui.schema.limits import listed
 from teams_tui.ui.draw.blocks import Block, remark
 from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, item, join, plain

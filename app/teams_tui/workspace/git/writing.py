@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from teams_tui.schema.base import UserError
+from teams_tui.schema.limits import listed
 from teams_tui.workspace.git.command import Git, shown
 from teams_tui.workspace.git.history import Step
 from teams_tui.workspace.git.index import Index, folders_above, is_folder, look, scratch_index
@@ -21,9 +22,7 @@ class Conflict(UserError):
 
     def __init__(self, files: Iterable[str], problem: str, fix: str) -> None:
         self.files = tuple(sorted(map(shown, files)))
-        more = len(self.files) - _MOST_FILES_NAMED
-        names = ", ".join(self.files[:_MOST_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
-        super().__init__(f"{problem}: {names}. Nothing was changed. {fix}")
+        super().__init__(f"{problem}: {listed(self.files, _MOST_FILES_NAMED)}. Nothing was changed. {fix}")
 
 
 def blocked(root: Path, steps: Sequence[Step]) -> set[str]:
