@@ -3,6 +3,7 @@
 `first` and `real` run the whole command. The others run the console over the pure rules, to measure the screen alone.
 """
 
+import shutil
 import sys
 import time
 from functools import partial
@@ -11,7 +12,7 @@ from statistics import median
 from tests.bench.measure import pss, report, run_parts, scripted
 from tests.bench.terminal import PRESSES, terminal
 from tests.support.model_server import Reply
-from tests.support.project import COMMAND
+from tests.support.project import COMMAND, eventually
 
 EMPTY_APP = """
 from textual.app import App
@@ -30,18 +31,34 @@ def first():
     with scripted(lambda request: "Done") as (shop, _):
         # An installed package has its bytecode, which a checkout may lack.
         environ = {**shop.environ, "PYTHONPYCACHEPREFIX": str(shop.root.parent / "bytecode")}
+        environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        plan = shop.plan({"tasks": [{"id": "sweep", "prompt": "Go"}]})
+        # A killed run would make the next blank console offer to resume it.
+        apart = {**environ, "TEAMS_TUI_HOME": str(shutil.copytree(shop.home, shop.scratch / "runs"))}
 
-        def once(*command):
+        def once(command, text="to leader", *steps, env=environ):
+            """Milliseconds to the first frame, and then for each key's effect."""
             began = time.perf_counter()
-            with terminal(*command, cwd=shop.root, env=environ) as screen:
-                screen.wait_for("to leader")
-                return time.perf_counter() - began
+            with terminal(*command, cwd=shop.root, env=env) as screen:
+                screen.wait_for(text)
+                frame = 1000 * (time.perf_counter() - began)
+                times = [frame, *(screen.took(partial(screen.press, key), effect) for key, effect in steps)]
+            # A fork server that is still booting would slow the next one down.
+            eventually(lambda: not shop.alive())
+            return times
 
-        _, *pairs = [(once(sys.executable, "-c", EMPTY_APP), once(COMMAND)) for _ in range(10)]
-    empty, ours = map(median, zip(*pairs, strict=True))
-    report(
-        "First frame, against an empty Textual app", ours / empty, "x", most=2, beside=f"{ours:.2f} s, {empty:.2f} s"
-    )
+        def each():
+            # A command needs the session, so `/help` shows when that is open.
+            blank = once([COMMAND], "to leader", ("Я", "Я"), ("\x7f/help\r", "Main screen"))
+            return *once([sys.executable, "-c", EMPTY_APP]), *blank, *once([COMMAND, "run", plan], "sweep", env=apart)
+
+        _, *rounds = [each() for _ in range(16)]
+    empty, frame, key, command, run = map(median, zip(*rounds, strict=True))
+    beside = f"{frame:.0f} ms, {empty:.0f} ms"
+    report("First frame, against an empty Textual app", frame / empty, "x", most=2, beside=beside)
+    report("A key pressed at that moment, to its paint", key, "ms", most=100)
+    report("A command typed next, to its result", command, "ms")
+    report("First frame of `run`, with its tasks under way", run / empty, "x", beside=f"{run:.0f} ms")
 
 
 def busy(name, size, label, limit, most_load=None):

@@ -3,9 +3,13 @@
 import os
 import pty
 import select
+import signal
 import termios
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
 
 from tests.e2e.test_runs import BUG, REVIEW_FIX_VERIFY, review_fix_verify
 from tests.support.model_server import Reply, call
@@ -73,6 +77,30 @@ def test_leaving_an_attached_console_stops_nothing_and_an_ending_is_shown(projec
         screen.shows("Stopped: it was ended with")
         screen.press("q")
         assert screen.status() == 0 and "has ended" in screen.read()
+
+
+def test_what_is_typed_before_the_first_frame_reaches_the_leader(project, server):
+    server.script = lambda request: "On it"
+    with terminal(project, "--max-cost", "3") as screen:
+        screen.press("Fix the login")
+        screen.shows("What shall we work on?")
+        screen.press("\r")
+        screen.shows("On it")
+        assert "of $3" in screen.read() and "of $10" not in screen.read()
+        screen.press("\x11\x11")
+        screen.status()
+    assert "Fix the login" in server.requests[0].last
+
+
+@pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGHUP, "\x03"])
+def test_leaving_at_the_first_frame_restores_the_terminal_and_keeps_no_session(project, end):
+    with terminal(project) as screen:
+        screen.shows("What shall we work on?")
+        screen.press(end) if isinstance(end, str) else screen.process.send_signal(end)
+        assert screen.status() == 0
+        assert "\x1b[?1049l" in screen.read() and termios.tcgetattr(screen.ours)[3] & termios.ECHO
+    eventually(lambda: not project.alive())
+    assert not list(Path(project.environ["TEAMS_TUI_HOME"]).glob("state/sessions/*/*"))
 
 
 def status_of(project, task):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from teams_tui.engines.programs import model_chosen
 from teams_tui.schema.commands.user import Say, SetBudget
 from teams_tui.schema.usage import Budget
-from teams_tui.session.planning import model_chosen
 from tests.support.model_server import Call, Reply, openai_responses
 from tests.support.programs import MODELS, engines, live, needs, on, result_of, run_task, script, start_task, until, use
 

@@ -87,8 +87,8 @@ def console(door, **options):
 class User:
     """Presses keys and reads the screen."""
 
-    def __init__(self, pilot):
-        self.pilot, self.app, self.door = pilot, pilot.app, pilot.app.door
+    def __init__(self, pilot, door):
+        self.pilot, self.app, self.door = pilot, pilot.app, door
 
     @property
     def lines(self):
@@ -138,7 +138,7 @@ class User:
 
 @asynccontextmanager
 async def opened(driver, size=LARGE, replies=None, model="anthropic/claude-sonnet-4-5", **options):
-    app = console(RulesDoor(driver, replies, model), **options)
+    app = console(door := RulesDoor(driver, replies, model), **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         await pilot.pause()
-        yield User(pilot)
+        yield User(pilot, door)

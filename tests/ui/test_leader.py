@@ -131,7 +131,7 @@ async def test_with_several_models_it_asks_and_with_none_it_offers_the_demo():
         await me.sees("Choose a model")
         await me.press("down", "enter")
         await me.until(lambda: me.door.sent[-1] == user.ChooseModel(model="ollama/b"))
-    async with opened(empty(), SMALL, model=None, welcome="No Ollama is running") as me:
+    async with opened(empty(), SMALL, model=None, welcome=lambda: "No Ollama is running") as me:
         await me.sees("ANTHROPIC_API_KEY", "No Ollama is running")
         await me.press("d")
         assert me.app.return_value == Switch(demo=True)

@@ -49,7 +49,7 @@ def posed(name, theme):
     door = RulesDoor(scene(), {user.ReadDiff: scenes.PATCH}, **({"model": None} if name == "welcome" else {}))
 
     async def arrive(pilot):
-        me = User(pilot)
+        me = User(pilot, door)
         await pilot.pause()
         await me.sees(" ›" if name != "welcome" else text)
         await me.press(*keys.split())

@@ -12,8 +12,8 @@ from teams_tui.config.context import Context
 from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import held, is_live
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import LEADER, Group, State
-from teams_tui.rules.work import Target, works_of
+from teams_tui.rules.state import LEADER, Group, State, Target
+from teams_tui.rules.work import works_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Apply, Undo
 from teams_tui.schema.limits import listed

@@ -10,7 +10,7 @@ from teams_tui.config.catalog import load_catalog
 from teams_tui.config.context import Context
 from teams_tui.config.plan_file import read_plan
 from teams_tui.config.plan_schema import plan_schema
-from teams_tui.config.resolver import trust_needs
+from teams_tui.config.trust import trust_needs
 
 from .output import note, say, say_json, say_table
 from .status import OK

@@ -1,37 +1,82 @@
 """Opens the console on a door."""
 
+import asyncio
 from collections.abc import Callable
+from typing import Self
 
 from teams_tui.config.context import Context
 from teams_tui.config.themes import load_themes
-from teams_tui.journal.shelf import Shelf
+from teams_tui.rules.state import State
+from teams_tui.schema.listing import Listing
 from teams_tui.session.door import Door
 from teams_tui.ui.app import Console
-from teams_tui.ui.options import ConsoleOptions, Switch
+from teams_tui.ui.options import ConsoleOptions, Opening, Switch
 
 from . import startup
-from .doctor import welcome
 
 
 async def show_console(
-    door: Door, context: Context, *, banner: str = "", attached: bool = False, shown: Callable[[], None] = lambda: None
+    source: Door | Opening,
+    context: Context,
+    *,
+    banner: str = "",
+    attached: bool = False,
+    shown: Callable[[], None] = lambda: None,
 ) -> Switch | None:
-    def after_first_frame() -> None:
+    def after_start() -> None:
         startup.end()
         shown()
 
+    def past() -> list[Listing]:
+        from teams_tui.journal.shelf import Shelf
+
+        return Shelf(context.home.sessions(context.project)).listings()
+
+    def found() -> str:
+        from .doctor import welcome
+
+        return welcome(context)
+
     themes, problems = load_themes(context.home.themes)
-    state = door.state
     options = ConsoleOptions(
         themes=themes,
         theme=context.settings.theme or "dark",
         keys=context.settings.keys,
         banner=banner,
         attached=attached,
-        past=Shelf(context.home.sessions(context.project)).listings,
-        welcome="" if state.model or state.engine or state.groups else welcome(context),
+        past=past,
+        welcome=found,
         problems=tuple(problems),
-        shown=after_first_frame,
+        shown=after_start,
     )
-    switch: Switch | None = await Console(door, options).run_async()
+    switch: Switch | None = await Console(source, options).run_async()
     return switch
+
+
+class EarlyConsole:
+    """A console that is up before its session is open. Entering returns once it asks for its door."""
+
+    def __init__(self, state: State, context: Context) -> None:
+        self.shown, self._asked = asyncio.Event(), asyncio.Event()
+        self._door: asyncio.Future[Door] = asyncio.Future()
+        self._task = asyncio.create_task(show_console(Opening(state, self._ask), context, shown=self.shown.set))
+        # If it fails first, `watch` raises why.
+        self._task.add_done_callback(lambda _: self._asked.set())
+
+    async def _ask(self) -> Door:
+        self._asked.set()
+        return await self._door
+
+    async def __aenter__(self) -> Self:
+        await self._asked.wait()
+        return self
+
+    async def watch(self, door: Door) -> Switch | None:
+        """Ends when the console has, even if cancelled, so the session outlives it."""
+        if not self._door.cancelled():
+            self._door.set_result(door)
+        return await self._task
+
+    async def __aexit__(self, *_: object) -> None:
+        self._task.cancel()
+        await asyncio.wait([self._task])

@@ -2,11 +2,11 @@
 
 import signal
 from argparse import Namespace
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import anyio
 
@@ -15,16 +15,16 @@ from teams_tui.journal.database import JournalError
 from teams_tui.rules import outcome
 from teams_tui.rules.state import State
 from teams_tui.schema.base import UserError
-from teams_tui.schema.events.base import Event, Record
-from teams_tui.schema.events.session import BudgetSet, Launched, SessionKind
+from teams_tui.schema.events.base import Record
+from teams_tui.schema.events.session import SessionKind
 from teams_tui.schema.plan import BUILT_IN
-from teams_tui.schema.usage import Budget
 from teams_tui.session.core import Feed
 from teams_tui.session.preflight import warm_up
 from teams_tui.session.remote_server import Doorway
 from teams_tui.session.session import Session, open_session
 
 from . import progress, startup
+from .launch import STOP_SIGNALS, launch_events
 from .output import Unfinished, note, one_line
 from .showing import print_result
 from .status import ENDED_OTHERWISE, INTERRUPTED, OK
@@ -32,7 +32,14 @@ from .status import ENDED_OTHERWISE, INTERRUPTED, OK
 if TYPE_CHECKING:
     from teams_tui.ui.options import Switch
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    from .console import EarlyConsole
+
+
+class Ended(NamedTuple):
+    state: State
+    switch: "Switch | None"
+    stopped: bool
+    """By the user or a signal, and not by the end of its work."""
 
 
 @dataclass
@@ -47,12 +54,14 @@ class Hosting:
     serve: Callable[[Session], Awaitable[None]] | None = None
     """Takes the console's place, and owns standard output."""
     show: Callable[..., None] = print_result
+    early: "EarlyConsole | None" = None
+    """A console that is already up."""
 
     def run(self) -> "int | Switch":
-        try:
-            state, switch, stopped = anyio.run(self._host)
-        except JournalError as error:
-            raise Unfinished(str(error)) from None
+        return self.conclude(anyio.run(self.host))
+
+    def conclude(self, ended: Ended) -> "int | Switch":
+        state, switch, stopped = ended
         if switch:
             return switch
         if state.agents and not self.serve:
@@ -60,64 +69,55 @@ class Hosting:
         status = outcome.status(state)
         return OK if status == "completed" else INTERRUPTED if stopped and status == "interrupted" else ENDED_OTHERWISE
 
-    async def _host(self) -> tuple[State, "Switch | None", bool]:
+    async def host(self) -> Ended:
+        try:
+            # Open until the very end, so that a second signal cannot cut the saving of work short.
+            with anyio.open_signal_receiver(*STOP_SIGNALS) as signals:
+                return await self._host(signals)
+        except JournalError as error:
+            raise Unfinished(str(error)) from None
+
+    async def _host(self, signals: AsyncIterator[signal.Signals]) -> Ended:
         arguments, switch = self.arguments, None
-        # Open until the very end, so that a second signal cannot cut the saving of work short.
-        with anyio.open_signal_receiver(*_SIGNALS) as signals:
-            opening = open_session(self.context, arguments.forks, self.folder, kind=self.kind, trusting=arguments.trust)
-            async with opening as session, anyio.create_task_group() as tasks:
-                stopped = not arguments.headless
+        opening = open_session(self.context, arguments.forks, self.folder, kind=self.kind, trusting=arguments.trust)
+        async with opening as session, anyio.create_task_group() as tasks:
+            stopped = not arguments.headless
 
-                def stop(reason: str) -> None:
-                    nonlocal stopped
-                    session.stop_reason, stopped = reason, True
-                    tasks.cancel_scope.cancel()
-
-                async def stop_on_signal() -> None:
-                    stop(f"it received {(await anext(signals)).name}")
-
-                async def stop_on_failure() -> None:
-                    await session.core.until(lambda: session.core.failure)
-                    tasks.cancel_scope.cancel()
-
-                tasks.start_soon(stop_on_signal)
-                tasks.start_soon(stop_on_failure)
-                doorway = Doorway(session, lambda: stop("it was ended with `teams-tui stop`"))
-                tasks.start_soon(doorway.serve)
-                if arguments.headless or arguments.detach or self.serve:
-                    startup.end()
-                if self.serve:
-                    await self._launch(session)
-                    await self.serve(session)
-                elif arguments.detach:
-                    await self._launch(session)
-                    arguments.detaching.leave(self.folder, as_json=arguments.json)
-                    await session.core.until(lambda: session.is_done and not doorway.visitors)
-                    session.stop_reason = "it had ended"
-                elif arguments.headless:
-                    await self._headless(session)
-                else:
-                    switch = await self._console(session)
+            def stop(reason: str) -> None:
+                nonlocal stopped
+                session.stop_reason, stopped = reason, True
                 tasks.cancel_scope.cancel()
-        return session.state, switch, stopped
+
+            async def stop_on_signal() -> None:
+                stop(f"it received {(await anext(signals)).name}")
+
+            async def stop_on_failure() -> None:
+                await session.core.until(lambda: session.core.failure)
+                tasks.cancel_scope.cancel()
+
+            tasks.start_soon(stop_on_signal)
+            tasks.start_soon(stop_on_failure)
+            doorway = Doorway(session, lambda: stop("it was ended with `teams-tui stop`"))
+            tasks.start_soon(doorway.serve)
+            if arguments.headless or arguments.detach or self.serve:
+                startup.end()
+            if self.serve:
+                await self._launch(session)
+                await self.serve(session)
+            elif arguments.detach:
+                await self._launch(session)
+                arguments.detaching.leave(self.folder, as_json=arguments.json)
+                await session.core.until(lambda: session.is_done and not doorway.visitors)
+                session.stop_reason = "it had ended"
+            elif arguments.headless:
+                await self._headless(session)
+            else:
+                switch = await self._console(session)
+            tasks.cancel_scope.cancel()
+        return Ended(session.state, switch, stopped)
 
     async def _launch(self, session: Session) -> None:
-        arguments, settings, state = self.arguments, self.context.settings, session.state
-        is_new = not state.agents
-        usual = Budget(max_cost=settings.max_cost, max_tokens=settings.max_tokens) if is_new else state.budget
-        budget = Budget(
-            max_cost=arguments.max_cost or usual.max_cost, max_tokens=arguments.max_tokens or usual.max_tokens
-        )
-        events: list[Event] = [
-            BudgetSet(budget=budget),
-            Launched(
-                attended=not arguments.headless or arguments.detach or bool(self.serve),
-                branch=_branch(self.context.project),
-                max_agents=arguments.max_agents or (settings.max_agents if is_new else state.max_agents),
-                allowed=(*arguments.allow, *self.context.remembered.allowed),
-            ),
-        ]
-        session.launch(*events)
+        session.launch(*launch_events(self.arguments, self.context, session.state, served=bool(self.serve)))
         await self.begin(session)
 
     async def _headless(self, session: Session) -> None:
@@ -146,7 +146,8 @@ class Hosting:
     async def _console(self, session: Session) -> "Switch | None":
         from .console import show_console
 
-        state, shown = session.state, anyio.Event()
+        state = session.state
+        shown = self.early.shown if self.early else anyio.Event()
 
         async def warm_up_for_the_leader() -> None:
             """While the user types."""
@@ -158,18 +159,9 @@ class Hosting:
         await self._launch(session)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(warm_up_for_the_leader)
-            switch = await show_console(session, self.context, banner=self.banner, shown=shown.set)
+            if self.early:
+                switch = await self.early.watch(session)
+            else:
+                switch = await show_console(session, self.context, banner=self.banner, shown=shown.set)
             tasks.cancel_scope.cancel()
         return switch
-
-
-def _branch(project: Path) -> str | None:
-    """Read without git, which would delay the first frame."""
-    try:
-        git = project / ".git"
-        if git.is_file():
-            git = project / git.read_text().removeprefix("gitdir:").strip()
-        head = (git / "HEAD").read_text(errors="replace").strip()
-    except (OSError, ValueError):
-        return None
-    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]

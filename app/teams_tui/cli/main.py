@@ -12,7 +12,8 @@ from .status import ENDED_OTHERWISE, INTERRUPTED, OK
 
 # Each module has a function of the command's name, which takes the arguments and returns the exit status.
 _MODULES = {
-    "starting": ("console", "run", "ask", "resume", "merge"),
+    "blank": ("console",),
+    "starting": ("run", "ask", "resume", "merge"),
     "demo": ("demo",),
     "checking": ("check", "agents", "schema"),
     "doctor": ("doctor",),

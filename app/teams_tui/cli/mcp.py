@@ -18,10 +18,10 @@ from teams_tui.session import planning
 from teams_tui.session.guest import Guest
 from teams_tui.session.session import Session
 
+from .cast import Cast
 from .hosting import Hosting
 from .listing import shelf
 from .showing import stored
-from .starting import Cast
 from .status import OK
 
 

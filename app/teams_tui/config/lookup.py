@@ -1,22 +1,15 @@
 """Ask a provider which models it has. Imported only when one is asked, as the HTTP client is slow to load."""
 
 import json
-import re
 import urllib.request
 from http.client import HTTPException
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-from teams_tui.schema.endpoint import Endpoint
+from teams_tui.schema.endpoint import Endpoint, remote_host
 from teams_tui.schema.limits import MB
 
 _TIMEOUT_S = 2.0
-
-
-def remote_host(url: str) -> str | None:
-    """The host of `url`, unless it is this machine."""
-    host = urlsplit(url).hostname or ""
-    return None if re.fullmatch(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1", host) else host
 
 
 def listed_models(endpoint: Endpoint) -> list[str] | None:

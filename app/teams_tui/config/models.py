@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from teams_tui.config.problems import did_you_mean, quoted, unknown
 from teams_tui.schema.base import UserError
-from teams_tui.schema.endpoint import Api, Endpoint
+from teams_tui.schema.endpoint import Api, Endpoint, remote_host
 from teams_tui.schema.settings import Settings, checked_address
 
 ALIASES = {
@@ -99,14 +99,12 @@ class Models:
 
     def payer(self, model: str) -> str:
         """Who pays for `model`, in a few words."""
-        from teams_tui.config import lookup
-
         provider = self._providers[self.split(model)[0]]
         if variable := self._key_variable(provider):
             return variable
         if provider.needs_key:
             return f"{provider.key_variables[0]} (not set)"
-        return lookup.remote_host(self._address(provider)) or "local"
+        return remote_host(self._address(provider)) or "local"
 
     def confirm(self, endpoint: Endpoint) -> None:
         """Raise if the provider says that it has no such model. Blocks; any other answer, or none, passes."""

@@ -147,18 +147,6 @@ class Resolver:
         return TaskPlan(id=SUMMARY, agent=plan.summary_agent, engine=engine, model=model)
 
 
-def trust_needs(resolved: ResolvedRun | ResolvedTeam, project: Path) -> list[str]:
-    """What the plan asks for that only the user can grant."""
-    agents = resolved.plan.tasks if isinstance(resolved, ResolvedRun) else resolved.plan.members
-    needs = []
-    if online := [quoted(agent.id) for agent in agents if agent.network]:
-        named = ", ".join(online[:10]) + (f" and {len(online) - 10:,} more" if len(online) > 10 else "")
-        needs.append(f"The commands of {named} can reach the network (`network: true`).")
-    if not Path(resolved.cwd).is_relative_to(project.resolve()):
-        needs.append(f"It works in {resolved.cwd}, which is outside the project.")
-    return needs
-
-
 def _mapping(document: Document) -> dict[str, Any]:
     if isinstance(document.data, dict):
         return document.data

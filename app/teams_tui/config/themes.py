@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-import yaml
 from pydantic import ValidationError
 
+from teams_tui.config.document import parse_yaml, read_text
 from teams_tui.config.home import BUNDLED
+from teams_tui.config.problems import PlanError
+from teams_tui.schema.limits import MB
 from teams_tui.schema.theme import Theme
 
 
@@ -15,9 +17,9 @@ def load_themes(user_folder: Path) -> tuple[dict[str, Theme], list[str]]:
     problems: list[str] = []
     for path in [*sorted(BUNDLED.glob("themes/*.yaml")), *sorted(user_folder.glob("*.y*ml"))]:
         try:
-            themes[path.stem] = Theme.model_validate(yaml.safe_load(path.read_bytes()) or {})
-        except (OSError, RecursionError, yaml.YAMLError) as error:
-            problems.append(f"{path}: {' '.join(str(error).split())}")
+            themes[path.stem] = Theme.model_validate(parse_yaml(read_text(path, MB), str(path)).data or {})
+        except PlanError as error:
+            problems += map(str, error.problems)
         except ValidationError as error:
             for found in error.errors():
                 unquoted = found["input"] is None

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from teams_tui.config.context import Context
 from teams_tui.config.models import PROVIDERS
 from teams_tui.schema.base import UserError
+from teams_tui.schema.events.session import ModelChosen
 from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES
 from teams_tui.schema.settings import EngineSettings
 
@@ -191,3 +192,9 @@ def _keys() -> list[str]:
 
 def programs(context: Context) -> list[Program]:
     return [Program(name, context) for name in dict.fromkeys([*ENGINES, *context.settings.engines]) if name != BUILT_IN]
+
+
+def model_chosen(context: Context, model: str | None, engine: str | None) -> ModelChosen:
+    if engine and engine != BUILT_IN:
+        return ModelChosen(model=model, engine=engine, payer=Program(engine, context).payer())
+    return ModelChosen(model=model, payer=context.models.payer(model) if model else "")

@@ -1,12 +1,14 @@
-"""A session's state. Only folding an event may change it."""
+"""A session's state. Only folding an event may change it.
+
+The state modules name events in annotations only, so that the console's first frame need not wait for their types.
+"""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from teams_tui.schema.base import UserError
-from teams_tui.schema.events.agent import WaitsOn
-from teams_tui.schema.events.session import ApprovalAsked, SessionKind
-from teams_tui.schema.events.work import Change, WorkApplied, WriteBegan, WriteEnded
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY, Access
 from teams_tui.schema.roles import Role
@@ -14,7 +16,14 @@ from teams_tui.schema.usage import Budget, Usage
 
 from .stopwatch import Stopwatch
 
+if TYPE_CHECKING:
+    from teams_tui.schema.events.agent import WaitsOn
+    from teams_tui.schema.events.session import ApprovalAsked, SessionKind
+    from teams_tui.schema.events.work import Change, WorkApplied, WriteBegan, WriteEnded
+
 LEADER = "leader"
+USER = "user"
+RUNTIME = "runtime"
 NO_USAGE = Usage()
 
 
@@ -55,7 +64,7 @@ class Agent:
     address: str
     id: str
     name: str
-    group: "Group | None"
+    group: Group | None
     profile: Profile
     turn: int = 0
     working: bool = False
@@ -88,6 +97,13 @@ class Group:
     setup: str | None
     clock: Stopwatch = field(default_factory=Stopwatch)
     usage: Usage = NO_USAGE
+
+
+Target = Agent | Group
+
+
+def group_of(target: Target) -> Group | None:
+    return target if isinstance(target, Group) else target.group
 
 
 @dataclass(eq=False)

@@ -3,14 +3,8 @@
 from teams_tui.schema.events import work as ev
 
 from .graph.state import Run, Task
-from .state import Agent, Group, State, Work
+from .state import Group, State, Target, Work, group_of
 from .tx import fold
-
-Target = Agent | Group
-
-
-def group_of(target: Target) -> Group | None:
-    return target if isinstance(target, Group) else target.group
 
 
 def owner_of(target: Target) -> str:

@@ -1,6 +1,8 @@
 """Where a model is served."""
 
+import re
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
@@ -18,3 +20,9 @@ class Endpoint(Model):
     base_url: str
     key: str = Field(repr=False)
     context_window: int | None = None
+
+
+def remote_host(url: str) -> str | None:
+    """The host of `url`, unless it is this machine."""
+    host = urlsplit(url).hostname or ""
+    return None if re.fullmatch(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1", host) else host

@@ -113,3 +113,6 @@ class ResolvedTeam(Model):
     cwd: str
     roles: dict[str, Role]
     notices: tuple[str, ...] = ()
+
+
+Resolved = ResolvedRun | ResolvedTeam

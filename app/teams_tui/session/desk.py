@@ -10,20 +10,21 @@ from teams_tui.config.document import Document
 from teams_tui.config.home import expand
 from teams_tui.config.plan_file import read_plan
 from teams_tui.config.problems import ModelNeeded
+from teams_tui.config.trust import Trust
+from teams_tui.engines.programs import model_chosen
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.leader.state import leader_of
-from teams_tui.rules.state import LEADER
+from teams_tui.rules.state import LEADER, group_of
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.work import group_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.commands.core import StartRun, StartTeam
-from teams_tui.schema.plan import BUILT_IN, ResolvedRun
+from teams_tui.schema.plan import BUILT_IN, Resolved, ResolvedRun
 
 from . import planning
 from .parts import Parts
-from .preflight import Resolved, Trust, confirm
+from .preflight import confirm
 from .review import Review
 from .transcript import markdown
 
@@ -73,7 +74,7 @@ async def _(command: user.ListModels, parts: Parts) -> str:
 async def _(command: user.ChooseModel, parts: Parts) -> None:
     context, model, engine = parts.context, command.model.strip(), parts.core.state.engine
     await run_sync(confirm, context, {(engine or BUILT_IN, model)}, abandon_on_cancel=True)
-    parts.core.record(planning.model_chosen(context, model, engine))
+    parts.core.record(model_chosen(context, model, engine))
     if not engine:
         await run_sync(lambda: context.remembered.remember(model=model))
 

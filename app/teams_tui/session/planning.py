@@ -5,14 +5,14 @@ from anyio.to_thread import run_sync
 from teams_tui.config.catalog import load_catalog
 from teams_tui.config.context import Context
 from teams_tui.config.document import Document
-from teams_tui.engines.programs import Program, programs
+from teams_tui.config.trust import Trust
+from teams_tui.engines.programs import programs
 from teams_tui.schema.events.leader import LeaderAppointed
-from teams_tui.schema.events.session import ModelChosen
 from teams_tui.schema.limits import DIGEST_BYTES, cut
-from teams_tui.schema.plan import BUILT_IN
+from teams_tui.schema.plan import BUILT_IN, Resolved
 
 from .parts import Parts
-from .preflight import Resolved, Trust, check, confirm
+from .preflight import check, confirm
 
 
 async def resolve(parts: Parts, document: Document) -> tuple[Resolved, Trust]:
@@ -46,9 +46,3 @@ def roster(context: Context) -> str:
     agents = cut("\n".join(lines), DIGEST_BYTES)
     engines = ", ".join([BUILT_IN, *(program.name for program in programs(context) if not program.lack())])
     return f"Agents:\n{agents}\n\nEngines: {engines}. Leave `engine` and `model` out unless the user asks for one."
-
-
-def model_chosen(context: Context, model: str | None, engine: str | None) -> ModelChosen:
-    if engine and engine != BUILT_IN:
-        return ModelChosen(model=model, engine=engine, payer=Program(engine, context).payer())
-    return ModelChosen(model=model, payer=context.models.payer(model) if model else "")

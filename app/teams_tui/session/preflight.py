@@ -1,23 +1,19 @@
 """What must hold before anything of a plan starts. These block, and need no session."""
 
-import json
 from collections.abc import Set
 from pathlib import Path
 
 from teams_tui.config.context import Context
-from teams_tui.config.resolver import trust_needs
 from teams_tui.engines.forks import Forks
 from teams_tui.engines.programs import ONLY_TASKS, Program
 from teams_tui.engines.read_only import read_only_command
 from teams_tui.rules.leader.state import GUEST
 from teams_tui.schema.base import UserError
-from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES, MemberPlan, ResolvedRun, ResolvedTeam, TaskPlan
-from teams_tui.schema.roles import Role
+from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES, MemberPlan, Resolved, ResolvedRun, ResolvedTeam, TaskPlan
 from teams_tui.workspace.sandbox import choose_sandbox
 
 from .repos import project_of_folder, repository
 
-Resolved = ResolvedRun | ResolvedTeam
 Cast = Set[tuple[str, str | None]]
 """Pairs of engine and model."""
 
@@ -62,21 +58,3 @@ def confirm(context: Context, cast: Cast) -> None:
             Program(engine, context).confirm()
             if engine == CHATGPT and not model:
                 raise UserError(f"{ONLY_TASKS} Give the task the agent's id as its `model`.")
-
-
-class Trust:
-    """What a plan or a project's leader asks for, unless the user has approved this very content before."""
-
-    def __init__(self, context: Context, subject: Resolved | Role) -> None:
-        self._context = context
-        if isinstance(subject, Role):
-            self._content = subject.model_dump_json()
-            needs = [f"This project brings its own leader, {subject.source}."] if subject.scope == "project" else []
-        else:
-            roles = {name: [role.prompt, role.tools] for name, role in subject.roles.items()}
-            self._content = subject.plan.model_dump_json() + json.dumps(roles)
-            needs = trust_needs(subject, context.project)
-        self.needs = " ".join(needs) if needs and not context.remembered.trusts(self._content) else ""
-
-    def remember(self) -> None:
-        self._context.remembered.trust(self._content)

@@ -7,8 +7,8 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Group, State
-from teams_tui.rules.work import Target, group_of, owner_of, works_of
+from teams_tui.rules.state import Group, State, Target, group_of
+from teams_tui.rules.work import owner_of, works_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.work import WorkApplied, WorkUndone

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from anyio.to_thread import run_sync
 
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import Group, State
-from teams_tui.rules.work import Target, group_of, owner_of, works_of
+from teams_tui.rules.state import Group, State, Target, group_of
+from teams_tui.rules.work import owner_of, works_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events.work import WriteEnded
 from teams_tui.schema.limits import listed

@@ -1,45 +1,41 @@
-"""The console. It follows a session, repaints at a steady pace, and passes on the user's commands."""
+"""The console. It shows a session, and passes on the user's commands."""
 
-import math
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import anyio
 import textual.screen
+from textual import events
 from textual.app import App
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import Group, State
+from teams_tui.rules.state import Group, State, Target, group_of
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.work import group_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.theme import Theme
 from teams_tui.session.door import Door
 
 from . import keys, slash
-from .alerts import alert
 from .draw.figures import count
 from .draw.ink import Palette, textual_theme
 from .draw.text import Line, brief, clean
-from .options import ConsoleOptions, Switch
+from .options import ConsoleOptions, Opening, Switch
 from .screens.base import Painted
 from .screens.main import Main
-from .view.feed import Feed
-from .view.names import Target
 from .view.shape import tree
-from .view.status import TICK
 from .widgets.lines import Lines
+
+if TYPE_CHECKING:
+    from .view.feed import Feed
 
 T = TypeVar("T")
 
-# Waiting before a paint merges what comes meanwhile, and lets the core start the next agent first.
-_FRAME = 0.05
-_GATHER = 0.02
 _LONGEST_TOAST = 1_200
 _LONGEST_COPY = 1_000_000
 
@@ -53,14 +49,14 @@ class Console(App[Switch | None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = keys.bindings(keys.GLOBAL)
 
-    def __init__(self, door: Door, options: ConsoleOptions) -> None:
+    def __init__(self, source: Door | Opening, options: ConsoleOptions) -> None:
         colourless = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=True if colourless else None)
-        self.door, self.options = door, options
-        self.feed = Feed(door, options.clock, self.key_from_here)
+        self._source, self.options = source, options
+        self.state: State = source.state
+        self._takes_text, self._joined = asyncio.Event(), asyncio.Event()
         self.main = Main()
         self.selected: Target | None = None
-        self._stale = anyio.Event()
         self._farewell: Screen[bool | None] | None = None
         self._themes = {name: Theme() if colourless else theme for name, theme in options.themes.items()}
         self._themes.setdefault(ConsoleOptions.theme, Theme())
@@ -87,11 +83,35 @@ class Console(App[Switch | None]):
             problems.append(f"There is no theme {self.options.theme!r}. There are: {', '.join(self._themes)}.")
         if text := "\n".join([*self.options.problems, *problems]):
             self.toast(text, error=True)
-        self.run_worker(self._follow())
-        self.run_worker(self._keep_painted())
+
+    async def take_up(self) -> None:
+        """Called when the main screen is mounted, and not yet drawn."""
+        self._takes_text.set()
+        if isinstance(source := self._source, Opening):
+            self.call_after_refresh(lambda: self.run_worker(self._open(source)))
+        else:
+            await self._join(source)
+
+    async def _open(self, opening: Opening) -> None:
+        await asyncio.to_thread(import_module, "teams_tui.ui.following")
+        await self._join(await opening.door())
+
+    async def _join(self, door: Door) -> None:
+        from .following import Following
+
+        self.state, self._following = door.state, Following(self, door)
+        await self._following.start()
+        self._joined.set()
         self.call_after_refresh(self.options.shown)
         if self.state.kind == "leader":
             self.call_after_refresh(self._greet)
+
+    async def on_event(self, event: events.Event) -> None:
+        """While a session opens, text can be typed. Other input may need it, and waits with all that follows."""
+        if isinstance(self._source, Opening) and isinstance(event, events.InputEvent | events.Paste):
+            typed = isinstance(event, events.Key) and (event.is_printable or event.key == "backspace")
+            await (self._takes_text if typed else self._joined).wait()
+        await super().on_event(event)
 
     def _fatal_error(self) -> None:
         # Textual would print a traceback with every local variable. The caller says what went wrong instead.
@@ -109,8 +129,8 @@ class Console(App[Switch | None]):
         self.start(greet(self))
 
     @property
-    def state(self) -> State:
-        return self.door.state
+    def feed(self) -> "Feed":
+        return self._following.feed
 
     @property
     def now(self) -> float:
@@ -120,31 +140,6 @@ class Console(App[Switch | None]):
     def moment(self) -> int:
         """Changes when a long page is worth making again: with each event, but at most once a second under load."""
         return int(self.now) if self.state.working and self.state.live else -self.state.seq
-
-    async def _follow(self) -> None:
-        with self.reporting(), self.door.follow() as updates:
-            await self.feed.catch_up()
-            self._stale.set()
-            async for batch in updates:
-                news = self.feed.take(batch)
-                alerts = [text for one in news if (text := alert(one.event, self.state, away=not self.app_focus))]
-                if alerts:
-                    self.ring(alerts[-1])
-                self._stale.set()
-                await anyio.sleep(_GATHER)
-
-    async def _keep_painted(self) -> None:
-        """Streamed text is painted every frame, and all else every tick. At rest nothing wakes."""
-        seq, due = -1, 0.0
-        while True:
-            moving = self.state.live and any(not a.wait or a.wait.on == "provider" for a in self.state.working.values())
-            with anyio.move_on_at(due if moving else math.inf):
-                await self._stale.wait()
-                await anyio.sleep(_FRAME)
-            self._stale = anyio.Event()
-            if whole := seq != self.state.seq or anyio.current_time() >= due:
-                seq, due = self.state.seq, anyio.current_time() + TICK
-            self.paint(whole=whole)
 
     def paint(self, *, whole: bool = True) -> None:
         for screen in self.screen_stack:
@@ -172,7 +167,7 @@ class Console(App[Switch | None]):
             self.selected = next(iter(tree(group)))
         elif isinstance(group, Team):
             self.selected = next(iter(group.members.values()))
-        self._stale.set()
+        self._following.paint_soon()
 
     @property
     def selected_group(self) -> Group | None:
@@ -181,7 +176,8 @@ class Console(App[Switch | None]):
         return group or next(reversed(self.state.groups.values()), None)
 
     async def send(self, command: UserCommand) -> str:
-        reply = await self.door.send(command)
+        await self._joined.wait()
+        reply = await self._following.door.send(command)
         self.paint()
         return reply
 

@@ -1,11 +1,22 @@
 """What the console is given, and what it gives back."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from teams_tui.rules.state import State
 from teams_tui.schema.listing import Listing
 from teams_tui.schema.theme import Theme
+from teams_tui.session.door import Door
+
+
+class Opening(NamedTuple):
+    """In place of a door: a blank session, which is opened once the first frame is up."""
+
+    state: State
+    """What is shown until then."""
+    door: Callable[[], Awaitable[Door]]
 
 
 @dataclass(frozen=True)
@@ -20,12 +31,12 @@ class ConsoleOptions:
     """Leaving stops nothing, so quitting does not ask."""
     past: Callable[[], list[Listing]] = list
     """This project's sessions. Called in a thread."""
-    welcome: str = ""
-    """What was found on this machine, shown when there is no model."""
+    welcome: Callable[[], str] = str
+    """What is found on this machine, shown when there is no model."""
     problems: tuple[str, ...] = ()
     """What is wrong in the user's themes or settings, shown at the start."""
     shown: Callable[[], None] = lambda: None
-    """Called once the first frame is up."""
+    """Called once the session is on the screen."""
     clock: Callable[[], float] = time.time
 
 

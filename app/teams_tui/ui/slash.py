@@ -1,11 +1,10 @@
 """The commands that are typed after a slash, and offered in the palette."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from difflib import get_close_matches
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
-
-import anyio.to_thread
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
@@ -149,7 +148,7 @@ def describe(listing: Listing, now: float) -> Line:
 
 async def other_sessions(console: "Console") -> list[Listing]:
     """The newest first."""
-    listings = await anyio.to_thread.run_sync(console.options.past)
+    listings = await asyncio.to_thread(console.options.past)
     return sorted((one for one in listings if one.id != console.state.id), key=lambda one: -one.started)
 
 

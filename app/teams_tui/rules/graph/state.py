@@ -1,15 +1,19 @@
 """The state of a run."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from teams_tui.rules.state import NO_USAGE, Agent, Group
-from teams_tui.schema.events.graph import CommandRan, Outcome, Reported, RunHalted
 from teams_tui.schema.plan import SUMMARY, ResolvedRun, TaskPlan
 from teams_tui.schema.usage import Usage
 
-Status = Literal["pending", "running", "interrupted"] | Outcome
+if TYPE_CHECKING:
+    from teams_tui.schema.events.graph import CommandRan, Outcome, Reported, RunHalted
+
+Status: TypeAlias = 'Literal["pending", "running", "interrupted"] | Outcome'
 
 
 @dataclass(eq=False)
@@ -28,10 +32,10 @@ class Attempt:
 
 @dataclass(eq=False, kw_only=True)
 class Task(Agent):
-    group: "Run"
+    group: Run
     plan: TaskPlan
-    needs: list["Task"] = field(default_factory=list, repr=False)
-    feeds: list["Task"] = field(default_factory=list, repr=False)
+    needs: list[Task] = field(default_factory=list, repr=False)
+    feeds: list[Task] = field(default_factory=list, repr=False)
     rank: tuple[int, int] = (0, 0)
     """Lower starts first: the longest remaining chain, then the plan's order."""
     unmet: int = 0

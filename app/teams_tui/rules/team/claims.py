@@ -3,10 +3,10 @@
 from pathlib import PurePosixPath
 
 from teams_tui.rules import conduct
-from teams_tui.rules.state import State
+from teams_tui.rules.state import RUNTIME, State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.base import UserError
-from teams_tui.schema.events.team import RUNTIME, Claimed, ClaimReleased, NoticeCode, ReleaseReason
+from teams_tui.schema.events.team import Claimed, ClaimReleased, NoticeCode, ReleaseReason
 from teams_tui.schema.tools.team import TeamClaim, TeamRelease
 
 from .chain import record

@@ -1,6 +1,7 @@
 """What the user and the leader can do to a team: start, write to, cancel and retry."""
 
 from teams_tui.rules import conduct
+from teams_tui.rules.state import USER
 from teams_tui.rules.turns import abort, check_message
 from teams_tui.rules.tx import Tx, handle
 from teams_tui.schema.base import UserError
@@ -33,7 +34,7 @@ def start_team(command: StartTeam, tx: Tx) -> str:
 
 
 def _write(team: Team, tx: Tx, member: Member | None, text: str) -> None:
-    post(team, tx, ev.USER, "direct" if member else "public", text, to=(member.id,) if member else ())
+    post(team, tx, USER, "direct" if member else "public", text, to=(member.id,) if member else ())
 
 
 def _revive(members: list[Member], tx: Tx) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from teams_tui.rules.state import State
+from teams_tui.rules.state import RUNTIME, USER, State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.base import UserError
 from teams_tui.schema.events import team as ev
-from teams_tui.schema.events.team import RUNTIME, USER, Channel, NoticeCode, Posted
+from teams_tui.schema.events.team import Channel, NoticeCode, Posted
 from teams_tui.schema.limits import cut, listed
 
 from .chain import record
@@ -121,7 +121,7 @@ def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
 def _(event: ev.Observed, team: Team, state: State) -> None:
     member = team.members[event.member]
     member.causes |= member.alarms.intersection(event.numbers)
-    from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == ev.USER]
+    from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == USER]
     member.read_user |= any(map(intervenes, from_user))
     member.told += [envelope.body for envelope in from_user]
     member.briefed, member.digest_seq = True, state.seq

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from teams_tui.schema.events.team import USER
+from teams_tui.rules.state import USER
 from teams_tui.schema.limits import listed
 
 from .schedule import goes_after

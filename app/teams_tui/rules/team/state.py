@@ -1,12 +1,16 @@
 """The state of a team. It keeps an envelope only while someone has yet to read it."""
 
+from __future__ import annotations
+
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from teams_tui.rules.state import Agent, Group
-from teams_tui.schema.events.team import USER, PollClosed, PollOpened, Posted, Settlement, SettlementReason
+from teams_tui.rules.state import USER, Agent, Group
 from teams_tui.schema.plan import MemberPlan, ResolvedTeam
+
+if TYPE_CHECKING:
+    from teams_tui.schema.events.team import PollClosed, PollOpened, Posted, Settlement, SettlementReason
 
 Standing = Literal["active", "blocked", "finished", "errored"]
 MemberState = Literal["idle", "ready", "running", "waiting", "blocked", "finished", "errored"]
@@ -20,7 +24,7 @@ ALONE = 0
 
 @dataclass(eq=False, kw_only=True)
 class Member(Agent):
-    group: "Team" = field(repr=False)
+    group: Team = field(repr=False)
     plan: MemberPlan
     standing: Standing = "active"
     blocked_reason: str | None = None

@@ -1,9 +1,9 @@
 """Speaking: in public, in private and in groups."""
 
-from teams_tui.rules.state import State
+from teams_tui.rules.state import USER, State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.base import UserError
-from teams_tui.schema.events.team import USER, Claimed, GroupCreated
+from teams_tui.schema.events.team import Claimed, GroupCreated
 from teams_tui.schema.tools import team as tools
 
 from .chain import record

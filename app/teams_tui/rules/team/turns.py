@@ -1,7 +1,7 @@
 """The course of a member's turn."""
 
 from teams_tui.rules import conduct
-from teams_tui.rules.state import State
+from teams_tui.rules.state import USER, State
 from teams_tui.rules.turns import check_message
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
@@ -57,7 +57,7 @@ def _(member: Member, tx: Tx) -> str:
         senders = {envelope.sender for envelope in mail if envelope.number in member.alarms}
         by_peer = not senders.isdisjoint(team.members)
         counted = by_peer and team.has_turns
-        if not senders or (by_peer and not counted and ev.USER not in senders):
+        if not senders or (by_peer and not counted and USER not in senders):
             mail = []
         if not mail and not whole:
             return ""
@@ -96,7 +96,7 @@ def _(member: Member, tx: Tx, response: Responded, final: bool) -> None:
     if batch != member.batch:
         record(tx, ev.BatchOffered(team=team.id, member=member.id, calls=batch))
     if member.read_user and response.text.strip() and (final or any(c.name in _LAST_WORDS for c in response.calls)):
-        post(team, tx, member.id, "direct", response.text, to=(ev.USER,))
+        post(team, tx, member.id, "direct", response.text, to=(USER,))
 
 
 @conduct.call.register

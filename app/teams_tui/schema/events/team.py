@@ -5,9 +5,6 @@ from typing import Literal
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.plan import ResolvedTeam
 
-USER = "user"
-RUNTIME = "runtime"
-
 Channel = Literal["public", "direct", "group"]
 Settlement = Literal["completed", "exhausted", "quiescent"]
 SettlementReason = Literal[

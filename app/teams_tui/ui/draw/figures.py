@@ -1,11 +1,14 @@
 """Numbers as people read them."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from teams_tui.schema.events.work import Change
 from teams_tui.schema.usage import Usage
 
 from .text import Line, Span
+
+if TYPE_CHECKING:
+    from teams_tui.schema.events.work import Change
 
 
 def stopwatch(seconds: float) -> str:
@@ -48,7 +51,7 @@ def cost(usage: Usage) -> str:
     return f"{compact(usage.tokens)} tok" if usage.tokens else ""
 
 
-def changed(changes: Sequence[Change]) -> Line:
+def changed(changes: Sequence["Change"]) -> Line:
     if not changes:
         return []
     added, removed = sum(change.added for change in changes), sum(change.removed for change in changes)

@@ -1,8 +1,8 @@
 """What the selection is doing and has done."""
 
-from teams_tui.rules.state import Agent, Group
+from teams_tui.rules.state import Agent, Group, Target
 from teams_tui.ui.draw.text import Line, Span, item
-from teams_tui.ui.view.names import Target, address, named
+from teams_tui.ui.view.names import address, named
 from teams_tui.ui.view.status import agent_status
 from teams_tui.ui.view.timeline import group_timeline
 from teams_tui.ui.widgets.log import START, Log, Place

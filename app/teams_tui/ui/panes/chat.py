@@ -1,9 +1,7 @@
 """The conversation, and the greeting that stands in its place at first."""
 
-from teams_tui.rules.team.state import Team
-from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, wrap
+from teams_tui.ui.draw.text import Line, Span, cells, fit, wrap
 from teams_tui.ui.view.names import named
-from teams_tui.ui.view.team_chat import channel_topic
 from teams_tui.ui.widgets.log import Log
 
 _STARTS = (
@@ -18,38 +16,21 @@ _STARTS = (
 class ChatPane(Log):
     def __init__(self) -> None:
         super().__init__(id="chat")
-
-    def on_mount(self) -> None:
-        self.show(self.host.feed.chat.blocks)
+        self.topic: str | None = None
 
     def narrow(self, topic: str | None) -> None:
-        self.host.feed.chat.narrow(topic)
-        self.show(self.host.feed.chat.blocks)
+        self.topic = topic
+        self.show(self.host.feed.chat.narrow(topic))
         self.paint()
 
-    def topics(self) -> dict[str, Line]:
-        state = self.host.state
-        found: dict[str, Line] = {}
-        for group in reversed(state.groups.values()):
-            found[group.id] = [Span(group.id, "bold"), Span(f"  {brief(group.title)}", "muted")]
-            if isinstance(group, Team):
-                for channel in ("public", "private", *(f"#{id}" for id in group.rooms)):
-                    found[channel_topic(group.id, channel)] = [Span(brief(channel)), Span(f"  {group.id}", "muted")]
-        for agent in state.agents.values():
-            found[agent.address] = [
-                named(agent.address, state),
-                Span(f"  {agent.group.id if agent.group else ''}", "muted"),
-            ]
-        return found
-
     def caption(self) -> Line:
-        if topic := self.host.feed.chat.topic:
+        if topic := self.topic:
             only = named(topic, self.host.state)._replace(action="screen.filter")
             return [self.titled("Chat"), Span(" · only ", "muted", "screen.filter"), only]
         return [self.titled("Chat")]
 
     def blank(self, width: int, height: int) -> list[Line]:
-        if self.host.feed.chat.topic or self.host.state.groups:
+        if self.topic or self.host.state.groups:
             return [[Span("Nothing has been said here", "muted")]]
         column = min(width, 54)
         lines: list[Line] = [[Span("What shall we work on?", "bold accent")], []]

@@ -3,12 +3,12 @@
 from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Group
+from teams_tui.rules.state import Group, Target
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import BUILT_IN
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, brief, cells, fit
-from teams_tui.ui.view.names import Target, who
+from teams_tui.ui.view.names import who
 from teams_tui.ui.view.shape import tree
 from teams_tui.ui.view.status import agent_status, proof
 

@@ -6,8 +6,7 @@ from os.path import commonprefix
 from textual import events
 from textual.widgets import TextArea
 
-from teams_tui.rules.state import LEADER, Group
-from teams_tui.rules.work import group_of
+from teams_tui.rules.state import LEADER, Group, group_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Cancel, Say
 from teams_tui.schema.limits import MESSAGE_BYTES, size

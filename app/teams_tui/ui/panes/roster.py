@@ -3,13 +3,12 @@
 from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import LEADER, Agent, Group
+from teams_tui.rules.state import LEADER, USER, Agent, Group, Target
 from teams_tui.rules.team.presence import roster
 from teams_tui.rules.team.state import Member, Team
-from teams_tui.schema.events.team import USER
 from teams_tui.schema.limits import listed
 from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, spread
-from teams_tui.ui.view.names import Target, label, who
+from teams_tui.ui.view.names import label, who
 from teams_tui.ui.view.status import agent_status, needs_user
 
 from .targets import Targets

@@ -1,10 +1,9 @@
 """What the roster and the node table share: one selection, and the row that heads a group."""
 
-from teams_tui.rules.state import Group
+from teams_tui.rules.state import Group, Target
 from teams_tui.rules.work import is_applied
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, brief, cells, join, spread
-from teams_tui.ui.view.names import Target
 from teams_tui.ui.view.status import group_status
 from teams_tui.ui.widgets.rows import Rows
 

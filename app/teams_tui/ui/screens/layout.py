@@ -1,5 +1,7 @@
 """Which panes the main screen shows, and how large. A pane with nothing to show gives up its space."""
 
+from typing import TYPE_CHECKING
+
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 
@@ -7,12 +9,14 @@ from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import Group
 from teams_tui.rules.team.state import Team
 from teams_tui.ui import keys
-from teams_tui.ui.panes.activity import Activity
 from teams_tui.ui.panes.chat import ChatPane
-from teams_tui.ui.panes.nodes import Nodes
-from teams_tui.ui.panes.roster import Roster
 from teams_tui.ui.widgets.lines import Hosted
 from teams_tui.ui.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from teams_tui.ui.panes.activity import Activity
+    from teams_tui.ui.panes.nodes import Nodes
+    from teams_tui.ui.panes.roster import Roster
 
 _WIDE = 120
 _FRAME = 2
@@ -25,9 +29,10 @@ class Panes(Hosted):
 
     def __init__(self) -> None:
         super().__init__()
-        self.roster, self.nodes, self.activity, self.chat = Roster(), Nodes(), Activity(), ChatPane()
-        self._lists = Container(self.roster, self.nodes, id="lists")
-        self._logs = Horizontal(self.activity, self.chat, id="logs")
+        self.chat = ChatPane()
+        self._lists, self._logs = Container(id="lists"), Horizontal(self.chat, id="logs")
+        self._lists.display = False
+        self.furnished = False
         self.zoomed: Pane | None = None
         self._arrangement: object = None
         self._tallest = 0
@@ -37,6 +42,15 @@ class Panes(Hosted):
         self.set_class(self.app.size.width >= _WIDE, "wide")
         yield self._lists
         yield self._logs
+
+    async def furnish(self, roster: "Roster", nodes: "Nodes", activity: "Activity") -> None:
+        """Until now there is only the chat, as in a blank session."""
+        self.roster, self.nodes, self.activity = roster, nodes, activity
+        roster.display = nodes.display = activity.display = False
+        self.chat.narrow(None)
+        await self._lists.mount(roster, nodes)
+        await self._logs.mount(activity, before=self.chat)
+        self.furnished = True
 
     def on_resize(self) -> None:
         # Toasts stay inside the panes, however tall the prompt grows.

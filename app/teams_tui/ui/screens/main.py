@@ -4,15 +4,14 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import LEADER, Agent, Group
+from teams_tui.rules.state import LEADER, Agent, Group, Target
 from teams_tui.rules.team.state import Member
 from teams_tui.schema.commands.user import Cancel, Retry, SetBudget
 from teams_tui.ui.draw.text import Span, brief
 from teams_tui.ui.panes.bars import Footer, Header
 from teams_tui.ui.panes.completion import Suggestions
 from teams_tui.ui.panes.prompt import Addressee, Prompt
-from teams_tui.ui.view.names import Target, address, named
-from teams_tui.ui.view.status import needs_user
+from teams_tui.ui.view.names import address, named
 from teams_tui.ui.widgets.pane import Pane
 
 from .base import Painted
@@ -41,9 +40,9 @@ class Main(Painted[None]):
         yield Horizontal(Addressee(self.prompt), self.prompt, id="prompt-row")
         yield Footer(self._hints)
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self.set_focus(self.prompt if self.host.state.kind == "leader" else self.panes.chat)
-        self.gather()
+        await self.host.take_up()
 
     def _fit(self) -> None:
         self.set_class(self.app.size.height >= _TALL, "tall")
@@ -51,6 +50,8 @@ class Main(Painted[None]):
     def gather(self) -> None:
         state, panes = self.host.state, self.panes
         self._fit()
+        if not panes.furnished:
+            return
         first = self.host.selected is None and bool(state.groups)
         if len(state.groups) > self._groups_seen:
             self._groups_seen, shown = len(state.groups), self.host.selected_group
@@ -84,7 +85,7 @@ class Main(Painted[None]):
         useful = {
             "approvals": state.approvals,
             "budget": state.budget.reached(state.usage),
-            "back": self.panes.zoomed or self.host.feed.chat.topic,
+            "back": self.panes.zoomed or self.panes.chat.topic,
             "cancel": LEADER in state.working if self._target() is state.agents.get(LEADER) else under_way,
             "message": not ended,
             "retry": ended,
@@ -150,6 +151,8 @@ class Main(Painted[None]):
 
     def action_attend(self) -> None:
         """Go to whoever needs the user."""
+        from teams_tui.ui.view.status import needs_user
+
         state = self.host.state
         if state.approvals:
             self.action_approvals()
@@ -211,10 +214,10 @@ class Main(Painted[None]):
 
     def action_filter(self) -> None:
         async def narrow() -> None:
-            chat = self.panes.chat
-            topic = await self.host.choose("Show in the chat", {"": [Span("everything")], **chat.topics()})
+            topics = self.host.feed.chat.topics()
+            topic = await self.host.choose("Show in the chat", {"": [Span("everything")], **topics})
             if topic is not None:
-                chat.narrow(topic or None)
+                self.panes.chat.narrow(topic or None)
 
         self.host.start(narrow())
 
@@ -228,5 +231,5 @@ class Main(Painted[None]):
             return
         if self.panes.zoomed:
             self.action_zoom()
-        elif self.host.feed.chat.topic:
+        elif self.panes.chat.topic:
             self.panes.chat.narrow(None)

@@ -64,7 +64,7 @@ class Welcome(Over):
             heading("Or look around first"),
             remark([Span(f"{'Press d':<16}", "bold", "screen.demo")], [Span(_DEMO, "", "screen.demo")]),
         ]
-        if found := self.host.options.welcome:
+        if found := self.host.options.welcome():
             blocks += [heading("On this machine"), *document(found, ink="muted")]
         sheet.show(blocks)
         yield Header()

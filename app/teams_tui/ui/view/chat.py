@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from teams_tui.rules.state import LEADER, State
+from teams_tui.rules.state import LEADER, USER, State
+from teams_tui.rules.team.state import Team
 from teams_tui.rules.work import awaits_review
 from teams_tui.schema.events import agent as turn
 from teams_tui.schema.events import graph, session, work
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
-from teams_tui.schema.events.team import USER, TeamEvent
+from teams_tui.schema.events.team import TeamEvent
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY
 from teams_tui.ui.draw.blocks import Block, add, body, remark
@@ -20,7 +21,7 @@ from .doing import Doing, Doings
 from .messages import BOUNCED, DELIVERED, FOLDED, QUEUED, Message, aside, bubble, for_people
 from .names import gist, named, who
 from .status import OUTCOMES, waiting
-from .team_chat import TeamChat, standing_news
+from .team_chat import TeamChat, channel_topic, standing_news
 
 
 class Chat:
@@ -34,14 +35,30 @@ class Chat:
         self._unread: defaultdict[str, list[Message]] = defaultdict(list)
         self._teams = TeamChat(state)
         self._tail = Block(self._draw_tail, live=True)
-        self.topic: str | None = None
-        self.blocks = [self._tail]
-        """Those of the topic, if there is one."""
+        self._topic: str | None = None
+        self._blocks = [self._tail]
 
-    def narrow(self, topic: str | None) -> None:
-        self.topic, self.blocks = topic, [self._tail]
+    def narrow(self, topic: str | None) -> list[Block]:
+        """The blocks of a topic, or all of them, as a list that is kept up to date."""
+        self._topic, self._blocks = topic, [self._tail]
         for block in self._all:
             self._show(block)
+        return self._blocks
+
+    def topics(self) -> dict[str, Line]:
+        state = self._state
+        found: dict[str, Line] = {}
+        for group in reversed(state.groups.values()):
+            found[group.id] = [Span(group.id, "bold"), Span(f"  {brief(group.title)}", "muted")]
+            if isinstance(group, Team):
+                for channel in ("public", "private", *(f"#{id}" for id in group.rooms)):
+                    found[channel_topic(group.id, channel)] = [Span(brief(channel)), Span(f"  {group.id}", "muted")]
+        for agent in state.agents.values():
+            found[agent.address] = [
+                named(agent.address, state),
+                Span(f"  {agent.group.id if agent.group else ''}", "muted"),
+            ]
+        return found
 
     def take(self, event: Event) -> None:
         if isinstance(event, TeamEvent):
@@ -54,13 +71,13 @@ class Chat:
             self._show(block)
 
     def _show(self, block: Block) -> None:
-        if self.topic is None or self.topic in block.topics:
-            add(self.blocks, block)
+        if self._topic is None or self._topic in block.topics:
+            add(self._blocks, block)
 
     def _draw_tail(self, width: int, unfolded: bool) -> list[Line]:
         lines: list[Line] = []
         leader, doing = self._state.working.get(LEADER), self._doings.get(LEADER)
-        if leader and self._state.live and self.topic in (None, LEADER):
+        if leader and self._state.live and self._topic in (None, LEADER):
             if doing and doing.text.strip():
                 lines = bubble([who(LEADER)], body(doing.text, width - 2, None), width)
             elif not leader.ending and not (doing and doing.call):

@@ -1,7 +1,7 @@
 """All that is known of one agent or group."""
 
 from teams_tui.rules.graph.state import Attempt, Run, Task
-from teams_tui.rules.state import Agent, Group, State
+from teams_tui.rules.state import Agent, Group, State, Target
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.schema.events.work import Change
 from teams_tui.schema.limits import listed
@@ -11,7 +11,7 @@ from teams_tui.ui.draw.figures import changed, compact, count, dollars, stopwatc
 from teams_tui.ui.draw.text import Line, Span, brief, item, plain
 
 from .doing import Doings
-from .names import Target, address
+from .names import address
 from .status import agent_status, group_status, proof
 from .timeline import group_timeline
 from .transcript import speech

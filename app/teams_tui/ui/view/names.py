@@ -1,16 +1,18 @@
 """What agents, groups and tool calls are called on screen."""
 
+from __future__ import annotations
+
 import json
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from teams_tui.rules.state import LEADER, Agent, Group, State
-from teams_tui.schema.events.entries import Call
-from teams_tui.schema.events.team import USER
+from teams_tui.rules.state import LEADER, USER, Agent, State, Target
 from teams_tui.schema.plan import SUMMARY
 from teams_tui.ui.draw.ink import id_ink
 from teams_tui.ui.draw.text import Span, brief
 
-Target = Agent | Group
+if TYPE_CHECKING:
+    from teams_tui.schema.events.entries import Call
 
 _TELLING = ("command", "pattern", "path", "file_path", "subject", "resource", "choice", "reason", "summary", "body")
 _LONGEST_PARSED = 200_000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from teams_tui.rules.state import State
+from teams_tui.rules.state import RUNTIME, USER, State
 from teams_tui.rules.team.presence import stall
 from teams_tui.rules.team.state import Poll, Team
 from teams_tui.schema.events import team as ev
@@ -70,7 +70,7 @@ class TeamChat:
 
     def _envelope(self, event: ev.Posted, team: Team) -> Message | Block | None:
         parties = tuple(f"{team.id}/{id}" for id in (event.sender, *event.to))
-        if event.sender == ev.RUNTIME:
+        if event.sender == RUNTIME:
             line = [*join([[who(id)] for id in event.to], ", "), Span(f" was told: {brief(event.body)}")]
             return aside(line, (team.id, *parties)) if event.code in _NOTICES else None
         to = join([_member(id, team) for id in event.to[:_MOST_SHOWN]], ", ")
@@ -85,8 +85,8 @@ class TeamChat:
             channel = "public"
             head += [Span(" → all", "muted"), *([Span("  @ ", "muted"), *to] if to else [])]
         topics = (team.id, channel_topic(team.id, channel), *parties)
-        message = Message(head, event.body, topics, ink="" if event.sender == ev.USER else None, most=20)
-        if event.sender == ev.USER:
+        message = Message(head, event.body, topics, ink="" if event.sender == USER else None, most=20)
+        if event.sender == USER:
             message.stamp(QUEUED)
             self._receipts[team.id, event.number] = _Receipt(message, event.to if event.channel == "direct" else ())
         return message
@@ -185,7 +185,7 @@ def _open_poll(poll: Poll, width: int) -> list[Line]:
 
 
 def _stall(team: Team, width: int) -> list[Line]:
-    waits = [(id, ["you" if other == ev.USER else other for other in others]) for id, others in stall(team).items()]
+    waits = [(id, ["you" if other == USER else other for other in others]) for id, others in stall(team).items()]
     parts = [[who(id), Span(f" waits for {brief(listed(others, 3))}")] for id, others in waits[:_MOST_SHOWN]]
     return [[], *item([Span("◆ ", "warning")], [Span(f"{team.id} is stalled: ", "warning"), *join(parts)], width)]
 

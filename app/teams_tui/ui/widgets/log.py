@@ -1,10 +1,10 @@
 """A scrolling view of blocks."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-import anyio.lowlevel
 from textual import events
 from textual.cache import LRUCache
 
@@ -150,7 +150,7 @@ class Log(Pane):
         origin = self._hit if step and self._hit else edge._replace(line=edge.line - (way > 0))
         for distance in range(len(blocks) + 1):
             if distance % _SEARCHED_AT_ONCE == _SEARCHED_AT_ONCE - 1:
-                await anyio.lowlevel.checkpoint()
+                await asyncio.sleep(0)
                 if blocks is not self.blocks:
                     return True
             index = (origin.block + way * distance) % len(blocks)

@@ -1,0 +1,67 @@
+"""Keeps the console up with its session, repainting at a steady pace.
+
+All that knows events is imported from here, so that a blank session's first frame can do without it.
+"""
+
+import math
+from typing import TYPE_CHECKING
+
+import anyio
+
+from teams_tui.session.door import Door
+
+from .alerts import alert
+from .panes.activity import Activity
+from .panes.nodes import Nodes
+from .panes.roster import Roster
+from .view.feed import Feed
+from .view.status import TICK
+
+if TYPE_CHECKING:
+    from .app import Console
+
+# Waiting before a paint merges what comes meanwhile, and lets the core start the next agent first.
+_FRAME = 0.05
+_GATHER = 0.02
+
+
+class Following:
+    def __init__(self, console: "Console", door: Door) -> None:
+        self._console, self.door = console, door
+        self.feed = Feed(door, console.options.clock, console.key_from_here)
+        self._stale = anyio.Event()
+
+    async def start(self) -> None:
+        console = self._console
+        await console.main.panes.furnish(Roster(), Nodes(), Activity())
+        console.main.gather()
+        console.run_worker(self._follow())
+        console.run_worker(self._keep_painted())
+
+    def paint_soon(self) -> None:
+        self._stale.set()
+
+    async def _follow(self) -> None:
+        console, state = self._console, self.door.state
+        with console.reporting(), self.door.follow() as updates:
+            await self.feed.catch_up()
+            self.paint_soon()
+            async for batch in updates:
+                news = self.feed.take(batch)
+                if alerts := [text for one in news if (text := alert(one.event, state, away=not console.app_focus))]:
+                    console.ring(alerts[-1])
+                self.paint_soon()
+                await anyio.sleep(_GATHER)
+
+    async def _keep_painted(self) -> None:
+        """Streamed text is painted every frame, and all else every tick. At rest nothing wakes."""
+        state, seq, due = self.door.state, -1, 0.0
+        while True:
+            moving = state.live and any(not a.wait or a.wait.on == "provider" for a in state.working.values())
+            with anyio.move_on_at(due if moving else math.inf):
+                await self._stale.wait()
+                await anyio.sleep(_FRAME)
+            self._stale = anyio.Event()
+            if whole := seq != state.seq or anyio.current_time() >= due:
+                seq, due = state.seq, anyio.current_time() + TICK
+            self._console.paint(whole=whole)

@@ -1,0 +1,67 @@
+"""A blank session's console, which is up before the session is."""
+
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+from copy import deepcopy
+
+import anyio
+import pytest
+from textual.events import Key
+
+from teams_tui.schema.commands import user
+from teams_tui.ui.app import Console
+from teams_tui.ui.options import ConsoleOptions, Opening
+from tests.ui.test_leader import empty
+from tests.ui.stage import LARGE, SMALL, THEMES, RulesDoor, User
+
+
+@asynccontextmanager
+async def early(size=LARGE):
+    door, opened, shown = RulesDoor(empty(), {user.StartPlan: "run_1"}), anyio.Event(), anyio.Event()
+
+    async def when_opened():
+        await opened.wait()
+        return door
+
+    async def let_open():
+        opened.set()
+        await shown.wait()
+
+    app = Console(Opening(deepcopy(door.state), when_opened), ConsoleOptions(themes=THEMES, shown=shown.set))
+    async with app.run_test(size=size) as pilot:
+        me = User(pilot, door)
+        await me.sees("to leader")
+        yield me, let_open
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+@pytest.mark.anyio
+async def test_nothing_on_the_screen_moves_when_the_session_opens(size):
+    async with early(size) as (me, let_open):
+        await me.press(*"hellp", "backspace", "o")
+        await me.sees("hello", "What shall we work on?")
+        before = me.app.export_screenshot()
+        await let_open()
+        await me.pilot.pause()
+        assert me.app.export_screenshot() == before
+
+
+@pytest.mark.anyio
+async def test_keys_that_need_the_session_wait_for_it_in_order():
+    async with early() as (me, let_open):
+        await me.press(*"/task a")
+        for key, character in (("enter", "\r"), ("b", "b")):
+            me.app.post_message(Key(key, character))
+        await anyio.wait_all_tasks_blocked()
+        assert "/task a" in me.screen and not me.door.sent
+        await let_open()
+        await me.until(lambda: me.door.sent and me.app.main.prompt.text == "b")
+        assert [command.plan["tasks"][0]["prompt"] for command in me.door.sent] == ["a"]
+
+
+def test_the_first_frame_does_without_the_core():
+    code = "import sys, teams_tui.cli.blank; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    later = {"anyio", "sqlite3", "teams_tui.rules.tx", "teams_tui.schema.events.team", "teams_tui.schema.events.agent"}
+    assert "teams_tui.ui.app" in loaded and not later & set(loaded)
