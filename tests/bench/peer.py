@@ -1,6 +1,6 @@
 """Runs, beside Pi started once a task by a bare script, against the same instant model.
 
-Run: .ci/install-engines pi && python -m tests.bench.peer [handoff | throughput | memory | commands]
+Run: .ci/install-engines pi && python -m tests.bench.peer [handoff | providers | throughput | memory | commands]
 """
 
 import json
@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from queue import SimpleQueue
@@ -87,6 +88,16 @@ def handoff():
     report("Cold start to first request, over Pi's", ours / theirs, "x", most=3, beside=f"{1000 * ours:.0f} ms")
 
 
+def providers():
+    """The cold start through each provider's own SDK. Pi's is always through the same one, so this has no goal."""
+    with scripted(lambda request: "Done") as (project, server):
+        one = project.plan(tasks(1))
+        for api, model in (("anthropic", "anthropic/claude-sonnet-4-5"), ("gemini", "google/gemini-2.5-pro")):
+            project.environ |= server.environ(api)
+            times = [to_first_request(server, partial(project.cli, "run", one, "--model", model)) for _ in range(5)]
+            report(f"Cold start to first request, {api}", 1000 * median(times), "ms")
+
+
 def throughput():
     with scripted(lambda request: "Done" if request.step else call("read", path="README.md")) as (project, server):
         pi, free = Pi(project, 8), SimpleQueue()
@@ -162,7 +173,7 @@ def commands():
         )
 
 
-PARTS = (handoff, throughput, memory, commands)
+PARTS = (handoff, providers, throughput, memory, commands)
 
 if __name__ == "__main__":
     run_parts(*PARTS)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from teams_tui.schema.tools.coding import CODING_TOOLS
-from teams_tui.worker.tools import Toolbox
+from teams_tui.worker.tools.toolbox import Toolbox
 from tests.support.confinement import confine
 
 

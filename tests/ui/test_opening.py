@@ -12,8 +12,8 @@ from textual.events import Key
 from teams_tui.schema.commands import user
 from teams_tui.ui.app import Console
 from teams_tui.ui.options import ConsoleOptions, Opening
-from tests.ui.test_leader import empty
 from tests.ui.stage import LARGE, SMALL, THEMES, RulesDoor, User
+from tests.ui.test_leader import empty
 
 
 @asynccontextmanager

@@ -13,6 +13,8 @@ KINDS = [
 ]
 CHECK = """
 import sys, threading
+from teams_tui.worker import on_demand
+on_demand.install()
 from teams_tui.worker.warmup import warm
 print(warm(sys.argv[1]), threading.active_count())
 """

@@ -4,12 +4,11 @@ import anyio
 from anyio.abc import TaskGroup
 
 from teams_tui.rules.turns import TURN_IS_OVER
-from teams_tui.schema.base import UserError
 from teams_tui.schema.brief import Brief
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.coding import CODING_TOOLS
-from teams_tui.worker.tools import Toolbox
+from teams_tui.worker.tools.toolbox import Toolbox
 
 from .base import Host
 
@@ -61,16 +60,13 @@ class Served:
         if not self.open:
             return TURN_IS_OVER
         self._running, reply = anyio.CancelScope(), _DROPPED
-        if not (tool := self._coding.get(call.name)):
+        if call.name not in self._coding:
             with self._running:
                 reply = await self._host.call(call)
             self.open &= not reply.ends_turn
             return reply
         await self._host.begin_tool(call)
         with self._running:
-            try:
-                reply = await self._toolbox.run(tool.parse(call.arguments))
-            except UserError as error:
-                reply = ToolReply(text=str(error), ok=False)
+            reply = await self._toolbox.call(call)
         self._host.end_tool(call, reply)
         return reply

@@ -23,7 +23,7 @@ from .providers import connect, definition
 from .request import cause, flaw, may_pass, overflowed, request, usage_of
 
 if TYPE_CHECKING:
-    from .tools import Toolbox
+    from .tools.toolbox import Toolbox
 
 _SAME_FAILURES = 5
 _COMPACTIONS_IN_A_ROW = 5
@@ -55,7 +55,7 @@ class Loop:
 
     @cached_property
     def _toolbox(self) -> "Toolbox":
-        from .tools import Toolbox
+        from .tools.toolbox import Toolbox
 
         return Toolbox(self.brief.confinement, self._parent)
 
@@ -174,9 +174,5 @@ class Loop:
         if call.name not in self.brief.coding_tools:
             names = ", ".join(tool.name for tool in self._parameters.function_tools)
             return ToolReply(text=f"You have no tool named {call.name!r}. Yours are: {names}.", ok=False)
-        try:
-            tool = CODING_TOOLS[call.name].parse(call.arguments)
-        except UserError as error:
-            return ToolReply(text=str(error), ok=False)
         self.ran_commands |= call.name == "bash"
-        return await self._toolbox.run(tool)
+        return await self._toolbox.call(call)

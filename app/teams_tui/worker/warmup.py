@@ -17,12 +17,13 @@ from teams_tui.schema.tools.coding import CODING_TOOLS
 from teams_tui.schema.tools.task import Report
 from teams_tui.schema.usage import Usage
 
-from . import child, tools, wire
+from . import child, wire
 from .conversation import Conversation, blob_of, calls_of
 from .providers import connect, definition, stand_in
 from .request import forget_prices, request, usage_of
+from .tools import toolbox
 
-PRELOADED = (child, tools)
+PRELOADED = (child, toolbox)
 
 
 def _chat() -> list[dict[str, Any]]:

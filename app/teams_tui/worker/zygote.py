@@ -109,6 +109,9 @@ def _be_child(end: int) -> None:
 def main() -> None:
     # Collecting would only dirty pages that the children could have shared.
     gc.disable()
+    from teams_tui.worker import on_demand
+
+    on_demand.install()
     mode = sys.argv[1]
     end = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

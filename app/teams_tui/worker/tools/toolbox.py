@@ -10,9 +10,10 @@ import anyio.to_thread
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.events.entries import Call
 from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut
 from teams_tui.schema.tools.base import Tool, ToolReply
-from teams_tui.schema.tools.coding import BASH_TIMEOUT_SECONDS, Bash, Edit, Find, Grep, Ls, Read, Write
+from teams_tui.schema.tools.coding import BASH_TIMEOUT_SECONDS, CODING_TOOLS, Bash, Edit, Find, Grep, Ls, Read, Write
 from teams_tui.worker.tools.files import Files
 from teams_tui.worker.tools.gate import Gate
 from teams_tui.worker.tools.pages import PAGE_BYTES
@@ -34,6 +35,14 @@ class Toolbox:
         self._places = Places(confinement)
         self._files = Files(confinement.secrets)
         self._writing = anyio.Lock()
+
+    async def call(self, call: Call) -> ToolReply:
+        """As `run`, from the arguments as the model wrote them."""
+        try:
+            tool = CODING_TOOLS[call.name].parse(call.arguments)
+        except UserError as error:
+            return ToolReply(text=str(error), ok=False)
+        return await self.run(tool)
 
     async def run(self, tool: Tool) -> ToolReply:
         """Carry out one call. Whatever is wrong with it comes back as a reply that is not `ok`."""
