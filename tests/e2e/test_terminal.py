@@ -103,6 +103,15 @@ def test_leaving_at_the_first_frame_restores_the_terminal_and_keeps_no_session(p
     assert not list(Path(project.environ["TEAMS_TUI_HOME"]).glob("state/sessions/*/*"))
 
 
+def test_a_diff_on_a_terminal_hides_nothing_and_is_not_obeyed(project, server):
+    content = "\tok = 1 \u202e# \x1b[8mhidden\n"
+    server.script = lambda request: "Done" if request.step else call("write", path="a.py", content=content)
+    project.run({"tasks": [{"id": "a", "prompt": "Go", "access": "write"}]})
+    with terminal(project, "diff") as screen:
+        assert screen.status() == 0
+        assert "+\tok = 1 \\u202e# \\x1b[8mhidden" in screen.read()
+
+
 def status_of(project, task):
     return project.cli("show", "--json").json["tasks"][task]["status"]
 

@@ -17,12 +17,13 @@ from teams_tui.rules.work import works_of
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Apply, Undo
 from teams_tui.schema.limits import listed
+from teams_tui.schema.printable import spell_out
 from teams_tui.session import store
 from teams_tui.session.core import Core
 from teams_tui.session.review import Review
 
 from .listing import shelf
-from .output import Unfinished, note, plain, say
+from .output import Unfinished, note, say
 from .showing import stored
 from .status import OK
 
@@ -65,7 +66,9 @@ def diff(arguments: Namespace) -> int:
     if not patch:
         note("No changes.")
     # A patch must stay byte for byte, except where a terminal would act on it.
-    sys.stdout.buffer.write(plain(patch.decode(errors="replace")).encode() if sys.stdout.isatty() else patch)
+    if sys.stdout.isatty():
+        patch = spell_out(patch.decode(errors="replace").replace("\r\n", "\n"), kept="\n\t").encode()
+    sys.stdout.buffer.write(patch)
     return OK
 
 

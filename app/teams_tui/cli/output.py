@@ -1,33 +1,28 @@
 """What the commands print. Nobody's text reaches a terminal as escapes."""
 
 import json
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from teams_tui.schema.printable import printable
+
 from .status import BAD_INPUT, ENDED_OTHERWISE
-
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def plain(text: str) -> str:
-    return _ESCAPES.sub("", text)
 
 
 def one_line(text: str, most: int = 160) -> str:
-    line = " ".join(plain(text[: 4 * most]).split())
+    line = " ".join(printable(text[: 4 * most]).split())
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
 def say(text: str) -> None:
-    print(plain(text))
+    print(printable(text))
 
 
 def note(text: str) -> None:
     """On stderr. Work goes on even if nobody reads that any more."""
     with suppress(OSError):
-        print(plain(text), file=sys.stderr, flush=True)
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def say_json(value: object) -> None:
@@ -49,7 +44,7 @@ def confirm(question: str) -> bool:
 def ask(question: str) -> str:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return ""
-    print(plain(question), end="", file=sys.stderr, flush=True)
+    print(printable(question), end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip()
 
 

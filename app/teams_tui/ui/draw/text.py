@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from teams_tui.schema.printable import printable
+
 LONGEST_LINE = 4_000
 _BRIEF = 400
 
-_ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
-# Control characters, those that reorder or break a line, and halves of surrogate pairs, which cannot be encoded.
-_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-_UNSAFE = re.compile(f"{_ESCAPES}|{_CONTROLS}")
 _WORD = re.compile(r"[^ ]+ *| +")
 
 
@@ -28,13 +26,8 @@ Line = list[Span]
 
 
 def clean(text: str, *, tabs: bool = False) -> str:
-    text = _UNSAFE.sub("", text)
+    text = printable(text)
     return text if tabs else text.expandtabs(4)
-
-
-def spell_out(text: str) -> str:
-    """For text that must be judged exactly: what `clean` would drop, or cannot be seen, shows as an escape."""
-    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
 
 
 def brief(text: str) -> str:

@@ -4,9 +4,10 @@ from textual.app import ComposeResult
 
 from teams_tui.schema.commands.user import Answer
 from teams_tui.schema.events.session import ApprovalAsked, Grant
+from teams_tui.schema.printable import spell_out
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import Block, document, heading
-from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, spell_out
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief
 from teams_tui.ui.panes.bars import Footer, Header
 from teams_tui.ui.view.names import named
 from teams_tui.ui.widgets.rows import Rows

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from teams_tui.schema.events.work import Change
+from teams_tui.schema.printable import spell_out
 from teams_tui.ui.draw.blocks import Block, remark
 from teams_tui.ui.draw.highlight import highlight
-from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, clip, fit, inked, spell_out, wrap
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, clip, fit, inked, wrap
 
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
