@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -44,6 +45,17 @@ def test_markdown_keeps_what_a_programmer_wrote():
         "",
         "8. y",
     ]
+
+
+@pytest.mark.parametrize("text", ["a*b*c", "2**8 + 2**4", "f(x)*2 + y*3", "*.py and docs/*.md", "a/**/*.c, b/**/*.c"])
+def test_stars_in_sums_and_globs_are_not_emphasis(text):
+    assert [plain(line) for line in markdown(text, 40)] == [text]
+
+
+def test_emphasis_is_still_drawn():
+    (line,) = markdown("A **.env** (*one*) 是**重**的", 40)
+    assert plain(line) == "A .env (one) 是重的"
+    assert [span.text for span in line if span.ink.strip()] == [".env", "one", "重"]
 
 
 def test_a_long_code_block_stays_code_throughout():

@@ -11,6 +11,7 @@ from .text import Line, Span, cells, clean, fit, hang, inked, join, split, wrap
 
 _PIECE = 3_000
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
+_OPERAND = re.compile(r"[\w/)\]]", re.ASCII)
 _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 # With HTML off, tags stay on screen as the text that they are. Definitions of links would vanish.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
@@ -94,14 +95,20 @@ def _inline(parent: Node, ink: str = "") -> Line:
         elif node.type in ("text", "code_inline"):
             # An entity such as &#10; is decoded after the text was cleaned.
             line.append(Span(clean(node.content).replace("\n", " "), ink if node.type == "text" else f"{ink} code"))
-        elif node.markup == "__":
-            # Far more often __init__ than emphasis.
-            line += [Span("__", ink), *_inline(node, ink), Span("__", ink)]
+        elif node.type in ("em", "strong") and _is_code(node, line[-1].text if line else ""):
+            line += [Span(node.markup, ink), *_inline(node, ink), Span(node.markup, ink)]
         else:
             line += _inline(node, f"{ink} {_EMPHASIS.get(node.type, '')}")
             if node.markup != "autolink" and (address := node.attrs.get("href") or node.attrs.get("src")):
                 line.append(Span(f" ({address})", "muted"))
     return line
+
+
+def _is_code(emphasis: Node, before: str) -> bool:
+    """Whether its marks more likely belong to something like __init__, 2**8 + 2**4, or *.py and docs/*.md."""
+    inside = "".join(node.content for node in emphasis.walk() if node.type == "text")
+    is_glob = emphasis.markup == "*" and (inside.startswith(".") or inside.endswith("/"))
+    return emphasis.markup == "__" or is_glob or bool(_OPERAND.match(before[-1:]))
 
 
 def _table(rows: list[list[Line]], width: int) -> list[Line]:
