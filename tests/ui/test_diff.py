@@ -42,6 +42,24 @@ async def test_a_slow_diff_leaves_the_console_alive_and_is_applied_and_undone():
 
 
 @pytest.mark.anyio
+async def test_a_search_goes_through_every_file_both_ways():
+    async with opened(scenes.review(), SMALL, {user.ReadDiff: scenes.PATCH}) as me:
+        await me.press("j", "j", "d")
+        await me.sees("45 +")
+        await me.press("/")
+        await me.says("logout")
+        await me.sees("def test_logout_ends_the_session")
+        await me.press("/")
+        await me.says("cookies")
+        for keys, text in (("n", "request.cookies"), ("n", ").cookies"), ("N", "request.cookies"), ("N", ").cookies")):
+            await me.press(keys)
+            await me.sees(text)
+        await me.press("/")
+        await me.says("nowhere")
+        await me.sees("is not in this pane")
+
+
+@pytest.mark.anyio
 async def test_a_conflict_offers_a_merge_and_work_can_be_sent_back():
     driver = scenes.review()
     replies = {user.ReadDiff: scenes.PATCH, user.Apply: UserError("Conflict in src/auth/middleware.py")}

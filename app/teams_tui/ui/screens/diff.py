@@ -6,7 +6,7 @@ import anyio.to_thread
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from teams_tui.rules.graph.state import Task
+from teams_tui.rules.graph.state import Task, ancestors
 from teams_tui.rules.state import Group, State
 from teams_tui.rules.work import is_applied
 from teams_tui.schema.base import UserError
@@ -42,12 +42,7 @@ async def send_back(console: "Console", task: Task) -> bool:
 
 def _built_on(task: Task, state: State) -> list[str]:
     """The ids of the tasks upstream of it, however far, that changed something."""
-    found: set[Task] = set()
-    ahead = list(task.needs)
-    while ahead:
-        if (need := ahead.pop()) not in found:
-            found.add(need)
-            ahead += need.needs
+    found = ancestors(task)
     upstream = (one for one in task.group.tasks.values() if one in found)
     return [one.id for one in upstream if (work := state.work.get(one.address)) and work.changes]
 
@@ -55,7 +50,7 @@ def _built_on(task: Task, state: State) -> list[str]:
 class Files(Rows[FilePatch]):
     def __init__(self, sheet: Sheet) -> None:
         super().__init__()
-        self._sheet = sheet
+        self._sheet, sheet.turn_page = sheet, self.turn_to
         self.about: Line = []
 
     def caption(self) -> Line:
@@ -70,6 +65,16 @@ class Files(Rows[FilePatch]):
         self._sheet.about = [Span(brief(item.change.path), "bold")]
         self._sheet.show(item.blocks)
         self._sheet.paint()
+
+    def turn_to(self, sought: str, way: int) -> bool:
+        """Show the next other file that holds `sought`."""
+        at, items = self.index or 0, self.items
+        for file in (items[(at + way * distance) % len(items)] for distance in range(1, len(items))):
+            if sought in file.hunks.lower() and any(sought in block.text.lower() for block in file.blocks):
+                self.pick(file)
+                self.paint()
+                return True
+        return False
 
     def row(self, item: FilePatch, width: int) -> Line:
         figures = changed([item.change])

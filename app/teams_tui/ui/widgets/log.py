@@ -1,7 +1,8 @@
 """A scrolling view of blocks."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -46,6 +47,8 @@ class Log(Pane):
         self._follows = follows
         self.top: Place | None = None if follows else START
         """None while the view follows the tail."""
+        self.turn_page: Callable[[str, int], bool] = lambda sought, way: False
+        """Asked when a search reaches an end. It may show other blocks, which must hold what is sought."""
         self._width = 80
         self._places: list[Place] = []
         self._at_end = True
@@ -153,7 +156,11 @@ class Log(Pane):
                 await asyncio.sleep(0)
                 if blocks is not self.blocks:
                     return True
-            index = (origin.block + way * distance) % len(blocks)
+            index = origin.block + way * distance
+            if index in (-1, len(blocks)) and self.turn_page(sought, way):
+                self._hit = Place(0, -1) if way > 0 else Place(len(self.blocks) - 1, sys.maxsize)
+                return await self.seek(step or 1)
+            index %= len(blocks)
             if sought in blocks[index].text.lower():
                 hits = [hit for hit in self._hits(index)[::way] if distance or (hit - origin.line) * way > 0]
                 if hits:
