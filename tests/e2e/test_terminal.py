@@ -92,6 +92,16 @@ def test_what_is_typed_before_the_first_frame_reaches_the_leader(project, server
     assert "Fix the login" in server.requests[0].last
 
 
+@pytest.mark.parametrize("keys", ["\r", "\x1b[A", "\x1b[<35;5;5M"], ids=["enter", "up", "mouse"])
+def test_input_that_waits_for_the_session_does_not_hold_it_up(project, keys):
+    with terminal(project) as screen:
+        screen.press(f"{keys}Ж")
+        screen.shows("What shall we work on?")
+        eventually(lambda: "Ж" in screen.read().partition("What shall we work on?")[2])
+        screen.press("\x11\x11")
+        assert screen.status() == 0
+
+
 @pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGHUP, "\x03"])
 def test_leaving_at_the_first_frame_restores_the_terminal_and_keeps_no_session(project, end):
     with terminal(project) as screen:

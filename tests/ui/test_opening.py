@@ -9,16 +9,17 @@ import anyio
 import pytest
 from textual.events import Key
 
-from teams_tui.schema.commands import user
+from teams_tui.schema.listing import Listing
 from teams_tui.ui.app import Console
 from teams_tui.ui.options import ConsoleOptions, Opening
+from tests.support.rules import Driver
 from tests.ui.stage import LARGE, SMALL, THEMES, RulesDoor, User
 from tests.ui.test_leader import empty
 
 
 @asynccontextmanager
-async def early(size=LARGE):
-    door, opened, shown = RulesDoor(empty(), {user.StartPlan: "run_1"}), anyio.Event(), anyio.Event()
+async def early(size=LARGE, driver=None, **options):
+    door, opened, shown = RulesDoor(driver or empty()), anyio.Event(), anyio.Event()
 
     async def when_opened():
         await opened.wait()
@@ -28,8 +29,8 @@ async def early(size=LARGE):
         opened.set()
         await shown.wait()
 
-    app = Console(Opening(deepcopy(door.state), when_opened), ConsoleOptions(themes=THEMES, shown=shown.set))
-    async with app.run_test(size=size) as pilot:
+    app = Console(Opening(deepcopy(door.state), when_opened), ConsoleOptions(themes=THEMES, shown=shown.set, **options))
+    async with app.run_test(size=size, notifications=True) as pilot:
         me = User(pilot, door)
         await me.sees("to leader")
         yield me, let_open
@@ -58,6 +59,17 @@ async def test_keys_that_need_the_session_wait_for_it_in_order():
         await let_open()
         await me.until(lambda: me.door.sent and me.app.main.prompt.text == "b")
         assert [command.plan["tasks"][0]["prompt"] for command in me.door.sent] == ["a"]
+
+
+@pytest.mark.anyio
+async def test_the_question_of_resuming_gives_way_to_what_was_entered():
+    past = [Listing("old", "leader", "Old work", "interrupted", 1.0, 0, None)]
+    async with early(driver=Driver(kind="leader"), past=lambda: past) as (me, let_open):
+        await me.press(*"/task a")
+        me.app.post_message(Key("enter", "\r"))
+        await let_open()
+        await me.sees("/sessions resumes it")
+        assert me.app.screen is me.app.main
 
 
 def test_the_first_frame_does_without_the_core():

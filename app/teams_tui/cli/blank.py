@@ -4,7 +4,6 @@ That includes anyio, which takes 20 ms; hence asyncio here.
 """
 
 import asyncio
-import signal
 from argparse import Namespace
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from teams_tui.schema.base import UserError
 from .cast import Cast
 from .console import EarlyConsole
 from .launch import STOP_SIGNALS, branch, budget
+from .status import OK
 
 if TYPE_CHECKING:
     from teams_tui.session.session import Session
@@ -36,7 +36,10 @@ def console(arguments: Namespace) -> int:
                 raise
             cast.model = None
     cast.approve(cast.context.resolver(cast.model, cast.engine, need_models=False).leader()[0])
-    hosting, ended = asyncio.run(_host(cast))
+    try:
+        hosting, ended = asyncio.run(_host(cast))
+    except asyncio.CancelledError:
+        return OK
     from .starting import go_on
 
     return go_on(arguments, hosting.conclude(ended))
@@ -56,10 +59,11 @@ async def _host(cast: Cast) -> "tuple[Hosting, Ended]":
     async def begin(session: "Session") -> None:
         cast.announce(session)
 
-    # A signal is put off until the session takes it, since it would leave the terminal raw.
-    loop = asyncio.get_running_loop()
+    # Until the session takes them over. By default they would leave the terminal raw.
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
     for number in STOP_SIGNALS:
-        loop.add_signal_handler(number, loop.call_later, 0.02, signal.raise_signal, number)
+        loop.add_signal_handler(number, task.cancel)
     async with EarlyConsole(_at_first(cast), cast.context) as early:
         await asyncio.to_thread(import_module, "teams_tui.cli.hosting")
         from .hosting import Hosting

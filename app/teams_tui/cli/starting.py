@@ -32,12 +32,12 @@ if TYPE_CHECKING:
     from teams_tui.ui.options import Switch
 
 
-def _clear(cast: Cast, subject: Resolved | Role, used: preflight.Cast) -> None:
+def _clear(cast: Cast, subject: Resolved | Role, lineup: preflight.Lineup) -> None:
     """Make sure that what is about to start can, and may."""
     if not cast.arguments.detach:
-        preflight.warm_up(cast.context, cast.arguments.forks, used)
+        preflight.warm_up(cast.context, cast.arguments.forks, lineup)
     if isinstance(subject, Role):
-        preflight.confirm(cast.context, used)
+        preflight.confirm(cast.context, lineup)
     else:
         preflight.check(cast.context, subject)
     cast.approve(subject)
@@ -46,7 +46,7 @@ def _clear(cast: Cast, subject: Resolved | Role, used: preflight.Cast) -> None:
 def run(arguments: Namespace) -> int:
     cast, document = Cast(arguments), read_plan(Path(arguments.file))
     resolved = cast.settle(lambda: cast.context.resolver(cast.model, cast.engine).resolve(document))
-    _clear(cast, resolved, preflight.cast_of(resolved))
+    _clear(cast, resolved, preflight.lineup_of(resolved))
 
     async def begin(session: Session) -> None:
         cast.announce(session)
@@ -85,14 +85,14 @@ def resume(arguments: Namespace, *, merging: bool = False) -> int:
     agents = [
         agent for agent in state.agents.values() if agent.working or (agent.group and agent.group.id in state.active)
     ]
-    cast = {(agent.profile.engine, agent.profile.model) for agent in agents if agent.profile.engine != GUEST}
+    lineup = {(agent.profile.engine, agent.profile.model) for agent in agents if agent.profile.engine != GUEST}
     if arguments.model:
-        cast = cast - {(state.engine or BUILT_IN, state.model)} | {(state.engine or BUILT_IN, arguments.model)}
+        lineup = lineup - {(state.engine or BUILT_IN, state.model)} | {(state.engine or BUILT_IN, arguments.model)}
     if arguments.engine not in (None, state.engine or BUILT_IN):
         raise UserError("A session keeps its engine. Start a new one to use another.")
     if arguments.headless and not arguments.detach:
-        preflight.warm_up(context, arguments.forks, cast)
-    preflight.confirm(context, cast)
+        preflight.warm_up(context, arguments.forks, lineup)
+    preflight.confirm(context, lineup)
 
     async def begin(session: Session) -> None:
         if arguments.model and arguments.model != state.model:

@@ -14,7 +14,7 @@ from teams_tui.workspace.sandbox import choose_sandbox
 
 from .repos import project_of_folder, repository
 
-Cast = Set[tuple[str, str | None]]
+Lineup = Set[tuple[str, str | None]]
 """Pairs of engine and model."""
 
 
@@ -24,7 +24,7 @@ def _agents(resolved: Resolved) -> list[TaskPlan | MemberPlan]:
     return [*resolved.plan.members]
 
 
-def cast_of(resolved: Resolved) -> Cast:
+def lineup_of(resolved: Resolved) -> Lineup:
     return {(agent.engine, agent.model) for agent in _agents(resolved) if agent.engine}
 
 
@@ -34,7 +34,7 @@ def check(context: Context, resolved: Resolved) -> None:
         repository(project_of_folder(Path(resolved.cwd), context.project))
     if context.settings.sandbox != "auto":
         choose_sandbox(context.settings.sandbox)
-    confirm(context, cast_of(resolved))
+    confirm(context, lineup_of(resolved))
     for engine, access in {(agent.engine, agent.access) for agent in _agents(resolved)}:
         if engine == CHATGPT and isinstance(resolved, ResolvedTeam):
             raise UserError(ONLY_TASKS)
@@ -42,16 +42,16 @@ def check(context: Context, resolved: Resolved) -> None:
             read_only_command(Program(engine, context), choose_sandbox(context.settings.sandbox), ())
 
 
-def warm_up(context: Context, forks: Forks, cast: Cast) -> None:
-    for engine, model in cast:
+def warm_up(context: Context, forks: Forks, lineup: Lineup) -> None:
+    for engine, model in lineup:
         if engine == BUILT_IN and model:
             endpoint = context.models.endpoint(model)
             forks.prepare(endpoint.api, endpoint.name)
 
 
-def confirm(context: Context, cast: Cast) -> None:
+def confirm(context: Context, lineup: Lineup) -> None:
     """Raise if a model does not exist, or an engine cannot run."""
-    for engine, model in cast:
+    for engine, model in lineup:
         if engine == BUILT_IN and model:
             context.models.confirm(context.models.endpoint(model))
         elif engine not in (BUILT_IN, GUEST):

@@ -88,7 +88,8 @@ class Console(App[Switch | None]):
         """Called when the main screen is mounted, and not yet drawn."""
         self._takes_text.set()
         if isinstance(source := self._source, Opening):
-            self.call_after_refresh(lambda: self.run_worker(self._open(source)))
+            # Not through the app's own queue, where a key may already be waiting for this very thing.
+            self.main.call_after_refresh(lambda: self.run_worker(self._open(source)))
         else:
             await self._join(source)
 

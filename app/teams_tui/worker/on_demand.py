@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from types import ModuleType
 
-_GENERATED = re.compile(r"(anthropic|openai)\.(types|resources)(\..*)?")
+_GENERATED = re.compile(r"(openai\.types|anthropic\.types|anthropic\.resources)(\..*)?")
 
 
 def install() -> None:

@@ -11,7 +11,7 @@ from .text import Line, Span, cells, clean, fit, hang, inked, join, split, wrap
 
 _PIECE = 3_000
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
-_OPERAND = re.compile(r"[\w/)\]]", re.ASCII)
+_OPERAND = re.compile(r"[\w)\]]$|\w/$", re.ASCII)
 _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 # With HTML off, tags stay on screen as the text that they are. Definitions of links would vanish.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
@@ -107,8 +107,8 @@ def _inline(parent: Node, ink: str = "") -> Line:
 def _is_code(emphasis: Node, before: str) -> bool:
     """Whether its marks more likely belong to something like __init__, 2**8 + 2**4, or *.py and docs/*.md."""
     inside = "".join(node.content for node in emphasis.walk() if node.type == "text")
-    is_glob = emphasis.markup == "*" and (inside.startswith(".") or inside.endswith("/"))
-    return emphasis.markup == "__" or is_glob or bool(_OPERAND.match(before[-1:]))
+    is_glob = emphasis.markup == "*" and (bool(re.match(r"\.\w", inside)) or inside.endswith("/"))
+    return emphasis.markup == "__" or is_glob or bool(_OPERAND.search(before[-2:]))
 
 
 def _table(rows: list[list[Line]], width: int) -> list[Line]:

@@ -49,6 +49,10 @@ class Prompt(TextArea, Hosted):
         self.move_cursor(self.document.end)
 
     @property
+    def is_used(self) -> bool:
+        return bool(self.text or self._sent)
+
+    @property
     def _before(self) -> str:
         return self.get_text_range((0, 0), self.cursor_location)
 
@@ -139,11 +143,11 @@ class Prompt(TextArea, Hosted):
             self.accept(self._suggestions.chosen)
         elif (typed := self.text).strip():
             self._recalled = 0
+            self._sent += [typed] * (self._sent[-1:] != [typed])
             self.clear()
             self.app.run_worker(self._send(typed, self.to, interrupt))
 
     async def _send(self, typed: str, to: str, interrupt: bool) -> None:
-        self._sent += [typed] * (self._sent[-1:] != [typed])
         text = typed.strip()
         for token, pasted in self._pastes.items():
             text = text.replace(token, pasted)

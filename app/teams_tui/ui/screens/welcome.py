@@ -34,8 +34,8 @@ async def greet(console: "Console") -> None:
     if not state.agents and (others := await slash.other_sessions(console)) and others[0].status == "interrupted":
         last = others[0]
         about = f"{brief(last.title) or last.id}\nStarted {ago(console.now - last.started)}, and interrupted."
-        # A question that opens late must not take the keys of a message that is being typed.
-        if console.main.prompt.text or state.agents:
+        # A question that opens late must not take the keys of someone who has begun.
+        if console.main.prompt.is_used or state.agents or console.screen is not console.main:
             console.toast("The last session was interrupted. /sessions resumes it.")
         elif await console.confirm("Resume the last session?", about, "resume"):
             console.exit(Switch(session=last.id))
