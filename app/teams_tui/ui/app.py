@@ -119,7 +119,12 @@ class Console(App[Switch | None]):
         self.panic()
 
     async def run_async(self, **options: Any) -> Switch | None:
-        result = await super().run_async(**options)
+        try:
+            result = await super().run_async(**options)
+        finally:
+            # When cancelled, Textual may return before its thread has written what restores the terminal.
+            if self._driver:
+                self._driver.close()
         if error := self._exception:
             raise error.error if isinstance(error, WorkerFailed) else error
         return result
