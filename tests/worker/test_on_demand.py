@@ -15,7 +15,7 @@ importlib.import_module(f"pydantic_ai.models.{sdk}")
 loaded = [name for name in sys.modules if name.startswith((f"{sdk}.types", f"{sdk}.resources"))]
 names = names or {
     package: [name for name in vars(sys.modules[package]) if name[0] != "_" and name != "annotations"]
-    for package in loaded if hasattr(sys.modules[package], "__path__")
+    for package in loaded if hasattr(sys.modules[package], "__path__") or package.endswith(".beta.beta")
 }
 def origin(package, name):
     found = getattr(importlib.import_module(package), name)
