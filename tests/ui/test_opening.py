@@ -72,6 +72,18 @@ async def test_the_question_of_resuming_gives_way_to_what_was_entered():
         assert me.app.screen is me.app.main
 
 
+@pytest.mark.anyio
+async def test_a_fault_while_opening_ends_the_console_though_a_key_waits():
+    async def faulty():
+        app.post_message(Key("escape", None))
+        await anyio.wait_all_tasks_blocked()
+        raise ZeroDivisionError
+
+    app = Console(Opening(empty().state, faulty), ConsoleOptions(themes=THEMES))
+    with pytest.raises(ZeroDivisionError):
+        await app.run_async(headless=True)
+
+
 def test_the_first_frame_does_without_the_core():
     code = "import sys, teams_tui.cli.blank; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

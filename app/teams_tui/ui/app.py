@@ -94,8 +94,12 @@ class Console(App[Switch | None]):
             await self._join(source)
 
     async def _open(self, opening: Opening) -> None:
-        await asyncio.to_thread(import_module, "teams_tui.ui.following")
-        await self._join(await opening.door())
+        try:
+            await asyncio.to_thread(import_module, "teams_tui.ui.following")
+            await self._join(await opening.door())
+        finally:
+            # After a fault, a key that waits must not keep the console from closing.
+            self._joined.set()
 
     async def _join(self, door: Door) -> None:
         from .following import Following
