@@ -1,14 +1,31 @@
-"""Budgets, costs, models and Codex's patch tool, on the real programs."""
+"""Budgets, costs, models, steering and Codex's patch tool, on the real programs."""
 
 import json
+import threading
+from dataclasses import replace
 
 import pytest
+from anyio.to_thread import run_sync
 
 from teams_tui.engines.programs import model_chosen
 from teams_tui.schema.commands.user import Say, SetBudget
 from teams_tui.schema.usage import Budget
 from tests.support.model_server import Call, Reply, openai_responses
-from tests.support.programs import MODELS, engines, live, needs, on, result_of, run_task, script, start_task, until, use
+from tests.support.programs import (
+    BIN,
+    MODELS,
+    engines,
+    live,
+    needs,
+    on,
+    result_of,
+    run_task,
+    script,
+    start_task,
+    until,
+    use,
+)
+from tests.support.project import eventually
 
 pytestmark = pytest.mark.anyio
 
@@ -75,3 +92,22 @@ async def test_codex_patches_only_the_agents_paths(project, server, monkeypatch,
     assert (ended["result"], ended["changed"]) == ("Done.", changed)
     assert project.git("status", "--porcelain") == "".join(f"?? {name}\n" for name in changed)
     assert "was refused" in asked[-1].last
+
+
+@needs("claude")
+async def test_a_message_is_in_claudes_next_request_though_its_input_is_slow(project, server, tmp_path):
+    real = min(BIN.parent.glob("claude/node_modules/@anthropic-ai/claude-agent-sdk-*/claude"))
+    slow = tmp_path / "slow-claude"
+    relay = 'while IFS= read -r line; do sleep 0.3; printf "%s\\n" "$line"; done'
+    slow.write_text(f'#!/bin/bash\nexec "{real}" "$@" < <({relay})\n')
+    slow.chmod(0o755)
+    project.settings(engines={"claude": {"env": {"CLAUDE_CODE_EXECUTABLE": str(slow)}}})
+    sent = threading.Event()
+    asked = script(server, lambda request: "Done." if request.step else replace(use(request, "ls"), hold=sent))
+    async with live(project) as session:
+        await start_task(session, **on("claude"))
+        await run_sync(eventually, lambda: asked, 150)
+        await session.send(Say(to="a", text="Also the barrels."))
+        sent.set()
+        await result_of(session)
+    assert "Also the barrels." in asked[1].text

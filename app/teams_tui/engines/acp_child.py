@@ -57,6 +57,7 @@ class AcpChild(Outside):
         self._own = OwnTools(self, program.name)
         self._connection = Connection(self._handle, process)
         self._session = ""
+        self._mode: str | None = None
         self._preamble = self._complaint = ""
         self._patience: anyio.CancelScope | None = None
         """Only during a prompt."""
@@ -86,8 +87,8 @@ class AcpChild(Outside):
                 opened = await self._ask("session/new", request)
                 self._session = opened["sessionId"]
                 self._preamble = "" if self._program.known else f"{setting.role}\n\n"
-            if launch.mode:
-                await self._ask("session/set_mode", {"sessionId": self._session, "modeId": launch.mode})
+            self._mode = launch.mode
+            await self._set_mode()
             if launch.model:
                 await self._choose_model(opened, launch.model)
         self.memory.keep(Bookmark(session=self._session, dollars=self._recorded_dollars))
@@ -104,6 +105,10 @@ class AcpChild(Outside):
                     self._dollars = self._recorded_dollars = bookmark.dollars
                 return opened
         return None
+
+    async def _set_mode(self) -> None:
+        if self._mode:
+            await self._ask("session/set_mode", {"sessionId": self._session, "modeId": self._mode})
 
     async def _choose_model(self, opened: Json, model: str) -> None:
         options = [each for each in opened.get("configOptions") or () if "model" in (each["id"], each.get("category"))]
@@ -175,6 +180,10 @@ class AcpChild(Outside):
         idle = {"_meta": {"steering": {"idleBehavior": "promptRequired"}}}
         with suppress(UserError):
             if (await self._ask("_session/steering", self._message(text) | idle)).get("outcome") == "injected":
+                # That only says that it is on its way, and the hook's answer could overtake it. This request takes
+                # the same pipe, so its answer means that the program has the message.
+                with suppress(UserError):
+                    await self._set_mode()
                 return
         self.aside = text
         await self.interrupt()
