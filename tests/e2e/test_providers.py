@@ -123,7 +123,9 @@ def test_a_server_that_reports_no_usage_is_not_counted_as_free(project, server):
     assert (ran.json["status"], len(server.requests)) == ("interrupted", 1)
 
 
-def test_a_local_server_is_reached_past_the_users_proxy(project):
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+def test_a_local_server_is_reached_past_the_users_proxy(project, host):
+    project.environ["OPENAI_BASE_URL"] = project.environ["OPENAI_BASE_URL"].replace("127.0.0.1", host)
     with ModelServer(lambda request: "From the proxy") as proxy:
         project.environ["HTTP_PROXY"] = proxy.url
         assert project.run(ONE).json["tasks"]["a"]["result"] == "Done"

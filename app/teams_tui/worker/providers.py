@@ -10,7 +10,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from teams_tui.schema.endpoint import Endpoint
+from teams_tui.schema.endpoint import Endpoint, remote_host
 from teams_tui.schema.tools.base import ToolSpec
 
 _CONNECT_SECONDS = 20
@@ -25,8 +25,7 @@ def _trust() -> ssl.SSLContext:
 def connect(endpoint: Endpoint, stall_seconds: float) -> tuple[Model, httpx2.AsyncClient]:
     timeout = httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS)
     # A proxy could not reach a server on this machine, and should not see what is sent to one.
-    is_local = httpx2.URL(endpoint.base_url).host in ("localhost", "127.0.0.1", "::1")
-    client = httpx2.AsyncClient(verify=_trust(), timeout=timeout, trust_env=not is_local)
+    client = httpx2.AsyncClient(verify=_trust(), timeout=timeout, trust_env=bool(remote_host(endpoint.base_url)))
     # The core retries, so that it can share the back-off and show it.
     settings = ModelSettings(max_retries=0)
     if endpoint.api in ("anthropic", "openrouter"):
