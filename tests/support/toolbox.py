@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from teams_tui.schema.tools.coding import CODING_TOOLS
+from teams_tui.schema.events.entries import Call
 from teams_tui.worker.tools.toolbox import Toolbox
 from tests.support.confinement import confine
 
@@ -25,11 +25,11 @@ class Agent:
         return self.refusal
 
     async def does(self, tool, **arguments):
-        reply = await self._toolbox.run(CODING_TOOLS[tool].parse(json.dumps(arguments)))
+        reply = await self._toolbox.run(Call(id="c", name=tool, arguments=json.dumps(arguments)))
         assert reply.ok, reply.text
         return reply.text
 
     async def fails(self, tool, **arguments):
-        reply = await self._toolbox.run(CODING_TOOLS[tool].parse(json.dumps(arguments)))
+        reply = await self._toolbox.run(Call(id="c", name=tool, arguments=json.dumps(arguments)))
         assert not reply.ok, reply.text
         return reply.text

@@ -18,8 +18,6 @@ from .launch import STOP_SIGNALS, branch, budget
 from .status import OK
 
 if TYPE_CHECKING:
-    from teams_tui.session.session import Session
-
     from .hosting import Ended, Hosting
 
 
@@ -56,9 +54,6 @@ def _at_first(cast: Cast) -> State:
 
 
 async def _host(cast: Cast) -> "tuple[Hosting, Ended]":
-    async def begin(session: "Session") -> None:
-        cast.announce(session)
-
     # Until the session takes them over. By default they would leave the terminal raw.
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task
@@ -69,5 +64,5 @@ async def _host(cast: Cast) -> "tuple[Hosting, Ended]":
         from .hosting import Hosting
         from .listing import shelf
 
-        hosting = Hosting(cast.arguments, cast.context, shelf().create(), begin, early=early)
+        hosting = Hosting(cast.arguments, cast.context, shelf().create(), cast.announce, early=early)
         return hosting, await hosting.host()

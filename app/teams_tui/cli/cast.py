@@ -68,5 +68,5 @@ class Cast:
                 raise UserError(f"{trust.needs} Nothing was started. Pass --trust to approve it.")
             trust.remember()
 
-    def announce(self, session: "Session") -> None:
+    async def announce(self, session: "Session") -> None:
         session.core.record(model_chosen(self.context, self.model, self.engine))

@@ -56,7 +56,7 @@ def mcp(arguments: Namespace) -> int:
             with suppress(UserError):
                 await run_sync(cast.settle, lambda: cast.context.resolver(cast.model, cast.engine).leader())
             with suppress(UserError):
-                cast.announce(session)
+                await cast.announce(session)
 
     async def serve(session: Session) -> None:
         async with anyio.create_task_group() as calls:

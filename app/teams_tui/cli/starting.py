@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> int:
     _clear(cast, resolved, preflight.lineup_of(resolved))
 
     async def begin(session: Session) -> None:
-        cast.announce(session)
+        await cast.announce(session)
         desk.start(resolved, session.parts)
 
     kind: SessionKind = "run" if isinstance(resolved, ResolvedRun) else "team"
@@ -67,7 +67,7 @@ def ask(arguments: Namespace) -> int:
     _clear(cast, role, {(engine, model)})
 
     async def begin(session: Session) -> None:
-        cast.announce(session)
+        await cast.announce(session)
         await session.send(Say(to=LEADER, text=goal))
 
     return go_on(arguments, Hosting(arguments, cast.context, shelf().create(), begin).run())

@@ -27,6 +27,7 @@ from teams_tui.schema.plan import (
     SUMMARY,
     EphemeralAgent,
     MemberPlan,
+    Resolved,
     ResolvedRun,
     ResolvedTeam,
     RunPlan,
@@ -68,7 +69,7 @@ class Resolver:
             raise UserError(unknown("engine", engine, engines))
         self._defaults = Defaults(engine, model, engines, Models(settings, environ), need_models)
 
-    def resolve(self, document: Document) -> ResolvedRun | ResolvedTeam:
+    def resolve(self, document: Document) -> Resolved:
         data = _mapping(document)
         is_team = "tasks" not in data and ("members" in data or "objective" in data)
         return self.team(document) if is_team else self.run(document)

@@ -1,6 +1,7 @@
 """What a plan or a project asks for that only the user can grant."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 
 from teams_tui.config.context import Context
@@ -24,15 +25,19 @@ class Trust:
     """What a plan or a project's leader asks for, unless the user has approved this very content before."""
 
     def __init__(self, context: Context, subject: Resolved | Role) -> None:
-        self._context = context
+        self._context, self._subject = context, subject
         if isinstance(subject, Role):
-            self._content = subject.model_dump_json()
             needs = [f"This project brings its own leader, {subject.source}."] if subject.scope == "project" else []
         else:
-            roles = {name: [role.prompt, role.tools] for name, role in subject.roles.items()}
-            self._content = subject.plan.model_dump_json() + json.dumps(roles)
             needs = trust_needs(subject, context.project)
         self.needs = " ".join(needs) if needs and not context.remembered.trusts(self._content) else ""
+
+    @cached_property
+    def _content(self) -> str:
+        if isinstance(subject := self._subject, Role):
+            return subject.model_dump_json()
+        roles = {name: [role.prompt, role.tools] for name, role in subject.roles.items()}
+        return subject.plan.model_dump_json() + json.dumps(roles)
 
     def remember(self) -> None:
         self._context.remembered.trust(self._content)

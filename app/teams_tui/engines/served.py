@@ -67,6 +67,6 @@ class Served:
             return reply
         await self._host.begin_tool(call)
         with self._running:
-            reply = await self._toolbox.call(call)
+            reply = await self._toolbox.run(call)
         self._host.end_tool(call, reply)
         return reply

@@ -5,7 +5,7 @@ from functools import singledispatch
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import Tool, ToolReply
 
-from .state import Agent, Group, State
+from .state import Agent, Group, State, Target
 from .tx import Tx
 
 
@@ -80,16 +80,16 @@ def may_write(agent: Agent, path: str) -> str | None:
 
 
 @singledispatch
-def tell(target: Agent | Group, tx: Tx, text: str) -> None:
+def tell(target: Target, tx: Tx, text: str) -> None:
     """Take a message from the user."""
     raise NotImplementedError
 
 
 @singledispatch
-def cancel(target: Agent | Group, tx: Tx, reason: str) -> None:
+def cancel(target: Target, tx: Tx, reason: str) -> None:
     raise NotImplementedError
 
 
 @singledispatch
-def retry(target: Agent | Group, tx: Tx, comment: str) -> None:
+def retry(target: Target, tx: Tx, comment: str) -> None:
     raise NotImplementedError

@@ -183,7 +183,7 @@ class State:
         del self.active[group.id]
         group.clock.stop(self.at)
 
-    def find(self, name: str) -> Agent | Group:
+    def find(self, name: str) -> Target:
         """By address or group id, else by an id or name that only one agent has; those in active groups go first."""
         if found := self.agents.get(name) or self.groups.get(name):
             return found

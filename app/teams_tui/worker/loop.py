@@ -175,4 +175,4 @@ class Loop:
             names = ", ".join(tool.name for tool in self._parameters.function_tools)
             return ToolReply(text=f"You have no tool named {call.name!r}. Yours are: {names}.", ok=False)
         self.ran_commands |= call.name == "bash"
-        return await self._toolbox.call(call)
+        return await self._toolbox.run(call)

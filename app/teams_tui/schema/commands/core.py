@@ -5,7 +5,7 @@ from typing import Literal
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events.entries import Blob, Call, Responded
 from teams_tui.schema.events.session import ApprovalKind
-from teams_tui.schema.plan import ResolvedRun, ResolvedTeam
+from teams_tui.schema.plan import Resolved, ResolvedRun, ResolvedTeam
 from teams_tui.schema.usage import Usage
 
 
@@ -56,7 +56,7 @@ class Dispatch(TurnCommand):
     """A call that starts a run or team, with the plan that the core resolved from it. Replies as CallTool does."""
 
     call: Call
-    resolved: ResolvedRun | ResolvedTeam
+    resolved: Resolved
 
 
 class StopAwaiting(TurnCommand):

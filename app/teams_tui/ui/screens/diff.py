@@ -72,7 +72,6 @@ class Files(Rows[FilePatch]):
         for file in (items[(at + way * distance) % len(items)] for distance in range(1, len(items))):
             if sought in file.hunks.lower() and any(sought in block.text.lower() for block in file.blocks):
                 self.pick(file)
-                self.paint()
                 return True
         return False
 

@@ -36,17 +36,10 @@ class Toolbox:
         self._files = Files(confinement.secrets)
         self._writing = anyio.Lock()
 
-    async def call(self, call: Call) -> ToolReply:
-        """As `run`, from the arguments as the model wrote them."""
-        try:
-            tool = CODING_TOOLS[call.name].parse(call.arguments)
-        except UserError as error:
-            return ToolReply(text=str(error), ok=False)
-        return await self.run(tool)
-
-    async def run(self, tool: Tool) -> ToolReply:
+    async def run(self, call: Call) -> ToolReply:
         """Carry out one call. Whatever is wrong with it comes back as a reply that is not `ok`."""
         try:
+            tool = CODING_TOOLS[call.name].parse(call.arguments)
             reply = await self._bash(tool) if isinstance(tool, Bash) else ToolReply(text=await self._on_files(tool))
         except UserError as error:
             reply = ToolReply(text=str(error), ok=False)
