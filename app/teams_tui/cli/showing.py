@@ -4,6 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from teams_tui.journal.codec import decode
+from teams_tui.journal.database import explained
 from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import is_live
 from teams_tui.rules import outcome
@@ -64,8 +66,10 @@ def show(arguments: Namespace) -> int:
 def audit(arguments: Namespace) -> int:
     folder = shelf().find(arguments.session)
     try:
-        with closing(Journal(folder)) as journal:
-            chains = verify_audit(journal.events())
+        with closing(Journal(folder)) as journal, explained(folder):
+            rows = journal.rows()
+            records = decode(rows)
+        chains = verify_audit(records, rows)
     except UserError as error:
         raise Unfinished(str(error)) from None
     for chain in chains:

@@ -1,14 +1,27 @@
 """What a plan or a project asks for that only the user can grant."""
 
 import json
-from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from teams_tui.config.context import Context
 from teams_tui.config.problems import quoted
+from teams_tui.schema.base import Model
 from teams_tui.schema.limits import listed
-from teams_tui.schema.plan import Resolved, ResolvedRun
+from teams_tui.schema.plan import EphemeralAgent, MemberPlan, Resolved, ResolvedRun, RunPlan, TaskPlan, TeamPlan
 from teams_tui.schema.roles import Role
+
+_FORMAT_1_FIELDS: dict[type[Model], str] = {
+    Role: "name description prompt tools model engine scope source",
+    EphemeralAgent: "name prompt description tools model",
+    TaskPlan: "id agent prompt run paths access depends_on model engine timeout_ms turn_budget network verify "
+    "verify_retries",
+    RunPlan: "name tasks concurrency worktree background timeout_ms summarize summary_agent cwd ephemeral_agents "
+    "setup base",
+    MemberPlan: "id name agent prompt model engine access network",
+    TeamPlan: "objective members initial_message start_member_id reporter_id report_prompt detached waves max_turns "
+    "turn_timeout_ms worktree setup",
+}
 
 
 def trust_needs(resolved: Resolved, project: Path) -> list[str]:
@@ -30,14 +43,38 @@ class Trust:
             needs = [f"This project brings its own leader, {subject.source}."] if subject.scope == "project" else []
         else:
             needs = trust_needs(subject, context.project)
-        self.needs = " ".join(needs) if needs and not context.remembered.trusts(self._content) else ""
-
-    @cached_property
-    def _content(self) -> str:
-        if isinstance(subject := self._subject, Role):
-            return subject.model_dump_json()
-        roles = {name: [role.prompt, role.tools] for name, role in subject.roles.items()}
-        return subject.plan.model_dump_json() + json.dumps(roles)
+        self.needs = " ".join(needs) if needs and not self._is_remembered() else ""
 
     def remember(self) -> None:
-        self._context.remembered.trust(self._content)
+        self._context.remembered.trust(_as_written(self._subject))
+
+    def _is_remembered(self) -> bool:
+        remembered = self._context.remembered
+        return remembered.trusts(_as_written(self._subject)) or remembered.trusts(_in_format_1(self._subject))
+
+
+def _as_written(subject: Resolved | Role) -> str:
+    """Only what was given counts, so that neither a new field nor a new default voids the user's approval."""
+    if isinstance(subject, Role):
+        return json.dumps(subject.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
+    return json.dumps(subject.plan.model_dump(mode="json", exclude_unset=True), sort_keys=True) + _roles(subject)
+
+
+def _in_format_1(subject: Resolved | Role) -> str:
+    """That format hashed every field. A later one is left out here unless it was given, and then nothing matches."""
+    if isinstance(subject, Role):
+        return subject.model_dump_json(include=_format_1_fields(subject))
+    return subject.plan.model_dump_json(include=_format_1_fields(subject.plan)) + _roles(subject)
+
+
+def _format_1_fields(model: Model) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name in {*_FORMAT_1_FIELDS[type(model)].split(), *model.model_fields_set}:
+        value = getattr(model, name)
+        nested = isinstance(value, tuple) and value and isinstance(value[0], Model)
+        fields[name] = dict(enumerate(map(_format_1_fields, value))) if nested else True
+    return fields
+
+
+def _roles(resolved: Resolved) -> str:
+    return json.dumps({name: [role.prompt, role.tools] for name, role in resolved.roles.items()})

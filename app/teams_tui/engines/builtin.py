@@ -8,6 +8,7 @@ import anyio
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.brief import Brief
+from teams_tui.schema.events.stored import STORED_NAMES
 from teams_tui.worker import wire
 from teams_tui.workspace.processes import end_tree
 
@@ -24,7 +25,7 @@ class BuiltIn:
     @asynccontextmanager
     async def open(self, brief: Brief, host: Host) -> AsyncIterator[Child]:
         assert brief.endpoint
-        history = tuple((type(entry).__name__, entry.model_dump()) for entry in host.conversation())
+        history = tuple((STORED_NAMES[type(entry)], entry.model_dump()) for entry in host.conversation())
         end = self._forks.take(brief.endpoint.api, brief.endpoint.name)
         worker = _Worker(wire.Line(end), host, self._forks)
         try:

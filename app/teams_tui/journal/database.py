@@ -21,6 +21,8 @@ MIGRATIONS = (
         id TEXT PRIMARY KEY, kind TEXT, title TEXT, status TEXT, started REAL, tokens INTEGER, cost REAL
     );
     """,
+    # Format 2 has the same tables. Its rows have names, and its links a form, that format 1 does not know.
+    "",
 )
 
 

@@ -1,13 +1,16 @@
 """Appending and reading one session's events."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-from teams_tui.schema.events.base import Event, Record
+from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.entries import Began, Blob, Compacted, Entry
+from teams_tui.schema.events.stored import STORED_NAMES, Row, encode
 from teams_tui.schema.listing import Listing
 
+from .codec import decode
 from .database import connect, explained
+
+_EVENTS = "SELECT seq, at, type, data FROM events ORDER BY seq"
 
 
 class Journal:
@@ -23,20 +26,23 @@ class Journal:
     def append(self, records: list[Record], listing: Listing | None) -> None:
         """All or nothing."""
         with explained(self.folder), self._database as database:
-            for seq, at, event in records:
-                # By field name, and with defaults spelled out, so that a later change of one rewrites no history.
-                row = (seq, at, type(event).__name__, event.model_dump_json(by_alias=False))
-                if isinstance(event, Entry):
-                    database.execute("INSERT INTO entries VALUES (?1, ?2, ?5, ?3, ?4)", (*row, event.agent))
+            for record in records:
+                if isinstance(event := record.event, Entry):
+                    database.execute("INSERT INTO entries VALUES (?1, ?2, ?5, ?3, ?4)", (*encode(record), event.agent))
                 else:
-                    database.execute("INSERT INTO events VALUES (?, ?, ?, ?)", row)
+                    database.execute("INSERT INTO events VALUES (?, ?, ?, ?)", encode(record))
             if listing and listing != self._listing:
                 database.execute("REPLACE INTO listing VALUES (?, ?, ?, ?, ?, ?, ?)", listing)
                 self._listing = listing
 
     def events(self) -> list[Record]:
         """Everything but the agents' histories."""
-        return self._read("SELECT seq, at, type, data FROM events ORDER BY seq")
+        return self._read(_EVENTS)
+
+    def rows(self) -> list[Row]:
+        """The same as they were stored, which is what an audit checks."""
+        with explained(self.folder):
+            return list(map(Row._make, self._database.execute(_EVENTS)))
 
     def last(self) -> tuple[int, float]:
         """The sequence number and time of the newest record."""
@@ -48,7 +54,7 @@ class Journal:
     def history(self, agent: str) -> list[Record]:
         """All that an agent read, said and did, for people."""
         query = "SELECT seq, at, type, data FROM entries WHERE agent = ? AND type != ? ORDER BY seq"
-        return self._read(query, agent, Blob.__name__)
+        return self._read(query, agent, STORED_NAMES[Blob])
 
     def conversation(self, agent: str) -> list[Entry]:
         """The part of an agent's history that its model still sees, for its engine."""
@@ -57,13 +63,9 @@ class Journal:
                 (SELECT coalesce(max(seq), 0) FROM entries WHERE agent = ?1 AND type IN (?2, ?3))
             ORDER BY seq
         """
-        records = self._read(query, agent, Began.__name__, Compacted.__name__)
+        records = self._read(query, agent, STORED_NAMES[Began], STORED_NAMES[Compacted])
         return [record.event for record in records if isinstance(record.event, Entry)]
 
     def _read(self, query: str, *parameters: str) -> list[Record]:
         with explained(self.folder):
             return decode(self._database.execute(query, parameters))
-
-
-def decode(rows: Iterable[tuple[int, float, str, str]]) -> list[Record]:
-    return [Record(seq, at, Event.types[kind].model_validate_json(data)) for seq, at, kind, data in rows]

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import anyio
 
-from teams_tui.journal.log import Journal, decode
+from teams_tui.journal.codec import decode
+from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import is_live
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import apply

@@ -13,12 +13,13 @@ from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.events.base import Delta, Record
 from teams_tui.schema.events.entries import Blob
 from teams_tui.schema.events.session import Noticed
+from teams_tui.schema.events.stored import Row, encode
 from teams_tui.schema.trouble import describe
 from teams_tui.worker.wire import Line
 
 from .core import Feed
 from .door import Update
-from .remote_wire import KEY, SOCKET, Admitted, Halt, Knock, News, Order, Outcome, Row, address
+from .remote_wire import KEY, SOCKET, Admitted, Halt, Knock, News, Order, Outcome, address
 from .session import Session
 
 # A visitor that reads nothing for this long is let go, so that its backlog stops growing. It can come back.
@@ -112,5 +113,4 @@ class Doorway:
 def _encode(update: Update) -> Row | Delta | None:
     if not isinstance(update, Record):
         return update
-    seq, at, event = update
-    return None if isinstance(event, Blob) else (seq, at, type(event).__name__, event.model_dump_json())
+    return None if isinstance(update.event, Blob) else encode(update)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from teams_tui.schema.events.base import Delta
+from teams_tui.schema.events.stored import Row
 from teams_tui.worker.wire import Message
 
 # Both lie in the session's folder, which the sandbox hides. The key is for the sandboxes that can stop a command from
@@ -15,9 +16,6 @@ SOCKET = "door.sock"
 KEY = "door.key"
 
 _LONGEST_ADDRESS = 103  # on macOS; Linux takes 107 bytes
-
-Row = tuple[int, float, str, str]
-"""A record as the journal holds it."""
 
 
 class Knock(Message):

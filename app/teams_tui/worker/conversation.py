@@ -17,6 +17,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.events import entries
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.entries import Blob, Call
+from teams_tui.schema.events.stored import EVENT_TYPES
 from teams_tui.schema.tools.base import ToolReply
 
 _FORMAT = "pydantic-ai/2"
@@ -41,7 +42,7 @@ class Conversation:
         self.first_tokens: int | None = None
         """The count at the first response."""
         for kind, fields in history:
-            self._load(Event.types[kind].model_validate(fields))
+            self._load(EVENT_TYPES[kind].model_validate(fields))
 
     def _load(self, entry: Event) -> None:
         match entry:

@@ -6,6 +6,7 @@ from teams_tui.rules.team.audit import verify_audit
 from teams_tui.rules.team.results import result
 from teams_tui.schema.events.entries import Entry
 from teams_tui.schema.events.session import SessionOpened
+from teams_tui.schema.events.stored import encode
 from teams_tui.schema.events.team import Posted, RoundEnded, TeamEvent
 from tests.support.teams import BLOCK, FINISH, WAIT, Table, dm, say
 
@@ -21,8 +22,12 @@ def table():
     return table
 
 
+def audit(records):
+    return verify_audit(records, list(map(encode, records)))
+
+
 def problems(records):
-    return [chain.problem for chain in verify_audit(records) if chain.problem]
+    return [chain.problem for chain in audit(records) if chain.problem]
 
 
 def places(records, kind=TeamEvent):
@@ -35,7 +40,7 @@ def test_each_round_has_a_sound_chain_that_survives_storage(table):
         for record in table.records
         if not isinstance(record.event, Entry)
     ]
-    first, second = verify_audit(stored)
+    first, second = audit(stored)
     assert (first.round, first.problem, second.round, second.problem) == (1, None, 2, None)
     shown = result(table.team, table.state)
     assert (second.head, second.count) == (shown["auditHead"], shown["counts"]["events"])
@@ -84,5 +89,5 @@ def test_a_round_that_is_under_way_or_parked_is_sound():
     table = Table("ada", "bo")
     for id in ("ada", "bo"):
         table.turn(id, BLOCK)
-        (chain,) = verify_audit(table.records)
+        (chain,) = audit(table.records)
         assert (chain.ended, chain.problem) == (False, None)

@@ -19,6 +19,7 @@ from teams_tui.schema.commands.user import Cancel, Retry, Say
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.entries import Entry, Prompted
 from teams_tui.schema.events.session import Launched, Stopped
+from teams_tui.schema.events.stored import encode
 from tests.support.teams import BLOCK, FINISH, WAIT, Table, claim, dm, group, letters, say, tool, vote
 
 IDS = ("ada", "bo", "cy", "di")
@@ -156,7 +157,7 @@ class RandomTeam(RuleBasedStateMachine):
         assert accounted == owed
         assert owners == {resource: held.owner for resource, held in table.team.claims.items()}
         assert gone.isdisjoint(owners.values())
-        shown = repr([verify_audit(table.records), snapshot(table.team, table.state)])
+        shown = repr([verify_audit(table.records, list(map(encode, table.records))), snapshot(table.team, table.state)])
         assert not any(body in shown for body in readers)
 
     def check_replay_and_audit(self):
@@ -171,7 +172,8 @@ class RandomTeam(RuleBasedStateMachine):
         assert result(team, state) == result(table.team, table.state)
         for again, live in zip((team, *team.shuffled), (table.team, *table.team.shuffled), strict=True):
             assert plain(vars(again)) == plain(vars(live))
-        assert [chain.problem for chain in verify_audit(stored)] == [None] * team.round.index
+        chains = verify_audit(stored, list(map(encode, stored)))
+        assert [chain.problem for chain in chains] == [None] * team.round.index
 
 
 TestRandomTeam = RandomTeam.TestCase

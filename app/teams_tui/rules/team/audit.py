@@ -9,9 +9,11 @@ from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnEnded, TurnStarted
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.session import SessionOpened, Stopped
+from teams_tui.schema.events.stored import Row
 from teams_tui.schema.events.team import MemberRested, MemberWoke, RoundEnded, RoundStarted, TeamEvent
 
 from .chain import link
+from .format_1 import linked_text
 from .state import NO_LINK
 
 
@@ -33,11 +35,11 @@ class Chain:
         self.problem = self.problem or problem
 
 
-def verify_audit(records: Sequence[Record]) -> list[Chain]:
-    """Every round of every team, oldest first. `records` may leave out the agents' history entries."""
+def verify_audit(records: Sequence[Record], rows: Sequence[Row]) -> list[Chain]:
+    """Every round of every team, oldest first. `records` are `rows` decoded, and need no history entries."""
     salt, chains = "", list[Chain]()
     latest: dict[str, Chain] = {}
-    for record in records:
+    for record, row in zip(records, rows, strict=True):
         event = record.event
         if isinstance(event, SessionOpened):
             salt = event.salt
@@ -52,7 +54,7 @@ def verify_audit(records: Sequence[Record]) -> list[Chain]:
             if not chain or chain.ended:
                 chain = latest[event.team] = Chain(event.team, chain.round + 1 if chain else 1)
                 chains.append(chain)
-            _extend(chain, salt, record, event)
+            _extend(chain, salt, row, event)
     for chain in chains:
         if chain.unmatched_turns:
             chain.note("its members took turns that it does not account for")
@@ -61,10 +63,12 @@ def verify_audit(records: Sequence[Record]) -> list[Chain]:
     return chains
 
 
-def _extend(chain: Chain, salt: str, record: Record, event: TeamEvent) -> None:
+def _extend(chain: Chain, salt: str, row: Row, event: TeamEvent) -> None:
     chain.count += 1
-    if event.link != link(salt, chain.head, record.seq, record.at, event.model_copy(update={"link": ""})):
-        chain.note(f"event {chain.count} ({type(event).__name__}) was changed or moved, or one before it is missing")
+    unlinked = row._replace(data=row.data.replace(f'"link":"{event.link}"', '"link":""', 1))
+    # A round that began in format 1 can go on in a later one.
+    if event.link != link(salt, chain.head, unlinked) and event.link != link(salt, chain.head, linked_text(unlinked)):
+        chain.note(f"event {chain.count} ({row.name}) was changed or moved, or one before it is missing")
     if isinstance(event, RoundStarted) and event.index != chain.round:
         chain.note(f"round {event.index} stands in its place")
     chain.head, chain.ended = event.link, isinstance(event, RoundEnded)

@@ -1,17 +1,18 @@
-"""Every team event is stored with its link in the round's hash chain."""
+"""Every team event is stored with its link in the round's hash chain. A link covers the text that was stored."""
 
 from hashlib import sha256
 
 from teams_tui.rules.tx import Tx
+from teams_tui.schema.events.base import Record
+from teams_tui.schema.events.stored import Row, encode
 from teams_tui.schema.events.team import TeamEvent
 
 from .state import NO_LINK, Team
 
 
-def link(salt: str, previous: str, seq: int, at: float, unlinked: TeamEvent) -> str:
-    # Leaving defaults out keeps stored chains valid when an event gains a field.
-    content = unlinked.__pydantic_serializer__.to_json(unlinked, exclude_defaults=True)
-    return sha256(f"{salt} {previous} {seq} {int(at * 1000)} {type(unlinked).__name__} ".encode() + content).hexdigest()
+def link(salt: str, previous: str, unlinked: Row) -> str:
+    seq, at, name, data = unlinked
+    return sha256(f"{salt} {previous} {seq} {int(at * 1000)} {name} {data}".encode()).hexdigest()
 
 
 def record(tx: Tx, event: TeamEvent) -> None:
@@ -20,5 +21,5 @@ def record(tx: Tx, event: TeamEvent) -> None:
     team = state.groups.get(event.team)
     previous = team.round.audit_head if isinstance(team, Team) and not team.round.ended else NO_LINK
     # Nobody else holds the event yet, and a copy would cost as much as the hash.
-    object.__setattr__(event, "link", link(state.salt, previous, state.seq + 1, tx.now, event))
+    object.__setattr__(event, "link", link(state.salt, previous, encode(Record(state.seq + 1, tx.now, event))))
     tx.emit(event)

@@ -1,1 +1,1 @@
-"""Everything that can happen in a session. Class and field names are the stored format."""
+"""Everything that can happen in a session. `stored.py` says how each is stored."""

@@ -1,19 +1,12 @@
 """The shape of events, and of what travels beside them."""
 
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from teams_tui.schema.base import Model
 
 
 class Event(Model):
     """A fact. The session's state is a fold of these."""
-
-    types: ClassVar[dict[str, type["Event"]]] = {}
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if Event.types.setdefault(cls.__name__, cls) is not cls:
-            raise TypeError(f"two events are named {cls.__name__}")
 
 
 class AgentEvent(Event):

@@ -1,0 +1,113 @@
+"""The name and the text under which each event is stored.
+
+A stored name never changes, whatever becomes of its class. When an event's fields change in any way but gaining one
+with a default, it takes a new name, "NAME/2", and `journal/codec.py` upgrades the rows that have the old one.
+"""
+
+from typing import NamedTuple
+
+from . import agent, entries, graph, leader, session, team, work
+from .base import Event, Record
+
+EVENT_TYPES: dict[str, type[Event]] = {
+    "TurnStarted": agent.TurnStarted,
+    "ChildStarted": agent.ChildStarted,
+    "TurnConcluded": agent.TurnConcluded,
+    "TurnAborted": agent.TurnAborted,
+    "TurnEnded": agent.TurnEnded,
+    "Interrupted": agent.Interrupted,
+    "Spent": agent.Spent,
+    "Wasted": agent.Wasted,
+    "CallTaken": agent.CallTaken,
+    "Forgot": agent.Forgot,
+    "WaitBegan": agent.WaitBegan,
+    "WaitEnded": agent.WaitEnded,
+    "NoteSent": agent.NoteSent,
+    "NotesDelivered": agent.NotesDelivered,
+    "NotesBounced": agent.NotesBounced,
+    "Began": entries.Began,
+    "Compacted": entries.Compacted,
+    "Prompted": entries.Prompted,
+    "Responded": entries.Responded,
+    "Blob": entries.Blob,
+    "ToolStarted": entries.ToolStarted,
+    "ToolEnded": entries.ToolEnded,
+    "RunStarted": graph.RunStarted,
+    "RunHalted": graph.RunHalted,
+    "RunEnded": graph.RunEnded,
+    "TasksReset": graph.TasksReset,
+    "AttemptStarted": graph.AttemptStarted,
+    "TaskBriefed": graph.TaskBriefed,
+    "Reported": graph.Reported,
+    "CommandRan": graph.CommandRan,
+    "SentBack": graph.SentBack,
+    "TaskEnded": graph.TaskEnded,
+    "LeaderAppointed": leader.LeaderAppointed,
+    "LeaderHeld": leader.LeaderHeld,
+    "Watched": leader.Watched,
+    "Unwatched": leader.Unwatched,
+    "AwaitBegan": leader.AwaitBegan,
+    "AwaitEnded": leader.AwaitEnded,
+    "SessionOpened": session.SessionOpened,
+    "Launched": session.Launched,
+    "Stopped": session.Stopped,
+    "BudgetSet": session.BudgetSet,
+    "ModelChosen": session.ModelChosen,
+    "Noticed": session.Noticed,
+    "ApprovalAsked": session.ApprovalAsked,
+    "ApprovalAnswered": session.ApprovalAnswered,
+    "TeamStarted": team.TeamStarted,
+    "RoundStarted": team.RoundStarted,
+    "Posted": team.Posted,
+    "Observed": team.Observed,
+    "Bounced": team.Bounced,
+    "Revealed": team.Revealed,
+    "Flushed": team.Flushed,
+    "MemberWoke": team.MemberWoke,
+    "MemberRested": team.MemberRested,
+    "BatchOffered": team.BatchOffered,
+    "MemberHeld": team.MemberHeld,
+    "HoldLifted": team.HoldLifted,
+    "MemberBlocked": team.MemberBlocked,
+    "MemberFinished": team.MemberFinished,
+    "MemberErrored": team.MemberErrored,
+    "MemberRevived": team.MemberRevived,
+    "Claimed": team.Claimed,
+    "ClaimReleased": team.ClaimReleased,
+    "GroupCreated": team.GroupCreated,
+    "PollOpened": team.PollOpened,
+    "Voted": team.Voted,
+    "VoterReminded": team.VoterReminded,
+    "PollFilled": team.PollFilled,
+    "PollClosed": team.PollClosed,
+    "TeamParked": team.TeamParked,
+    "RoundSettled": team.RoundSettled,
+    "ReportEnded": team.ReportEnded,
+    "RoundCancelled": team.RoundCancelled,
+    "RoundEnded": team.RoundEnded,
+    "WorkBased": work.WorkBased,
+    "WorktreeReady": work.WorktreeReady,
+    "WorktreeSetUp": work.WorktreeSetUp,
+    "WorkSaved": work.WorkSaved,
+    "WorktreeLeft": work.WorktreeLeft,
+    "WriteBegan": work.WriteBegan,
+    "WriteEnded": work.WriteEnded,
+    "WorkApplied": work.WorkApplied,
+    "WorkUndone": work.WorkUndone,
+}
+STORED_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
+
+
+class Row(NamedTuple):
+    """A record as the journal holds it."""
+
+    seq: int
+    at: float
+    name: str
+    data: str
+
+
+def encode(record: Record) -> Row:
+    """By field name, and with defaults spelled out, so that a later change of one rewrites no history."""
+    seq, at, event = record
+    return Row(seq, at, STORED_NAMES[type(event)], event.model_dump_json(by_alias=False))
