@@ -8,6 +8,7 @@ import pytest
 from tests.support.model_server import Reply, call
 from tests.support.project import eventually, task_of
 
+WAIT = "until [ -e go ]; do sleep 0.02; done"
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 
 
@@ -163,7 +164,12 @@ def test_a_team_shares_one_worktree(project, server):
 
 
 def test_work_that_cannot_be_saved_stays_in_its_worktree_and_prune_leaves_it(project):
-    task = project.run(in_worktrees(writes("a", "echo precious > kept.txt; echo x > git~1"))).json["tasks"]["a"]
+    app = project.start("run", project.plan(in_worktrees(writes("a", "echo precious > kept.txt; " + WAIT))), "--json")
+    tree = eventually(lambda: next((project.home / "worktrees").rglob("kept.txt"), None)).parent
+    # The ref's place is taken.
+    (next(project.home.glob("state/stores/*/work-*/refs/teams-tui/*")) / "work").write_text("")
+    (tree / "go").touch()
+    task = project.finish(app).json["tasks"]["a"]
     assert task["status"] == "failed" and task["worktree"] in task["error"]
     assert "kept" in project.cli("prune").out
     assert (project.root / task["worktree"] / "kept.txt").read_text() == "precious\n"

@@ -10,14 +10,14 @@ KEYS = {"ANTHROPIC_API_KEY": "a", "ANTHROPIC_BASE_URL": "http://127.0.0.1:1", "G
 
 @pytest.fixture
 def program(tmp_path):
-    def make(name, files, environ=KEYS):
+    def make(name, files, environ=KEYS, project="shop"):
         for file in ("claude-agent-acp", "codex-acp", "gemini", "opencode", "pi"):
             (tmp_path / file).touch(mode=0o755)
         for file, text in files.items():
             (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / file).write_text(text)
         places = dict.fromkeys(("HOME", "PATH", "TEAMS_TUI_HOME"), str(tmp_path))
-        return Program(name, Context.load(tmp_path, places | environ))
+        return Program(name, Context.load(tmp_path / project, places | environ))
 
     return make
 
@@ -58,3 +58,12 @@ def test_a_logged_out_program_is_told_how_to_log_in(program, name, fix):
 
 def test_an_entry_in_the_settings_is_taken_to_supply_credentials(program):
     assert program("codex", {"settings.yaml": "engines: {codex: {env: {A: b}}}"}, {}).lack() is None
+
+
+def test_a_program_that_agents_could_change_is_not_run(program):
+    assert "lies in this project" in program("pi", {}, project=".").lack()
+
+
+def test_a_known_program_finds_nothing_of_the_projects_on_its_path(program, tmp_path):
+    found = program("pi", {}, {"PATH": f"{tmp_path}/shop/.venv/bin:.:{tmp_path}"})
+    assert found.environment({})["PATH"] == str(tmp_path)

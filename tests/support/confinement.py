@@ -14,6 +14,7 @@ from teams_tui.schema.confinement import Confinement
 from teams_tui.workspace.environment import allowed_environment
 from teams_tui.workspace.launcher import run_command
 from teams_tui.workspace.sandbox import bubblewrap, landlock
+from teams_tui.workspace.sandbox.toolchains import find_toolchains
 
 SANDBOXES = [
     pytest.param("bubblewrap", marks=pytest.mark.skipif(not bubblewrap.works(), reason="needs bubblewrap")),
@@ -44,14 +45,18 @@ def confine(top, sandbox="none", files=None, **changes):
     git(project, "add", ".")
     git(project, "commit", "-qm", "First")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = allowed_environment(os.environ) | {"HOME": str(home), "PATH": path}
+    toolchains = find_toolchains(changes.get("environment", environment), project)
     fields = {
+        "toolchains": toolchains.paths,
+        "links": toolchains.links,
         "project": str(project),
         "root": str(project),
         "cwd": str(project),
         "temp": str(state / "temp"),
         "cache": str(state / "cache"),
         "hidden": (str(state),),
-        "environment": allowed_environment(os.environ) | {"HOME": str(home), "PATH": path},
+        "environment": environment,
         "sandbox": sandbox,
         "tree": f"{uuid.uuid4().hex}/agent",
     }

@@ -4,6 +4,14 @@ import os
 import subprocess
 from pathlib import Path
 
+FILES = {
+    ".gitignore": ".env\nbuild/\n",
+    "a.txt": "one\ntwo\nthree\nfour\nfive\n",
+    "b.txt": "bee\n",
+    "src/c.txt": "sea\n",
+    "logo.bin": b"\0\1\2",
+}
+
 
 def git(folder, *args, stdin=None):
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")

@@ -5,8 +5,8 @@ import subprocess
 import anyio
 import pytest
 
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
+from teams_tui.schema.errors import Conflicting
 from teams_tui.ui.draw.text import plain
 from teams_tui.ui.view.patch import parse
 from tests.ui import scenes
@@ -62,7 +62,7 @@ async def test_a_search_goes_through_every_file_both_ways():
 @pytest.mark.anyio
 async def test_a_conflict_offers_a_merge_and_work_can_be_sent_back():
     driver = scenes.review()
-    replies = {user.ReadDiff: scenes.PATCH, user.Apply: UserError("Conflict in src/auth/middleware.py")}
+    replies = {user.ReadDiff: scenes.PATCH, user.Apply: Conflicting("Conflict in src/auth/middleware.py")}
     async with opened(driver, SMALL, replies) as me:
         await me.press("j", "j", "d", "a")
         await me.sees("Conflict in src/auth/middleware.py")

@@ -17,7 +17,7 @@ DIFF = {user.ReadDiff: scenes.PATCH}
 
 
 def applied(owner):
-    return WorkApplied(owner=owner, source="tip", before="a", after="b", files=("a.py",))
+    return WorkApplied(owner=owner, source="tip", write="a", files=("a.py",))
 
 
 def chain():

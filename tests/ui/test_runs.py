@@ -145,7 +145,7 @@ async def test_requests_of_unselected_agents_wait_in_one_queue_and_ring():
         await me.sees("every command that starts with")
         await me.press(*["backspace"] * 7, "enter")
         await me.sees(r"echo safe\r\x1b[2Krm -rf .")
-        assert driver.state.allowed == ["npm install"]
+        assert driver.state.prefixes == ["npm install"]
         await me.press("n")
         await me.sees("Deny")
         await me.says("Too risky")

@@ -1,26 +1,29 @@
 import signal
 import subprocess
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import anyio
 import psutil
 import pytest
 
 from teams_tui.workspace.processes import Warden, end_tree, tree_environment
+from teams_tui.workspace.trees import Tree
 from tests.support.confinement import BACKENDS, confine, put, running, sh, unique_sleep, until
 
 pytestmark = pytest.mark.anyio
 every_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 HOST = """
-import contextlib, sys, anyio
+import pathlib, sys, anyio
 from teams_tui.schema.confinement import Confinement
 from teams_tui.workspace.launcher import run_command
 from teams_tui.workspace.processes import Warden, adopt_orphans
 
 confinement = Confinement.model_validate_json(sys.argv[1])
-with Warden(confinement.tree.split("/")[0]) as warden:
+with Warden(confinement.tree.split("/")[0], *[pathlib.Path(confinement.hidden[0])] * 2) as warden:
     warden.start() if sys.argv[3] == "main" else adopt_orphans()
     anyio.run(lambda: run_command(sys.argv[2], confinement, timeout=None))
     print(flush=True)
@@ -85,7 +88,7 @@ async def test_nothing_outlives_the_main_process(tmp_path, backend, death):
 async def test_an_outside_program_is_found_by_its_environment_and_a_neighbour_is_spared(tmp_path):
     session = confine(tmp_path).tree.split("/")[0]
     start = partial(subprocess.Popen, unique_sleep().split())
-    with Warden(session) as warden:
+    with Warden(session, tmp_path, tmp_path) as warden:
         warden.start()
         one, ten = (start(env=tree_environment(f"{session}/{agent}")) for agent in ("a1", "a10"))
         named = start()
@@ -106,3 +109,27 @@ async def test_a_hundred_commands_leave_no_process_or_descriptor(tmp_path, backe
     await end_tree(confinement.tree)
     await until(lambda: us.num_fds() <= descriptors)
     assert set(us.children()) <= children and not running(sleep)
+
+
+async def test_where_no_environment_can_be_read_a_commands_group_is_still_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr(Tree, "_holds", lambda *_: False)
+    with tempfile.TemporaryDirectory(dir="/tmp") as session:
+        mine, neighbours = (confine(tmp_path / name, tree=f"{Path(session).name}/{name}") for name in ("a1", "a10"))
+        sleep, other = unique_sleep(), unique_sleep()
+        await sh(f"{sleep} &", mine)
+        await sh(f"{other} &", neighbours)
+        await until(lambda: running(sleep) and running(other))
+        await end_tree(mine.tree)
+        assert not running(sleep) and running(other)
+        await end_tree(Path(session).name)
+        assert not running(other)
+
+
+@every_backend
+async def test_what_a_command_leaves_running_is_noticed(tmp_path, backend):
+    confinement = confine(tmp_path, backend)
+    await sh("true", confinement)
+    assert not Tree(confinement.tree).has_leftovers()
+    await sh(f"{unique_sleep()} >/dev/null 2>&1 &", confinement)
+    assert Tree(confinement.tree).has_leftovers()
+    await end_tree(confinement.tree)

@@ -1,5 +1,11 @@
-from teams_tui.workspace.secrets import MASK, mask, project_secrets
-from tests.support.confinement import confine, put
+import base64
+import binascii
+from urllib.parse import quote
+
+import pytest
+
+from teams_tui.workspace.secrets import MASK, mask, mask_encoded, project_secrets
+from tests.support.confinement import put
 
 DOTENV = """\ufeffAPI_KEY="sk-live-12345" # production\r
 export DB_PASSWORD='hunter two'
@@ -15,10 +21,10 @@ AUTHOR=Somebody
 """
 
 
-def test_only_the_real_secrets_of_ignored_env_files_count(tmp_path):
-    project = confine(tmp_path, files={".gitignore": ".env\n.env.local\n", ".env.example": "KEY=sample-1234"}).project
-    put(project, {".env": DOTENV, "web/.env.local": "TOKEN=nested-token"})
-    assert project_secrets(project) == {
+def test_only_the_real_secrets_of_env_files_count(tmp_path):
+    put(tmp_path, {".env": DOTENV, "web/.env.local": "TOKEN=nested-token", ".env.example": "KEY=sample-1234"})
+    put(tmp_path, {"node_modules/a/.env": "TOKEN=not-the-users"})
+    assert project_secrets(tmp_path, lambda _: True) == {
         "sk-live-12345",
         "hunter two",
         "s3cr3tpw",
@@ -27,9 +33,30 @@ def test_only_the_real_secrets_of_ignored_env_files_count(tmp_path):
     }
 
 
-def test_a_folder_that_is_no_repository_still_has_its_secrets_found(tmp_path):
-    put(tmp_path, {".env": "TOKEN=loose-token"})
-    assert project_secrets(tmp_path) == {"loose-token"}
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".dev.vars", "API_KEY={}"),
+        ("prod.env", "API_KEY={}"),
+        (".envrc", "export API_KEY='{}'"),
+        (".npmrc", "//example.invalid/:_authToken={}"),
+        ("config/secrets.yml", "production:\n  api_key: {}\n"),
+        ("credentials.json", '{{"client_secret": "{}", "name": "shop-name"}}'),
+        ("terraform.tfvars", 'db_password = "{}"'),
+        ("id_ed25519", "-----BEGIN OPENSSH PRIVATE KEY-----\n{}\n-----END OPENSSH PRIVATE KEY-----"),
+    ],
+)
+def test_other_files_of_secrets_count_unless_they_are_checked_in(tmp_path, name, text):
+    put(tmp_path, {name: text.format(secret := "madeUp0123456789madeUp0123456789")})
+    assert project_secrets(tmp_path, lambda _: False) == {secret}
+    assert bool(project_secrets(tmp_path, lambda _: True)) == ("env" in name or "vars" in name.split("."))
+
+
+@pytest.mark.parametrize("encode", [base64.encodebytes, binascii.hexlify, lambda data: quote(data, safe="").encode()])
+@pytest.mark.parametrize("padding", [0, 1, 2, 50])
+def test_an_encoded_secret_is_masked(encode, padding):
+    text = encode(b"x" * padding + b"KEY=made/up+0123456789\n").decode()
+    assert MASK in mask_encoded(text, {"made/up+0123456789"}) and mask_encoded(text, {"another-value"}) == text
 
 
 def test_secrets_that_overlap_or_contain_one_another_are_masked_whole():

@@ -103,13 +103,18 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         parser = command(name, help, session=True)
         parser.add_argument("--task", metavar="ID", help="this task's changes, however it ended")
         parser.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
+    commands.choices["apply"].add_argument(
+        "--keep-mine", action="store_true", help="leave out the changes that your ignored files are in the way of"
+    )
+    for parser in (commands.choices["undo"], command("redo", "take back the last undo", session=True)):
+        parser.add_argument("--force", action="store_true", help="also restore files that may hold others' edits")
     merge = command("merge", "have an agent resolve the conflicts that stop `apply`", session=True)
     merge.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
     merge.set_defaults(task=None)
     _session_options(merge)
     prune = command("prune", "free the disk of worktrees and caches that hold nothing unsaved", session=True)
     prune.add_argument("--dry-run", action="store_true", help="only list them")
-    prune.add_argument("--refs", action="store_true", help="also drop the git refs of applied work, which undo needs")
+    prune.add_argument("--refs", action="store_true", help="also drop the refs of applied work, and so its diff")
     command("audit", "verify the teams' stored hash chains", session=True)
     mcp = command("mcp", "serve the leader's tools on stdio, to your own agent")
     mcp.add_argument("--resume", nargs="?", const="", metavar="SESSION", help="continue this session, or the newest")

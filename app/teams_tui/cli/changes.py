@@ -1,8 +1,9 @@
-"""`diff`, `apply` and `undo`."""
+"""`diff`, `apply`, `undo` and `redo`."""
 
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import LEADER, Group, State, Target
 from teams_tui.rules.work import works_of
 from teams_tui.schema.base import UserError
-from teams_tui.schema.commands.user import Apply, Undo
+from teams_tui.schema.commands.user import Apply, Redo, Undo
+from teams_tui.schema.errors import Conflicting, InTheWay, Lost, Skipped
 from teams_tui.schema.limits import listed
 from teams_tui.schema.printable import spell_out
 from teams_tui.session import store
@@ -25,7 +27,7 @@ from teams_tui.session.review import Review
 from .listing import shelf
 from .output import Unfinished, note, say
 from .showing import stored
-from .status import OK
+from .status import ENDED_OTHERWISE, OK
 
 _SESSIONS_SEARCHED = 20
 
@@ -44,7 +46,7 @@ def target_of(arguments: Namespace, state: State, *, applied_only: bool = False)
         works = works_of(group, state).values()
         if applied_only and group.worktree:
             return any(work.applied for work in works)
-        return any(work.changes or work.writing for work in works)
+        return any(work.changes or work.writes or work.writing or work.lost_refs for work in works)
 
     changed = [group.id for group in state.groups.values() if counts(group)]
     if len(changed) > 1:
@@ -61,7 +63,7 @@ def diff(arguments: Namespace) -> int:
     try:
         patch = anyio.run(Review(context, state).patch, target)
     except UserError as error:
-        raise Unfinished(_with_remedy(str(error), state.id)) from None
+        raise Unfinished(_with_remedy(error, state.id)) from None
     _point_further(arguments, target, state)
     if not patch:
         note("No changes.")
@@ -89,18 +91,36 @@ def _point_further(arguments: Namespace, target: Target, state: State) -> None:
 
 
 def apply(arguments: Namespace) -> int:
-    return _change(arguments, Apply)
+    return _change(arguments, lambda state: Apply(target=target_of(arguments, state), keep_mine=arguments.keep_mine))
 
 
 def undo(arguments: Namespace) -> int:
-    return _change(arguments, Undo)
+    return _change(
+        arguments, lambda state: Undo(target=target_of(arguments, state, applied_only=True), force=arguments.force)
+    )
 
 
-def _change(arguments: Namespace, kind: type[Apply | Undo]) -> int:
+def redo(arguments: Namespace) -> int:
+    arguments.session = arguments.session or _last_undone()
+    return _change(arguments, lambda _: Redo(force=arguments.force))
+
+
+def _last_undone() -> str | None:
+    """The session that has the project's newest undo."""
+    times = {}
+    for listing in [each for each in shelf().listings()[:_SESSIONS_SEARCHED] if each.status != "unreadable"]:
+        with stored(listing.id) as (state, _):
+            if state.undos:
+                times[listing.id] = state.undos[-1].at
+    return max(times, key=times.__getitem__, default=None)
+
+
+def _change(arguments: Namespace, make_command: Callable[[State], Apply | Undo | Redo]) -> int:
     context = Context.load(Path.cwd(), os.environ)
     with stored(arguments.session) as (state, journal):
-        command, folder = kind(target=target_of(arguments, state, applied_only=kind is Undo)), journal.folder
-    _point_further(arguments, state.find(command.target), state)
+        command, folder = make_command(state), journal.folder
+    if not isinstance(command, Redo):
+        _point_further(arguments, state.find(command.target), state)
 
     async def change() -> str:
         if is_live(folder):
@@ -108,17 +128,24 @@ def _change(arguments: Namespace, kind: type[Apply | Undo]) -> int:
 
             return await send_to_live(folder, command)
         with held(folder), closing(Journal(folder)) as journal:
-            core = Core(journal, store.take_up(journal), react=lambda _: None)
-            review = Review(context, core.state)
-            return await (review.apply if kind is Apply else review.undo)(core.state.find(command.target), core.record)
+            core = Core(journal, store.take_up(journal, context.project), react=lambda _: None)
+            return await Review(context, core.state).change(command, folder, core.record)
 
     try:
         say(anyio.run(change))
+    except (Skipped, Lost) as error:
+        say(_with_remedy(error, state.id))
+        return ENDED_OTHERWISE
     except UserError as error:
-        raise Unfinished(_with_remedy(str(error), state.id)) from None
+        raise Unfinished(_with_remedy(error, state.id)) from None
     return OK
 
 
-def _with_remedy(problem: str, session: str) -> str:
-    remedy = f"\nTo have an agent resolve it, run `teams-tui merge {session}` and then `teams-tui apply {session}`."
-    return problem + remedy * problem.startswith("Conflict")
+def _with_remedy(error: UserError, session: str) -> str:
+    remedies: dict[type[UserError], str] = {
+        Conflicting: f"\nTo have an agent resolve it, run `teams-tui merge {session}` "
+        f"and then `teams-tui apply {session}`.",
+        InTheWay: "\nTo apply the rest and leave yours as they are, add --keep-mine.",
+        Skipped: "\nTo restore those too, add --force.",
+    }
+    return str(error) + remedies.get(type(error), "")

@@ -1,7 +1,6 @@
 """`doctor`: what is usable here, and how to get the rest."""
 
 import os
-import shutil
 from argparse import Namespace
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from teams_tui.config.context import Context
 from teams_tui.config.models import PROVIDERS
 from teams_tui.engines.programs import programs
 from teams_tui.schema.base import UserError
-from teams_tui.session.repos import repository
 
 from .output import say
 from .status import OK
@@ -44,6 +42,8 @@ def welcome(context: Context) -> str:
 
 
 def doctor(arguments: Namespace) -> int:
+    from teams_tui.session.projects import checkout_of
+    from teams_tui.workspace.git.command import git_for
     from teams_tui.workspace.sandbox import choose_sandbox, sandbox_advice
 
     context = Context.load(Path.cwd(), os.environ)
@@ -53,9 +53,13 @@ def doctor(arguments: Namespace) -> int:
         sandbox = _row(backend != "none", backend, sandbox_advice(backend))
     except UserError as error:
         sandbox = _row(False, context.settings.sandbox, str(error))
-    git = shutil.which("git")
     try:
-        project = _row(True, "repository", str(repository(context.project).root))
+        too_old = (program := git_for(context.project)).too_old()
+        git = _row(not too_old, "git", f"Worktrees need a newer git. {too_old}" if too_old else program.program)
+    except UserError as error:
+        git = _row(False, "git", str(error))
+    try:
+        project = _row(True, "repository", str(checkout_of(context.project).root))
     except UserError as error:
         project = _row(False, "repository", str(error))
     lines = [
@@ -63,7 +67,7 @@ def doctor(arguments: Namespace) -> int:
         *("Engines", _row(True, "builtin", "uses the models above"), *_engines(context), ""),
         *("Sandbox", sandbox, ""),
         "Project",
-        _row(bool(git), "git", git or "install git 2.38 or later, for worktrees, diffs and undo"),
+        git,
         project,
         "",
         f"Settings: {context.home.settings_file}",

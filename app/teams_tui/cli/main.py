@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from . import startup
 from .arguments import parse
@@ -20,7 +21,7 @@ _MODULES = {
     "listing": ("sessions",),
     "showing": ("show", "audit"),
     "attaching": ("attach", "stop"),
-    "changes": ("diff", "apply", "undo"),
+    "changes": ("diff", "apply", "undo", "redo"),
     "pruning": ("prune",),
     "mcp": ("mcp",),
 }
@@ -58,6 +59,7 @@ def dispatch(arguments: Namespace) -> int:
         return OK
     module = next(name for name, commands in _MODULES.items() if arguments.command in commands)
     if arguments.command not in _STARTS_AGENTS:
+        _recover()
         return _call(module, arguments)
     if arguments.detach:
         from .detaching import Detaching
@@ -71,6 +73,21 @@ def dispatch(arguments: Namespace) -> int:
         if arguments.command in ("run", "ask") and not arguments.detach:
             arguments.forks.start()
         return _call(module, arguments)
+
+
+def _recover() -> None:
+    """Whatever the command, the user's files must not stay half replaced. A session sees to that as it opens."""
+    from teams_tui.config.home import REPLACING, Home, project_root
+
+    if (Home.locate(os.environ).store(project_root(Path.cwd())) / REPLACING).exists():
+        from teams_tui.config.context import Context
+        from teams_tui.session.projects import recover
+
+        from .output import note
+
+        context = Context.load(Path.cwd(), os.environ)
+        if rolled_back := recover(context, context.project):
+            note(rolled_back)
 
 
 def _call(module: str, arguments: Namespace) -> int:

@@ -3,7 +3,9 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
+from teams_tui.config.home import project_root
 from teams_tui.journal.codec import decode
 from teams_tui.journal.database import explained
 from teams_tui.journal.log import Journal
@@ -28,6 +30,7 @@ def stored(session: str | None) -> Iterator[tuple[State, Journal]]:
         state = store.load(journal)
         if not live:
             store.mark_stopped(state)
+            store.mark_moved(state, project_root(Path.cwd()))
         yield state, journal
 
 

@@ -115,6 +115,8 @@ def go_on(arguments: Namespace, ended: "int | Switch") -> int:
         return demo(arguments)
     arguments.session = ended.session
     arguments.model = arguments.engine = arguments.max_cost = arguments.max_tokens = None
+    # What was approved in advance was approved for the session that has just been left.
+    arguments.allow, arguments.trust = [], False
     if is_live(shelf().find(ended.session)):
         from .attaching import attach
 

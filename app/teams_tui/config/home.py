@@ -1,17 +1,19 @@
 """Where settings and state are kept, and what counts as the project."""
 
-import hashlib
 import os
-import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from teams_tui.config.projects import key_of, note_place
 from teams_tui.schema.base import UserError
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 _APP = "teams-tui"
+REPLACING = "replacing.json"
+"""A file in a store's folder, there from when an apply, undo or redo begins to write until it is recorded."""
 
 
 def project_root(cwd: Path) -> Path:
@@ -47,11 +49,13 @@ class Home:
         import platformdirs
 
         folders = platformdirs.PlatformDirs(_APP, appauthor=False)
-        # On macOS the settings, state and data folders are one and the same, hence the subfolders.
+        # On macOS the settings and state folders are one and the same, hence the subfolder. Their path holds a space,
+        # which many builds cannot run under.
+        data = user_folder(environ) / ".local/share" / _APP if sys.platform == "darwin" else folders.user_data_path
         return cls(
             folders.user_config_path,
             folders.user_state_path / "state",
-            folders.user_data_path / "worktrees",
+            data / "worktrees",
             folders.user_cache_path,
         )
 
@@ -70,20 +74,31 @@ class Home:
     def make_state(self) -> Path:
         return _make(self.state)
 
+    def note_project(self, project: Path) -> None:
+        """So that it is found again if its folder is renamed."""
+        note_place(project.resolve(), self.state, key_of(project, self.state))
+
     def sessions(self, project: Path) -> Path:
-        return _make(self.state, "sessions", _key(project))
+        return _make(self.state, "sessions", key_of(project, self.state))
 
     def worktrees(self, project: Path) -> Path:
-        return _make(self.all_worktrees, _key(project))
+        return _make(self.all_worktrees, key_of(project, self.state))
 
     def cache(self, project: Path) -> Path:
-        return _make(self.all_caches, _key(project))
+        return _make(self.all_caches, key_of(project, self.state))
 
+    def store(self, project: Path) -> Path:
+        """Not made here, so that asking costs nothing where no agent has written."""
+        return self.state / "stores" / key_of(project, self.state)
 
-def _key(project: Path) -> str:
-    project = project.resolve()
-    name = re.sub(r"[^A-Za-z0-9_]+", "-", project.name).strip("-")[:40] or "project"
-    return f"{name}-{hashlib.sha256(os.fsencode(project)).hexdigest()[:12]}"
+    @property
+    def guards(self) -> Path:
+        """What the sandbox compares protected files with, and what it has moved out of projects."""
+        return self.state / "guards"
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return tuple(folder.resolve() for folder in (self.state, self.all_worktrees, self.all_caches))
 
 
 def _make(folder: Path, *below: str) -> Path:

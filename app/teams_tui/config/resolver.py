@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic.alias_generators import to_snake
 
@@ -12,10 +12,11 @@ from teams_tui.config.casting import Casting, Defaults
 from teams_tui.config.catalog import load_catalog
 from teams_tui.config.document import Document, Location
 from teams_tui.config.findings import Findings, M
-from teams_tui.config.home import Home, expand
+from teams_tui.config.home import Home, expand, project_root
 from teams_tui.config.models import Models
 from teams_tui.config.plan_checks import check_graph, check_names, check_work, normal_paths
 from teams_tui.config.problems import PlanError, Problem, quoted, unknown
+from teams_tui.config.project_file import described, load_defaults
 from teams_tui.schema.base import UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.plan import (
@@ -35,7 +36,9 @@ from teams_tui.schema.plan import (
     TeamPlan,
 )
 from teams_tui.schema.roles import ALL_TOOLS, Role
-from teams_tui.schema.settings import Settings
+from teams_tui.schema.settings import ProjectDefaults, Settings
+
+Plan = TypeVar("Plan", RunPlan, TeamPlan)
 
 _RESERVED_MEMBERS = ("user", "runtime", "all")
 # Stand-ins for required fields that are bad, or that are read apart. None is left in a plan that resolves.
@@ -83,9 +86,14 @@ class Resolver:
         check_names(findings, "tasks", "id", [task.id for task in tasks], [SUMMARY])
         check_names(findings, "ephemeralAgents", "name", [agent.name for agent in inline], [SUMMARY])
         check_graph(findings, tasks)
-        _check_worktree(findings, plan.worktree, setup=plan.setup, base=plan.base)
 
         cwd = self._folder(findings, plan.cwd)
+        defaults, given = load_defaults(project_root(cwd)), (plan, tasks)
+        if defaults.worktree and "worktree" not in plan.model_fields_set:
+            plan = plan.model_copy(update={"worktree": True})
+        _check_worktree(findings, plan.worktree, setup=plan.setup, base=plan.base)
+        plan, tasks = _with_setup(plan, defaults), [_with_verify(task, defaults) for task in tasks]
+        taken = _taken(defaults, plan.worktree, changed=(plan, tasks) != given)
         catalog = load_catalog(cwd, self._home, self._environ)
         catalog = replace(catalog, roles=catalog.roles | {agent.name: _role_of(agent) for agent in inline})
         casting = Casting(self._defaults, catalog, findings)
@@ -94,7 +102,7 @@ class Resolver:
         notices = casting.finish()
         filled = {"tasks": tuple(tasks), "ephemeral_agents": tuple(inline), "summarize": summary is not None}
         plan = plan.model_copy(update=filled | {"cwd": plan.cwd and str(cwd)})
-        return ResolvedRun(plan=plan, cwd=str(cwd), roles=casting.roles, summary=summary, notices=notices)
+        return ResolvedRun(plan=plan, cwd=str(cwd), roles=casting.roles, summary=summary, notices=notices, **taken)
 
     def team(self, document: Document) -> ResolvedTeam:
         data, findings = _mapping(document), Findings(document)
@@ -107,6 +115,9 @@ class Resolver:
             if named and ids and named not in ids:
                 findings.add((key,), f"`{key}`: {unknown('member', named, ids)}")
         _check_worktree(findings, plan.worktree, setup=plan.setup)
+        defaults, given = load_defaults(project_root(self._cwd)), plan
+        plan = _with_setup(plan, defaults)
+        taken = _taken(defaults, plan.worktree, changed=plan != given)
 
         casting = Casting(self._defaults, load_catalog(self._cwd, self._home, self._environ), findings)
         filled = {
@@ -117,7 +128,7 @@ class Resolver:
         }
         notices = casting.finish()
         plan = plan.model_copy(update=filled)
-        return ResolvedTeam(plan=plan, cwd=str(self._cwd), roles=casting.roles, notices=notices)
+        return ResolvedTeam(plan=plan, cwd=str(self._cwd), roles=casting.roles, notices=notices, **taken)
 
     def leader(self) -> tuple[Role, str, str | None]:
         """The leader's role, engine and model. A role whose scope is `project` needs the user's trust."""
@@ -184,6 +195,22 @@ def _check_worktree(findings: Findings, worktree: bool, **needing: str | None) -
     for key, value in needing.items():
         if value and not worktree and not findings.spoiled("worktree"):
             findings.add((key,), f"`{key}` applies only with `worktree: true`.")
+
+
+def _with_setup(plan: Plan, defaults: ProjectDefaults) -> Plan:
+    takes_it = defaults.setup and plan.worktree and not plan.setup
+    return plan.model_copy(update={"setup": defaults.setup}) if takes_it else plan
+
+
+def _with_verify(task: TaskPlan, defaults: ProjectDefaults) -> TaskPlan:
+    takes_it = defaults.verify and task.access == "write" and not task.verify
+    return task.model_copy(update={"verify": defaults.verify}) if takes_it else task
+
+
+def _taken(defaults: ProjectDefaults, worktree: bool, *, changed: bool) -> dict[str, Any]:
+    """The fields of a resolved plan that say what it has from the project."""
+    globs = defaults.copy_ignored if worktree else ()
+    return {"copy_ignored": globs, "project_defaults": described(defaults) if changed or globs else None}
 
 
 def _role_of(agent: EphemeralAgent) -> Role:

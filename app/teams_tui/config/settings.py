@@ -75,7 +75,8 @@ class _Choices(BaseModel):
     model: str | None = None
     theme: str | None = None
     theme_in_file: str | None = None
-    # Both by project folder.
+    # All by project folder.
+    readable: dict[str, list[str]] = Field(default_factory=dict)
     allowed: dict[str, list[str]] = Field(default_factory=dict)
     trusted: dict[str, list[str]] = Field(default_factory=dict)
 
@@ -116,6 +117,11 @@ class Remembered:
         """The command prefixes that may run outside the sandbox in this project."""
         return tuple(_read_choices(self._home).allowed.get(self._project, ()))
 
+    @property
+    def readable(self) -> tuple[str, ...]:
+        """The files and folders outside this project that its agents may read."""
+        return tuple(_read_choices(self._home).readable.get(self._project, ()))
+
     def trusts(self, content: str) -> bool:
         return _digest(content) in _read_choices(self._home).trusted.get(self._project, ())
 
@@ -134,6 +140,9 @@ class Remembered:
         if not prefix.strip():
             raise UserError("An empty prefix would allow every command. Name the command to allow.")
         self._update(lambda choices: self._add(choices.allowed, prefix))
+
+    def allow_reading(self, path: str) -> None:
+        self._update(lambda choices: self._add(choices.readable, path))
 
     def trust(self, content: str) -> None:
         self._update(lambda choices: self._add(choices.trusted, _digest(content)))

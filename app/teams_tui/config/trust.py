@@ -6,9 +6,11 @@ from typing import Any
 
 from teams_tui.config.context import Context
 from teams_tui.config.problems import quoted
+from teams_tui.config.project_file import PROJECT_FILE
 from teams_tui.schema.base import Model
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import EphemeralAgent, MemberPlan, Resolved, ResolvedRun, RunPlan, TaskPlan, TeamPlan
+from teams_tui.schema.printable import spell_out
 from teams_tui.schema.roles import Role
 
 _FORMAT_1_FIELDS: dict[type[Model], str] = {
@@ -25,6 +27,14 @@ _FORMAT_1_FIELDS: dict[type[Model], str] = {
 
 
 def trust_needs(resolved: Resolved, project: Path) -> list[str]:
+    return [*_plan_needs(resolved, project), *filter(None, [defaults_need(resolved.project_defaults)])]
+
+
+def defaults_need(defaults: str | None) -> str:
+    return f"This project's {PROJECT_FILE} sets {spell_out(defaults)}." if defaults else ""
+
+
+def _plan_needs(resolved: Resolved, project: Path) -> list[str]:
     agents = resolved.plan.tasks if isinstance(resolved, ResolvedRun) else resolved.plan.members
     needs = []
     if online := [quoted(agent.id) for agent in agents if agent.network]:
@@ -42,11 +52,18 @@ class Trust:
         if isinstance(subject, Role):
             needs = [f"This project brings its own leader, {subject.source}."] if subject.scope == "project" else []
         else:
-            needs = trust_needs(subject, context.project)
-        self.needs = " ".join(needs) if needs and not self._is_remembered() else ""
+            needs = _plan_needs(subject, context.project)
+        self.own_needs = " ".join(needs) if needs and not self._is_remembered() else ""
+        # The project's defaults are approved once, for every plan.
+        defaults = "" if isinstance(subject, Role) else defaults_need(subject.project_defaults)
+        self.project_needs = defaults if defaults and not context.remembered.trusts(defaults) else ""
+        self.needs = f"{self.own_needs} {self.project_needs}".strip()
 
     def remember(self) -> None:
-        self._context.remembered.trust(_as_written(self._subject))
+        if self.own_needs:
+            self._context.remembered.trust(_as_written(self._subject))
+        if self.project_needs:
+            self._context.remembered.trust(self.project_needs)
 
     def _is_remembered(self) -> bool:
         remembered = self._context.remembered

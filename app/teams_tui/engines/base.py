@@ -75,6 +75,9 @@ class Host(Protocol):
 
     def end_tool(self, call: Call, reply: ToolReply) -> None: ...
 
+    async def after_tool(self, reply: ToolReply) -> ToolReply:
+        """Before `end_tool`, once a tool of ours has run. Adds to its reply what the model must know of its effects."""
+
     async def approve(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
         """None if allowed, else why not."""
 

@@ -102,6 +102,8 @@ class _Worker:
                 reply = await host.call(question.call)
             case wire.BeginTool():
                 await host.begin_tool(question.call)
+            case wire.AfterTool():
+                reply = await host.after_tool(question.reply)
             case wire.Approve():
                 text = await host.approve(question.kind, question.subject, question.reason)
             case wire.MayWrite():

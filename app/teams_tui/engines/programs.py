@@ -18,6 +18,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.events.session import ModelChosen
 from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES
 from teams_tui.schema.settings import EngineSettings
+from teams_tui.workspace.programs import find_program, trusted_path
 
 CHATGPT_TOKEN = "CHATGPT_WORKSPACE_TOKEN"
 ONLY_TASKS = f"The engine {CHATGPT} can only do tasks: it cannot lead, or be a member of a team."
@@ -120,10 +121,12 @@ class Program:
         return [self._locate(command[0]) or command[0], *command[1:]]
 
     def _locate(self, name: str) -> str | None:
-        found = shutil.which(
-            Path(name).expanduser(), path=self.settings.env.get("PATH", self.context.environ.get("PATH"))
-        )
-        return str(Path(found).absolute()) if found else None
+        """A name alone is not looked for in the project, where an agent could put a program of its own."""
+        if "/" in name:
+            found = shutil.which(Path(name).expanduser())
+            return str(Path(found).absolute()) if found else None
+        search_path = self.settings.env.get("PATH", self.context.environ.get("PATH", ""))
+        return find_program(name, search_path, self.context.project)
 
     def lack(self) -> str | None:
         """What the user must do before it can run."""
@@ -132,6 +135,8 @@ class Program:
         if not self.command:
             return "give it a `command` under `engines` in your settings"
         if not self._locate(self.command[0]):
+            if inside := shutil.which(self.command[0], path=self.context.environ.get("PATH", "")):
+                return f"{inside} lies in this project, where agents could change it: install it elsewhere"
             if self.known and not self.settings.command:
                 return f"not installed: run `npm install -g {self.known.package}`"
             return f"its command, {shlex.quote(self.command[0])}, was not found: correct `engines` in your settings"
@@ -161,6 +166,9 @@ class Program:
         """A known program runs no command itself, so it may see everything. Another gets what commands get."""
         environ = self.context.environ
         inherited = dict(environ if self.known else allowed)
+        if self.known:
+            # It does run Node and git.
+            inherited["PATH"] = trusted_path(environ.get("PATH", ""), self.context.project)
         if self.known and self._find(self.known.subscription):
             for name, provider in PROVIDERS.items():
                 keys = {*provider.key_variables, *_OTHER_KEYS.get(name, ())} & inherited.keys()

@@ -68,5 +68,6 @@ class Served:
         await self._host.begin_tool(call)
         with self._running:
             reply = await self._toolbox.run(call)
+        reply = await self._host.after_tool(reply)
         self._host.end_tool(call, reply)
         return reply

@@ -5,6 +5,7 @@ from pathlib import Path
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.entries import Began, Blob, Compacted, Entry
 from teams_tui.schema.events.stored import STORED_NAMES, Row, encode
+from teams_tui.schema.events.work import Replacement
 from teams_tui.schema.listing import Listing
 
 from .codec import decode
@@ -25,7 +26,14 @@ class Journal:
 
     def append(self, records: list[Record], listing: Listing | None) -> None:
         """All or nothing."""
-        with explained(self.folder), self._database as database:
+        with explained(self.folder):
+            self._append(records, listing)
+            # Files that were replaced must not outlast, in a power cut, the record by which they are undone.
+            if any(isinstance(record.event, Replacement) for record in records):
+                self._database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def _append(self, records: list[Record], listing: Listing | None) -> None:
+        with self._database as database:
             for record in records:
                 if isinstance(event := record.event, Entry):
                     database.execute("INSERT INTO entries VALUES (?1, ?2, ?5, ?3, ?4)", (*encode(record), event.agent))
@@ -43,6 +51,13 @@ class Journal:
         """The same as they were stored, which is what an audit checks."""
         with explained(self.folder):
             return list(map(Row._make, self._database.execute(_EVENTS)))
+
+    def has_replacement(self, write: str) -> bool:
+        """Whether the apply, undo or redo of this id is recorded."""
+        names = [STORED_NAMES[kind] for kind in Replacement.__subclasses__()]
+        query = "SELECT 1 FROM events WHERE type IN (?, ?, ?) AND json_extract(data, '$.write') = ?"
+        with explained(self.folder):
+            return self._database.execute(query, (*names, write)).fetchone() is not None
 
     def last(self) -> tuple[int, float]:
         """The sequence number and time of the newest record."""

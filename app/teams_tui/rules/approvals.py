@@ -12,9 +12,11 @@ from .state import State
 from .turns import current
 from .tx import Tx, fold, handle
 
-_MORE_THAN_ARGUMENTS = re.compile(r"[;&|<>`$()\n\r]")
+# Words as bash reads them. Quoted text is text, unless bash would expand it. A comment could hide a quote's start.
+_ONLY_WORDS = re.compile(r"""(?:'[^']*'|"(?:[^"\\$`]|\\.)*+"|\\[^\n]|(?<=\S)#|[^;&|<>`$()\n\r'"\\#])*+""", re.DOTALL)
 _UNATTENDED = {
     "command": "Nobody is here to approve this command, and --allow does not cover it.",
+    "read": "Nobody is here to approve this, and the `readable` setting does not cover it.",
     "trust": "Nobody is here to approve this, and --trust was not given.",
 }
 
@@ -22,13 +24,20 @@ _UNATTENDED = {
 def covers(prefix: str, command: str) -> bool:
     """A prefix covers whole words, and nothing that could run a second command."""
     prefix, command = prefix.strip(), command.strip()
-    return command == prefix or (command.startswith(prefix + " ") and not _MORE_THAN_ARGUMENTS.search(command))
+    return command == prefix or (command.startswith(prefix + " ") and bool(_ONLY_WORDS.fullmatch(command)))
 
 
-def _granted(kind: str, subject: str, state: State) -> bool:
+def is_granted(kind: str, subject: str, state: State) -> bool:
     if kind == "command":
-        return any(covers(prefix, subject) for prefix in state.allowed)
+        return any(covers(prefix, subject) for prefix in (*state.allowed, *state.prefixes))
+    if kind == "read":
+        return any(f"{subject}/".startswith(f"{folder}/") for folder in opened_folders(state))
     return (kind, subject) in state.granted
+
+
+def opened_folders(state: State) -> list[str]:
+    """The files and folders outside the project that the user has let this session read."""
+    return sorted(subject for kind, subject in state.granted if kind == "read")
 
 
 @fold.register
@@ -41,7 +50,7 @@ def _(event: ApprovalAnswered, state: State) -> None:
     asked = state.approvals.pop(event.approval)
     state.agents[event.agent].refusal = event.reason if event.grant == "deny" else None
     if event.prefix:
-        state.allowed.append(event.prefix)
+        state.prefixes.append(event.prefix)
     elif event.grant in ("session", "always"):
         state.granted.add((asked.kind, asked.subject))
 
@@ -52,7 +61,7 @@ def _(command: Ask, tx: Tx) -> None:
         raise UserError("Your turn has ended.")
     tx.emit(ApprovalAsked(agent=agent.address, kind=command.kind, subject=command.subject, reason=command.reason))
     approval = tx.state.seq
-    if _granted(command.kind, command.subject, tx.state):
+    if is_granted(command.kind, command.subject, tx.state):
         tx.emit(ApprovalAnswered(agent=agent.address, approval=approval, grant="once", reason="approved in advance"))
     elif not tx.state.attended:
         reason = _UNATTENDED.get(command.kind, "Nobody is here to approve this.")
@@ -78,7 +87,7 @@ def _(command: Answer, tx: Tx) -> None:
         tx,
     )
     for id, other in list(tx.state.approvals.items()):
-        if _granted(other.kind, other.subject, tx.state):
+        if is_granted(other.kind, other.subject, tx.state):
             _settle(ApprovalAnswered(agent=other.agent, approval=id, grant="once"), tx)
 
 

@@ -16,13 +16,26 @@ from .tx import Tx, fold, handle
 def _(event: ev.SessionOpened, state: State) -> None:
     state.id, state.kind, state.salt = event.id, event.kind, event.salt
     state.project, state.cwd, state.started = event.project, event.cwd, state.at
+    state.format = event.format
+
+
+@fold.register
+def _(event: ev.ProjectMoved, state: State) -> None:
+    def moved(path: str) -> str:
+        return event.project + path.removeprefix(state.project) if f"{path}/".startswith(f"{state.project}/") else path
+
+    for group in state.groups.values():
+        group.cwd = moved(group.cwd)
+    for agent in state.agents.values():
+        agent.profile = agent.profile._replace(cwd=moved(agent.profile.cwd))
+    state.cwd, state.project = moved(state.cwd), event.project
 
 
 @fold.register
 def _(event: ev.Launched, state: State) -> None:
     state.live, state.stop_reason, state.launch_seq = True, None, state.seq
     state.attended, state.branch, state.max_agents = event.attended, event.branch, event.max_agents
-    state.allowed += [prefix for prefix in event.allowed if prefix not in state.allowed]
+    state.allowed = list(event.allowed)
     for group in state.active.values():
         group.clock.start(state.at)
     for agent in state.working.values():
@@ -33,8 +46,6 @@ def _(event: ev.Launched, state: State) -> None:
 def _(event: ev.Stopped, state: State) -> None:
     state.live, state.stop_reason = False, event.reason
     state.approvals.clear()
-    for work in state.work.values():
-        work.cut_short = set(work.writing)
     for group in state.active.values():
         group.clock.stop(state.at)
     for agent in state.working.values():

@@ -19,7 +19,15 @@ from .stopwatch import Stopwatch
 if TYPE_CHECKING:
     from teams_tui.schema.events.agent import WaitsOn
     from teams_tui.schema.events.session import ApprovalAsked, SessionKind
-    from teams_tui.schema.events.work import Change, WorkApplied, WriteBegan, WriteEnded
+    from teams_tui.schema.events.work import (
+        Change,
+        MovedRef,
+        WorkApplied,
+        WorkSetAside,
+        WorkUndone,
+        WriteBegan,
+        WriteEnded,
+    )
 
 LEADER = "leader"
 USER = "user"
@@ -95,6 +103,7 @@ class Group:
     cwd: str
     worktree: bool
     setup: str | None
+    copy_ignored: tuple[str, ...] = ()
     clock: Stopwatch = field(default_factory=Stopwatch)
     usage: Usage = NO_USAGE
 
@@ -110,7 +119,8 @@ def group_of(target: Target) -> Group | None:
 class Work:
     """What a task, run or team did to files."""
 
-    base: str
+    base: str = ""
+    head: str | None = None
     conflicts: tuple[str, ...] = ()
     details: tuple[str, ...] = ()
     path: str | None = None
@@ -124,11 +134,23 @@ class Work:
     """When its commit last changed."""
     applied: list[tuple[int, WorkApplied]] = field(default_factory=list)
     writing: dict[str, WriteBegan] = field(default_factory=dict)
-    """In place: the writes under way, by agent."""
-    cut_short: set[str] = field(default_factory=set)
-    """Those agents of them whose write a kill left open."""
+    """In place: the writes under way, by id."""
     writes: list[tuple[int, WriteEnded]] = field(default_factory=list)
     """In place: the writes that changed something, each with its sequence number."""
+    lost_refs: list[MovedRef] = field(default_factory=list)
+    set_aside: WorkSetAside | None = None
+    packages: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The dependency folders that it changed in its worktree, each with the packages that it added."""
+
+
+class Undo(NamedTuple):
+    seq: int
+    at: float
+    event: WorkUndone
+    applies: list[tuple[int, WorkApplied]]
+    """Those that it took out."""
+    left: tuple[str, ...] = ()
+    """The files that a redo has skipped, if it has been partly redone."""
 
 
 @dataclass(eq=False)
@@ -139,6 +161,7 @@ class State:
     cwd: str = ""
     branch: str | None = None
     salt: str = ""
+    format: int = 2
     started: float = 0.0
     seq: int = 0
     at: float = 0.0
@@ -163,10 +186,14 @@ class State:
     slots: set[str] = field(default_factory=set)
     approvals: dict[int, ApprovalAsked] = field(default_factory=dict)
     allowed: list[str] = field(default_factory=list)
-    """Command prefixes approved in advance."""
+    """Command prefixes approved for this launch."""
+    prefixes: list[str] = field(default_factory=list)
+    """Those that the user approved for this session when asked."""
     granted: set[tuple[str, str]] = field(default_factory=set)
     """Other requests approved for this session, as kind and subject."""
     work: dict[str, Work] = field(default_factory=dict)
+    undos: list[Undo] = field(default_factory=list)
+    """Those that have not been redone, oldest first."""
 
     def has_slot(self, *, for_user: bool = False) -> bool:
         """An agent that the user writes to may pass the cap by one."""

@@ -1,9 +1,9 @@
-"""Keeps track of what the core did with git."""
+"""Keeps track of what happened to files."""
 
 from teams_tui.schema.events import work as ev
 
 from .graph.state import Run, Task
-from .state import Group, State, Target, Work, group_of
+from .state import Group, State, Target, Undo, Work, group_of
 from .tx import fold
 
 
@@ -62,8 +62,8 @@ def _unapplied(run: Run, state: State) -> set[Task]:
 
 @fold.register
 def _(event: ev.WorkBased, state: State) -> None:
-    work = state.work.setdefault(event.owner, Work(event.commit))
-    work.base, work.conflicts, work.details = event.commit, event.conflicts, event.details
+    work = state.work.setdefault(event.owner, Work())
+    work.base, work.head, work.conflicts, work.details = event.commit, event.head, event.conflicts, event.details
 
 
 @fold.register
@@ -79,15 +79,14 @@ def _(event: ev.WorktreeSetUp, state: State) -> None:
 
 @fold.register
 def _(event: ev.WriteBegan, state: State) -> None:
-    state.work.setdefault(event.owner, Work(event.commit)).writing[event.agent] = event
+    state.work.setdefault(event.owner, Work()).writing[event.write] = event
 
 
 @fold.register
 def _(event: ev.WriteEnded, state: State) -> None:
     work = state.work[event.owner]
-    del work.writing[event.agent]
-    work.cut_short.discard(event.agent)
-    if event.changes:
+    del work.writing[event.write]
+    if not event.is_empty:
         work.writes.append((state.seq, event))
         changes = {change.path: change for change in work.changes}
         for change in event.changes:
@@ -115,11 +114,43 @@ def _(event: ev.WorktreeLeft, state: State) -> None:
 
 @fold.register
 def _(event: ev.WorkApplied, state: State) -> None:
-    state.work.setdefault(event.owner, Work(event.before)).applied.append((state.seq, event))
+    state.work.setdefault(event.owner, Work()).applied.append((state.seq, event))
+
+
+@fold.register
+def _(event: ev.WorkSetAside, state: State) -> None:
+    state.work[event.owner].set_aside = event
+
+
+@fold.register
+def _(event: ev.DependenciesChanged, state: State) -> None:
+    packages = state.work[event.owner].packages
+    for folder, added in event.packages.items():
+        packages[folder] = tuple(dict.fromkeys([*packages.get(folder, ()), *added]))
+
+
+@fold.register
+def _(event: ev.RefsLost, state: State) -> None:
+    state.work.setdefault(event.owner, Work()).lost_refs += event.refs
 
 
 @fold.register
 def _(event: ev.WorkUndone, state: State) -> None:
     """What was skipped is still applied, and may be undone later."""
-    if (work := state.work.get(event.owner)) and not event.skipped:
-        work.applied = [(seq, done) for seq, done in work.applied if done.after != event.after]
+    taken_out = []
+    for work in state.work.values():
+        taken_out += [each for each in work.applied if each[1].write in event.applies]
+        work.applied = [each for each in work.applied if each[1].write not in event.applies]
+    state.undos.append(Undo(state.seq, state.at, event, taken_out))
+
+
+@fold.register
+def _(event: ev.WorkRedone, state: State) -> None:
+    """What was skipped may be redone later."""
+    undo = next(each for each in state.undos if each.event.write == event.undo)
+    for seq, applied in undo.applies:
+        work = state.work[applied.owner]
+        work.applied = sorted([*work.applied, (seq, applied)], key=lambda each: each[0])
+    at = state.undos.index(undo)
+    rest = undo.event.model_copy(update={"restored": event.skipped, "refs": ()})
+    state.undos[at : at + 1] = [undo._replace(event=rest, applies=[], left=event.skipped)] if event.skipped else []

@@ -104,6 +104,9 @@ class ResolvedRun(Model):
     roles: dict[str, Role]
     summary: TaskPlan | None = None
     notices: tuple[str, ...] = ()
+    copy_ignored: tuple[str, ...] = ()
+    project_defaults: str | None = None
+    """What the project's own file sets, if the plan takes anything from it."""
 
 
 class ResolvedTeam(Model):
@@ -113,6 +116,9 @@ class ResolvedTeam(Model):
     cwd: str
     roles: dict[str, Role]
     notices: tuple[str, ...] = ()
+    copy_ignored: tuple[str, ...] = ()
+    project_defaults: str | None = None
+    """What the project's own file sets, if the plan takes anything from it."""
 
 
 Resolved = ResolvedRun | ResolvedTeam

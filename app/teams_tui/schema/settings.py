@@ -1,4 +1,4 @@
-"""The user's settings file."""
+"""The user's settings file, and a project's defaults."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from teams_tui.schema.base import Model
 from teams_tui.schema.endpoint import Api
-from teams_tui.schema.fields import AnyText, Name, OptionalName, Positive, Text, as_list, as_text
+from teams_tui.schema.fields import AnyText, Name, OptionalName, OptionalText, Positive, Text, as_list, as_text
 from teams_tui.schema.limits import MAX_AGENTS
 
 SandboxChoice = Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"]
@@ -27,6 +27,18 @@ def checked_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _absolute(path: str) -> str:
+    if not f"{path}/".startswith(("/", "~/")):
+        raise ValueError("must start with / or ~/")
+    return path
+
+
+def _inside(glob: str) -> str:
+    if ".." in glob.split("/"):
+        raise ValueError("must lie inside the project")
+    return glob
+
+
 def _words(command: object) -> object:
     return shlex.split(command) if isinstance(command, str) else command
 
@@ -36,6 +48,7 @@ def _joined(keys: object) -> object:
 
 
 Variable = Annotated[str, AfterValidator(_variable)]
+Globs = Annotated[tuple[Annotated[Text, AfterValidator(_inside)], ...], BeforeValidator(as_list)]
 CommandLine = Annotated[tuple[AnyText, ...], Field(min_length=1), BeforeValidator(_words)]
 
 
@@ -72,5 +85,15 @@ class Settings(Model):
     # Binding id to comma-separated keys.
     keys: dict[str, Annotated[Name, BeforeValidator(_joined)]] = Field(default_factory=dict)
     pass_env: Annotated[tuple[Variable, ...], BeforeValidator(as_list)] = ()
-    copy_ignored: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
+    copy_ignored: Globs = ()
     sandbox: SandboxChoice = "auto"
+    readable: Annotated[tuple[Annotated[Text, AfterValidator(_absolute)], ...], BeforeValidator(as_list)] = ()
+
+
+class ProjectDefaults(Model):
+    """A project's `.teams/project.yaml`."""
+
+    setup: OptionalText = None
+    verify: OptionalText = None
+    copy_ignored: Globs = ()
+    worktree: bool = False

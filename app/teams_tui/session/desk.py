@@ -20,6 +20,7 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.commands.core import StartRun, StartTeam
+from teams_tui.schema.errors import Untrusted
 from teams_tui.schema.plan import BUILT_IN, Resolved, ResolvedRun
 
 from . import planning
@@ -52,8 +53,19 @@ async def _appoint(parts: Parts) -> None:
 
 
 def _require(trust: Trust, parts: Parts, remedy: str) -> None:
-    if trust.needs and not parts.trusting:
+    if trust.own_needs and not parts.trusting:
         raise UserError(f"{trust.needs} {remedy}")
+    _require_project(trust, parts)
+
+
+def _require_project(trust: Trust, parts: Parts) -> None:
+    if trust.project_needs and not parts.trusting:
+        raise Untrusted(trust.project_needs)
+
+
+@carry_out.register
+async def _(command: user.TrustProject, parts: Parts) -> None:
+    await run_sync(parts.context.remembered.trust, command.message)
 
 
 @carry_out.register
@@ -63,6 +75,8 @@ async def _(command: user.Answer, parts: Parts) -> None:
     parts.core.execute(command)
     if asked and asked.kind == "command" and command.grant == "always":
         await run_sync(parts.context.remembered.allow, (command.prefix or asked.subject).strip())
+    elif asked and asked.kind == "read" and command.grant == "always":
+        await run_sync(parts.context.remembered.allow_reading, asked.subject)
 
 
 @carry_out.register
@@ -94,7 +108,8 @@ async def _(command: user.StartFile, parts: Parts) -> str:
 @carry_out.register
 async def _(command: user.StartPlan, parts: Parts) -> str:
     """The user has made this plan by hand, so it asks for nothing that they did not."""
-    resolved, _ = await planning.resolve(parts, Document.of(command.plan))
+    resolved, trust = await planning.resolve(parts, Document.of(command.plan))
+    _require_project(trust, parts)
     return start(resolved, parts)
 
 
@@ -147,13 +162,8 @@ async def _(command: user.ReadDiff, parts: Parts) -> str:
 
 
 @carry_out.register
-async def _(command: user.Apply, parts: Parts) -> str:
-    return await _review(parts).apply(parts.core.state.find(command.target), parts.core.record)
-
-
-@carry_out.register
-async def _(command: user.Undo, parts: Parts) -> str:
-    return await _review(parts).undo(parts.core.state.find(command.target), parts.core.record)
+async def _(command: user.Apply | user.Undo | user.Redo, parts: Parts) -> str:
+    return await _review(parts).change(command, parts.core.journal.folder, parts.core.record)
 
 
 @carry_out.register

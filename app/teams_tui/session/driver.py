@@ -11,16 +11,14 @@ from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import Close, Expire, Fail, FinishCommand
-from teams_tui.schema.confinement import Confinement
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.trouble import describe
 from teams_tui.workspace.processes import end_tree
-from teams_tui.workspace.sandbox.restore import restore_protected
-from teams_tui.workspace.threads import in_thread
 
-from .commands import run_for
+from .commands import Commands
 from .host import AgentHost
 from .parts import Parts
+from .tool_effects import ToolEffects
 
 # After this long without a turn a child is stopped. Its next turn reloads it from its history.
 _IDLE_SECONDS = 300
@@ -75,68 +73,71 @@ class Driver:
 
     async def _work(self) -> None:
         agent, parts = self._agent, self._parts
-        place = await parts.workspaces.enter(agent)
-        confinement = await parts.site.confine(agent, place.root, place.cwd)
         engine = await parts.engines.get(agent.profile.engine)
+        self._announced = engine.abilities.announces_tools
+        place = await parts.workspaces.enter(agent, in_our_sandbox=self._announced)
+        confinement = await parts.site.confine(agent, place)
         if (lacks := engine.abilities.lacks()) and agent.profile.engine not in parts.introduced:
             parts.introduced.add(agent.profile.engine)
             self._core.record(Noticed(text=f"On {agent.profile.engine}, {'; '.join(lacks)}."))
-        self._announced = engine.abilities.announces_tools
-        host = AgentHost(parts, agent, confinement.cwd, announces_tools=self._announced)
+        effects = parts.workspaces.effects(agent, confinement)
+        host = AgentHost(parts, agent, confinement.cwd, effects, announces_tools=self._announced)
+        commands = Commands(host, confinement)
         try:
-            await parts.workspaces.set_up(agent, lambda command: self._set_up(host, command, confinement))
+            await parts.workspaces.set_up(agent, lambda command: self._set_up(commands, command))
             if isinstance(agent, Task) and agent.plan.run:
-                await self._run_commands(agent, host, confinement)
+                await self._run_commands(agent, host, commands)
                 return
             async with engine.open(parts.site.brief(agent, confinement), host) as self._child:
                 if isinstance(agent, Task):
-                    await self._attempt(agent, self._child, host, confinement)
+                    await self._attempt(agent, self._child, host, commands, effects)
                 else:
-                    await self._converse(self._child, host)
+                    await self._converse(self._child, host, effects)
         finally:
             self._child = None
             if host.used_shell:
                 await end_tree(confinement.tree)
-                # A child that was killed in mid-command could not do this itself.
-                if restored := await in_thread(restore_protected, confinement):
-                    self._core.record(Noticed(text=f"{agent.id}: {restored}"))
+            await effects.close()
 
-    async def _take_turn(self, child: Child) -> None:
+    async def _take_turn(self, child: Child, effects: ToolEffects) -> None:
         agent = self._agent
         resuming, self._resumed_turn = self._resumed_turn == agent.turn, None
         if not agent.ending:
             if not self._announced:
-                await self._parts.workspaces.before_writing(agent)
+                await effects.begin("command", sandboxed=False)
             await child.turn(resuming=resuming)
+            await effects.end()
         if not agent.ending:
             raise UserError("the agent stopped without finishing its turn")
 
-    async def _attempt(self, task: Task, child: Child, host: AgentHost, confinement: Confinement) -> None:
+    async def _attempt(
+        self, task: Task, child: Child, host: AgentHost, commands: Commands, effects: ToolEffects
+    ) -> None:
         while not task.ending or task.must_verify:
-            await self._take_turn(child)
+            await self._take_turn(child, effects)
             if task.must_verify and task.plan.verify:
-                await self._check(host, "verify", task.plan.verify, confinement)
+                await self._check(host, "verify", task.plan.verify, commands)
 
-    async def _run_commands(self, task: Task, host: AgentHost, confinement: Confinement) -> None:
+    async def _run_commands(self, task: Task, host: AgentHost, commands: Commands) -> None:
         if not task.ending and task.plan.run:
             if self._resumed_turn == task.turn:
                 self._core.record(Noticed(text=f"The command of {task.id} was cut short, so it runs again."))
-            await self._check(host, "run", task.plan.run, confinement)
+            await self._check(host, "run", task.plan.run, commands)
         if task.must_verify and task.plan.verify:
-            await self._check(host, "verify", task.plan.verify, confinement)
+            await self._check(host, "verify", task.plan.verify, commands)
 
     async def _check(
-        self, host: AgentHost, purpose: Literal["run", "verify"], command: str, confinement: Confinement
+        self, host: AgentHost, purpose: Literal["run", "verify"], command: str, commands: Commands
     ) -> None:
-        result = await run_for(host, purpose, command, confinement)
+        result = await commands.run(purpose, command)
         host.send(FinishCommand, purpose=purpose, exit_code=result.exit_code, output=result.output)
 
-    async def _set_up(self, host: AgentHost, command: str, confinement: Confinement) -> None:
-        result = await run_for(host, "setup", command, confinement.model_copy(update={"write": True, "paths": (".",)}))
+    async def _set_up(self, commands: Commands, command: str) -> None:
+        result = await commands.run("setup", command)
         if result.exit_code:
             raise UserError(command_failure(f"setup (`{command}`)", result.exit_code, result.output))
 
-    async def _converse(self, child: Child, host: AgentHost) -> None:
+    async def _converse(self, child: Child, host: AgentHost, effects: ToolEffects) -> None:
         """A member or the leader keeps its child from turn to turn."""
         agent, state = self._agent, self._core.state
         profile = agent.profile
@@ -145,7 +146,8 @@ class Driver:
             return agent.group is not None and agent.group.id not in state.active
 
         while True:
-            await self._take_turn(child)
+            await self._take_turn(child, effects)
+            await effects.end_turn()
             host.send(Close, error=await self._parts.workspaces.leave(agent))
             with anyio.move_on_after(_IDLE_SECONDS):
                 await self._core.until(lambda: agent.working or round_is_over())

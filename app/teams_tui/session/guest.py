@@ -79,7 +79,7 @@ class Guest:
             leader = leader_of(core.state)
             assert leader
             core.record(TurnStarted(agent=leader.address))
-            self._host = AgentHost(self._parts, leader, core.state.cwd, announces_tools=False)
+            self._host = AgentHost(self._parts, leader, core.state.cwd, None, announces_tools=False)
         self._open_calls += 1
         try:
             yield self._host

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import anyio
 
 from teams_tui.rules import conduct
+from teams_tui.rules.approvals import is_granted
 from teams_tui.rules.state import Agent
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import core as commands
@@ -17,21 +18,26 @@ from teams_tui.schema.events.session import ApprovalKind, Noticed
 from teams_tui.schema.limits import cut
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
+from teams_tui.workspace.store.ledger import Kind
 
 from .calls import CoreCalls
 from .parts import Parts
+from .tool_effects import ToolEffects
 
-_SHELLS = ("bash", "run", "verify", "setup")
+_SHELLS: dict[str, Kind] = {"bash": "command", "run": "command", "setup": "command", "verify": "check"}
 
 
 class AgentHost:
-    def __init__(self, parts: Parts, agent: Agent, cwd: str, *, announces_tools: bool) -> None:
+    def __init__(
+        self, parts: Parts, agent: Agent, cwd: str, effects: ToolEffects | None, *, announces_tools: bool
+    ) -> None:
         self._announces_tools = announces_tools
         self.agent = agent
         self.turn = agent.turn
         """The turn that it speaks for."""
         self.used_shell = not announces_tools
         self._parts = parts
+        self._effects = effects
         self._core = parts.core
         self._cwd = os.path.realpath(cwd)
         self._asking = anyio.Lock(fast_acquire=True)
@@ -92,18 +98,36 @@ class AgentHost:
 
     async def begin_tool(self, call: Call) -> None:
         self.used_shell |= call.name in _SHELLS
-        if call.name in _SHELLS and self._announces_tools:
-            await self._parts.workspaces.before_writing(self.agent)
+        if self._effects and self._follows(call.name):
+            await self._effects.begin(_SHELLS[call.name])
         self._core.record(ToolStarted(agent=self.agent.address, call=call))
+
+    def _follows(self, tool: str) -> bool:
+        """A program that announces nothing is followed for a whole turn, but the core's own commands never are."""
+        return tool in _SHELLS and (self._announces_tools or tool != "bash")
 
     def end_tool(self, call: Call, reply: ToolReply) -> None:
         self._core.record(
             ToolEnded(agent=self.agent.address, call_id=call.id, name=call.name, text=reply.text, ok=reply.ok)
         )
-        if call.name in (*_SHELLS, "write", "edit") and self._announces_tools:
-            self._parts.workspaces.after_writing(self.agent)
+
+    async def after_tool(self, reply: ToolReply) -> ToolReply:
+        notes = await self._effects.end() if self._effects else []
+        return reply.model_copy(update={"text": "\n".join([reply.text, *(f"[{note}]" for note in notes)])})
 
     async def approve(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
+        running = self._effects and await self._effects.pause()
+        refusal = await self._ask(kind, subject, reason)
+        if self._effects and running:
+            is_outside = (kind == "command" and not refusal) or not self._announces_tools
+            await self._effects.begin(running, sandboxed=not is_outside)
+        return refusal
+
+    def is_allowed(self, command: str) -> bool:
+        """Whether the user has approved, in advance, that it runs outside the sandbox."""
+        return is_granted("command", command, self._core.state)
+
+    async def _ask(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
         async with self._asking:
             try:
                 self.send(commands.Ask, kind=kind, subject=subject, reason=reason)
@@ -116,8 +140,11 @@ class AgentHost:
         for each in (path, *more):
             if refusal := conduct.may_write(self.agent, os.path.relpath(each, self._cwd)):
                 return refusal
-        if self._announces_tools:
-            await self._parts.workspaces.before_writing(self.agent, None if more else path)
+        if self._effects and self._announces_tools:
+            try:
+                await self._effects.begin("file", (path, *more))
+            except UserError as error:
+                return f"Nothing was written, since it could not be undone. {error}"
         return None
 
     def back_off(self, cause: str, failures: int, retry_after: float | None) -> bool:

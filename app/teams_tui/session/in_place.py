@@ -1,83 +1,105 @@
-"""Work in the user's own files. They are saved around each write, so that undo takes back the agent's part alone."""
+"""One agent's work in the user's own files. Each write is bracketed, so that undo takes back the agent's part alone."""
 
 import os
-from collections import defaultdict
+import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
-import anyio
-from anyio.to_thread import run_sync
-
-from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import Agent, State
+from teams_tui.config.context import Context
+from teams_tui.rules.state import Agent
 from teams_tui.rules.work import owner_of
+from teams_tui.schema.base import UserError
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.events.work import WriteBegan, WriteEnded
+from teams_tui.schema.limits import listed
+from teams_tui.workspace.disk import is_within
+from teams_tui.workspace.git.command import shown
+from teams_tui.workspace.git.history import Edit
+from teams_tui.workspace.store.cover import Coverage
+from teams_tui.workspace.store.ledger import Doubt, Kind, Write
+from teams_tui.workspace.store.net import net_of
+from teams_tui.workspace.store.patches import file_changes
+from teams_tui.workspace.store.store import Store
+from teams_tui.workspace.threads import in_thread
 
+from . import format_1
 from .core import Core
-from .repos import as_changes, is_within, kept_name, project_of, ref_of, repository
+from .projects import as_changes, project_of, store_of
 
 
 class InPlace:
-    def __init__(self, project: Path, core: Core) -> None:
-        self._project = project
+    def __init__(self, context: Context, core: Core, agent: Agent) -> None:
+        self._context = context
         self._core = core
-        self._locks: defaultdict[str, anyio.Lock] = defaultdict(lambda: anyio.Lock(fast_acquire=True))
-        self._warned = False
+        self._agent = agent
+        self._root = project_of(agent.group, context.project)
+        self._coverage: Coverage | None = None
+        self._named: set[str] = set()
 
-    async def begin(self, agent: Agent, path: str | None) -> None:
-        root, state = project_of(agent.group, self._project), self._core.state
-        if not (root / ".git").exists():
-            if not self._warned:
-                self._warned = True
-                self._core.record(Noticed(text=f"{root} is not a git repository, so changes cannot be undone."))
-            return
-        async with self._locks[agent.address]:
-            await self._end(agent)
-            commit = await run_sync(_snapshot, root, state, path)
-            only = path and os.path.relpath(path, root)
-            self._core.record(WriteBegan(owner=owner_of(agent), agent=agent.address, commit=commit, only=only))
+    async def begin(self, kind: Kind, files: Sequence[str] = ()) -> str | None:
+        """Returns the write's id. `files` are those of a file tool, as absolute paths."""
+        profile = self._agent.profile
+        places = files if kind == "file" else [Path(profile.cwd, path) for path in profile.paths]
+        paths = [os.path.relpath(place, self._root) for place in places if Path(place).is_relative_to(self._root)]
+        if kind == "file" and not paths:
+            return None
+        write = Write(uuid.uuid4().hex, kind, paths, str(self._core.journal.folder))
 
-    async def end(self, agent: Agent, began: WriteBegan | None = None) -> None:
-        """End the agent's write, if one is under way; with `began`, only that one."""
-        async with self._locks[agent.address]:
-            if began in (None, self.under_way(agent)):
-                await self._end(agent)
+        def begin() -> None:
+            needs_rules = kind != "file" or any(path.endswith(".gitignore") for path in paths)
+            coverage = self._covering() if needs_rules else None
+            with self._store().turn("save the project's files") as turn:
+                turn.begin(write, coverage)
 
-    def under_way(self, agent: Agent) -> WriteBegan | None:
-        work = self._core.state.work.get(owner_of(agent))
-        return work.writing.get(agent.address) if work else None
+        await in_thread(begin)
+        self._core.record(WriteBegan(owner=owner_of(self._agent), agent=self._agent.address, write=write.id))
+        return write.id
 
-    async def _end(self, agent: Agent) -> None:
-        if began := self.under_way(agent):
-            self._core.record(await ended(began, self._core.state, self._project))
+    async def end(self, id: str) -> str | None:
+        """Returns what the agent must be told."""
+        try:
+            ended, lost = await in_thread(self._end, id)
+        except UserError as error:
+            self._core.record(Noticed(text=f"What {self._agent.id} changed could not be recorded yet. {error}"))
+            return None
+        self._core.record(ended)
+        if not (lost := [name for name in lost if name not in self._named]):
+            return None
+        self._named.update(lost)
+        note = f"Changed or removed, and too large or made by a tool, so that undo has no copy: {listed(lost, 10)}."
+        self._core.record(Noticed(text=f"{self._agent.id}: {note}"))
+        return note
+
+    async def end_all(self) -> None:
+        """Also the writes that a kill left open. The agent's next turn goes by the ignore rules of its own start."""
+        work = self._core.state.work.get(owner_of(self._agent))
+        for began in list(work.writing.values()) if work else ():
+            if began.agent == self._agent.address:
+                await self.end(began.write)
+        if self._coverage:
+            self._coverage.discard()
+            self._coverage = None
+
+    def _end(self, id: str) -> tuple[WriteEnded, list[str]]:
+        store, agent = self._store(), self._agent
+        with store.turn("save the project's files") as turn:
+            claimed = turn.end(id, self._covering)
+        edits = [net.edit for net in net_of(claimed)]
+        changes = as_changes(file_changes(store.objects, edits), agent, self._root)
+        ended = WriteEnded(owner=owner_of(agent), agent=agent.address, write=id, changes=changes, is_empty=not claimed)
+        return ended, lost_among([change.edit for change in claimed if change.doubt is not Doubt.UNKNOWN])
+
+    def _store(self) -> Store:
+        format_1.migrate(self._context, self._core.state, self._root)
+        return store_of(self._context, self._root)
+
+    def _covering(self) -> Coverage:
+        self._coverage = self._coverage or Coverage(self._root, self._context.home.folders)
+        return self._coverage
 
 
-def _snapshot(root: Path, state: State, path: str | None) -> str:
-    return repository(root).snapshot(ref_of(state.id, "files"), filter(None, [kept_name(root, path)]))
-
-
-async def ended(began: WriteBegan, state: State, project: Path) -> WriteEnded:
-    """What a write has changed by now."""
-    agent = state.agents[began.agent]
-    root = project_of(agent.group, project)
-    after = await run_sync(_snapshot, root, state, began.only and str(root / began.only))
-    uncertain = began.agent in state.work[began.owner].cut_short
-    found = await run_sync(repository(root).changes, began.commit, after) if after != began.commit else []
-    others = [task for task in state.agents.values() if isinstance(task, Task) and _wrote_since(task, began, state)]
-
-    def is_mine(path: str) -> bool:
-        if began.only:
-            return path == began.only
-        return is_within(agent, root, path) or not (uncertain or any(is_within(other, root, path) for other in others))
-
-    changes = tuple(change for change in as_changes(found, agent, root) if is_mine(change.path))
-    return WriteEnded(
-        owner=began.owner, agent=began.agent, before=began.commit, after=after, changes=changes, uncertain=uncertain
-    )
-
-
-def _wrote_since(task: Task, began: WriteBegan, state: State) -> bool:
-    """Whether another task may have written in place during this write."""
-    if not task.territory or not task.attempts:
-        return False
-    return task.working or (task.attempts[-1].ended or 0) >= state.at - state.agents[began.agent].clock.read(state.at)
+def lost_among(edits: Sequence[Edit]) -> list[str]:
+    """The outermost paths of which there is no copy from before their edit."""
+    lost = {edit.path: edit.before for edit in edits if edit.before and not edit.before.is_saved}
+    outermost = (path for path in sorted(lost) if not is_within(path.rpartition("/")[0], lost))
+    return [shown(path) + ("/" if lost[path].is_folder else "") for path in outermost]

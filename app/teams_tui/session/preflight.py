@@ -10,9 +10,11 @@ from teams_tui.engines.read_only import read_only_command
 from teams_tui.rules.leader.state import GUEST
 from teams_tui.schema.base import UserError
 from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES, MemberPlan, Resolved, ResolvedRun, ResolvedTeam, TaskPlan
+from teams_tui.workspace.git.command import git_for
 from teams_tui.workspace.sandbox import choose_sandbox
+from teams_tui.workspace.sandbox.protected import own_code
 
-from .repos import project_of_folder, repository
+from .projects import checkout_of, project_of_folder
 
 Lineup = Set[tuple[str, str | None]]
 """Pairs of engine and model."""
@@ -30,8 +32,13 @@ def lineup_of(resolved: Resolved) -> Lineup:
 
 def check(context: Context, resolved: Resolved) -> None:
     """Raise if the plan cannot start on this machine."""
+    root = project_of_folder(Path(resolved.cwd), context.project)
     if resolved.plan.worktree:
-        repository(project_of_folder(Path(resolved.cwd), context.project))
+        if too_old := checkout_of(root).git.too_old():
+            raise UserError(f"Worktrees need a newer git. {too_old}")
+    elif any(agent.access == "write" for agent in _agents(resolved)):
+        git_for(root)
+        require_safe_in_place(context, root)
     if context.settings.sandbox != "auto":
         choose_sandbox(context.settings.sandbox)
     confirm(context, lineup_of(resolved))
@@ -40,6 +47,17 @@ def check(context: Context, resolved: Resolved) -> None:
             raise UserError(ONLY_TASKS)
         if engine and engine not in ENGINES and access == "read":
             read_only_command(Program(engine, context), choose_sandbox(context.settings.sandbox), ())
+
+
+def require_safe_in_place(context: Context, root: Path) -> None:
+    """Landlock cannot keep commands from a folder inside one that they may write to."""
+    state = context.home.state.resolve()
+    inside = [*own_code(root), *([state] if state.is_relative_to(root) else [])]
+    if inside and choose_sandbox(context.settings.sandbox) == "landlock":
+        raise UserError(
+            f"Under Landlock, agents cannot write in {root}, because teams-tui's own files lie in it ({inside[0]}). "
+            "Use `worktree: true`, install teams-tui and keep TEAMS_TUI_HOME elsewhere, or install bubblewrap."
+        )
 
 
 def warm_up(context: Context, forks: Forks, lineup: Lineup) -> None:

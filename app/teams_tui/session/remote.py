@@ -17,6 +17,7 @@ from teams_tui.journal.log import Journal
 from teams_tui.journal.shelf import is_live
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import apply
+from teams_tui.schema import errors
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.events.base import Delta, Record
@@ -98,8 +99,8 @@ def _order(number: int, command: UserCommand) -> Order:
 def _reply(outcome: Outcome | None) -> str:
     if not outcome:
         raise UserError("The session stopped before it answered.")
-    if not outcome.ok:
-        raise UserError(outcome.text)
+    if outcome.error:
+        raise errors.BY_NAME.get(outcome.error, UserError)(outcome.text)
     return outcome.text
 
 

@@ -79,10 +79,10 @@ class Doorway:
 
         async def carry_out(order: Order, feed: Feed) -> None:
             try:
-                text, ok = await self._session.send(UserCommand.types[order.type].model_validate_json(order.data)), True
+                text = await self._session.send(UserCommand.types[order.type].model_validate_json(order.data))
+                outcomes.append(Outcome(number=order.number, text=text))
             except Exception as error:
-                text, ok = describe(error), False
-            outcomes.append(Outcome(number=order.number, text=text, ok=ok))
+                outcomes.append(Outcome(number=order.number, text=describe(error), error=type(error).__name__))
             feed.put([])
 
         async def tell(feed: Feed, seq: int, scope: anyio.CancelScope) -> None:

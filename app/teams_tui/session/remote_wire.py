@@ -42,7 +42,8 @@ class Halt(Message):
 class Outcome(Message):
     number: int
     text: str
-    ok: bool
+    error: str | None = None
+    """The name of its type."""
 
 
 class News(Message):

@@ -1,8 +1,10 @@
 """What a task, run or team changed: as a patch, into the user's files, and back out."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
+import anyio.from_thread
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
@@ -10,110 +12,74 @@ from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Group, State, Target, group_of
 from teams_tui.rules.work import owner_of, works_of
 from teams_tui.schema.base import UserError
+from teams_tui.schema.commands.user import Apply, Redo, Undo
+from teams_tui.schema.errors import Conflicting
 from teams_tui.schema.events.base import Event
-from teams_tui.schema.events.work import WorkApplied, WorkUndone
-from teams_tui.schema.limits import listed
+from teams_tui.workspace.store.patches import commits_of, patch
+from teams_tui.workspace.threads import in_thread
 
-from . import spans
-from .repos import project_of, ref_of
-from .spans import Conflicting, Span
-
-if TYPE_CHECKING:
-    from teams_tui.workspace.git import Repository
+from . import format_1
+from .applying import Applying
+from .projects import project_of, repository_of, store_of
+from .spans import span_of
+from .undoing import Recorder, Undoing
 
 
 class Review:
-    """Outside a repository nothing was recorded, which each of these says by raising."""
-
     def __init__(self, context: Context, state: State) -> None:
-        self._project = context.project
+        self._context = context
         self._state = state
 
     async def patch(self, target: Target) -> bytes:
-        repo = await self._repo(target)
-        span = await self._span(target, alone=True)
-        return await run_sync(repo.diff, *span) if span else b""
+        def read() -> bytes:
+            root = self._root(target)
+            if _is_isolated(target):
+                repo = repository_of(self._context, root)
+                span = span_of(target, self._state, repo, alone=True)
+                return patch(repo.objects, *span) if span else b""
+            objects = store_of(self._context, root).objects
+            return patch(objects, *commits_of(objects, self._undoing(root).changes(target)))
 
-    async def apply(self, target: Target, record: Callable[[Event], None]) -> str:
-        from teams_tui.workspace.git import Conflict
+        return await run_sync(read) if works_of(target, self._state) else b""
 
-        owner, repo = owner_of(target), await self._repo(target)
-        span = await self._span(target)
-        if not span or span.before == span.after:
-            return f"Nothing to apply: {owner} has no finished changes."
-        conflicts = {
-            path for work in works_of(group_of(target) or target, self._state).values() for path in work.conflicts
-        }
-        if conflicts and (marked := await run_sync(repo.unresolved, span.after, sorted(conflicts))):
-            raise Conflicting(f"{owner} left conflict markers in {listed(marked)}. Nothing was changed.")
-        rest = await self._rest_of(span, target) if _is_isolated(target) else span
-        try:
-            applied = await run_sync(repo.apply, *rest, ref_of(self._state.id, "applied"))
-        except Conflict as error:
-            raise Conflicting(str(error)) from None
-        if not applied.files:
-            where = "already applied" if _is_isolated(target) else "already in your files"
-            return f"Nothing to apply: the changes of {owner} are {where}."
-        record(
-            WorkApplied(owner=owner, source=span.after, before=applied.before, after=applied.after, files=applied.files)
-        )
-        return f"Applied {_files(applied.files)}, uncommitted."
-
-    async def _rest_of(self, span: Span, target: Target) -> Span:
-        """What `span` adds to the earlier applies of its group. Work that was redone would conflict with those."""
-        group, repo = group_of(target), await self._repo(target)
-        assert group
-        earlier = [done.source for work in works_of(group, self._state).values() for _, done in work.applied]
-        if not earlier:
-            return span
-        had = await run_sync(repo.merge, earlier)
-        wanted = await run_sync(repo.merge, [had.commit, span.after])
-        if had.conflicts or wanted.conflicts or not await run_sync(repo.is_applied, span.before, had.commit):
-            return span
-        return Span(had.commit, wanted.commit)
-
-    async def undo(self, target: Target, record: Callable[[Event], None]) -> str:
-        state, repo, ref = self._state, await self._repo(target), ref_of(self._state.id, "before-undo")
-        restored: set[str] = set()
-        skipped: set[str] = set()
+    async def change(self, command: Apply | Undo | Redo, folder: Path, record: Callable[[Event], None]) -> str:
+        """`record` writes to the journal in `folder`. Cancelling does not cut this short."""
+        recorder = Recorder(folder, lambda event: anyio.from_thread.run_sync(record, event))
+        if isinstance(command, Redo):
+            return await in_thread(self._redo, recorder, command.force)
+        target = self._state.find(command.target)
+        if isinstance(command, Undo):
+            self._require_rest(target)
+            return await in_thread(
+                lambda: self._undoing(self._root(target)).undo(target, recorder, force=command.force)
+            )
         if _is_isolated(target):
-            applies = [each for work in works_of(target, state).values() for each in work.applied]
-            steps = [(done.owner, Span(done.before, done.after)) for _, done in sorted(applies, key=lambda e: -e[0])]
-        elif state.live and any(target in (agent, agent.group) for agent in state.working.values()):
+            return await in_thread(lambda: self._applying(target).apply(target, recorder, keep_mine=command.keep_mine))
+        if (undos := self._state.undos) and undos[-1].event.owner == owner_of(target) and undos[-1].event.write:
+            return await in_thread(self._redo, recorder, False)
+        return f"Nothing to apply: the changes of {owner_of(target)} are already in your files."
+
+    def _redo(self, recorder: Recorder, force: bool) -> str:
+        if not (undos := [undo for undo in self._state.undos if undo.event.write]):
+            return "Nothing to redo: this session has no undo to take back."
+        target = self._state.find(undos[-1].event.owner)
+        return self._undoing(self._root(target)).redo(undos[-1], recorder, force=force)
+
+    def _require_rest(self, target: Target) -> None:
+        is_working = self._state.live and any(target in (agent, agent.group) for agent in self._state.working.values())
+        if is_working and not _is_isolated(target):
             raise UserError(f"{owner_of(target)} is still working in your files. Cancel it first.")
-        else:
-            writes = await spans.writes_in_place(target, state, self._project)
-            shared = await run_sync(spans.shared_files, repo, writes)
-            span = await run_sync(spans.in_place, repo, writes, shared)
-            steps, skipped = [(owner_of(target), span)] if span else [], set(shared)
-        for owner, span in steps:
-            undone = await run_sync(repo.undo, *span, ref)
-            record(WorkUndone(owner=owner, ref=ref, restored=undone.restored, skipped=undone.skipped, after=span.after))
-            restored.update(undone.restored)
-            skipped.update(undone.skipped)
-        words = [
-            f"Restored {_files(restored)}. Your files from just before are saved at {ref}." * bool(restored),
-            f"Skipped {_files(skipped)}, which may hold edits of yours." * bool(skipped),
-        ]
-        return " ".join(filter(None, words)) or self._nothing_to_undo(target)
 
-    def _nothing_to_undo(self, target: Target) -> str:
-        group, owner = group_of(target), owner_of(target)
-        others = works_of(group, self._state).items() if group and group.worktree else ()
-        if applied := [other for other, work in others if work.applied and other != owner]:
-            return f"Nothing to undo: {owner} was not applied by itself, but {listed(applied)} was."
-        return f"Nothing to undo: no change of {owner} is in your files."
-
-    async def is_applied(self, group: Group) -> bool:
-        """Whether the user's files hold all that a worktree group changed, unfinished tasks included."""
+    def is_applied(self, group: Group) -> bool:
+        """Whether the user's files hold all that a worktree group changed, unfinished tasks included. Blocks."""
         tasks = group.tasks.values() if isinstance(group, Run) else ()
         targets: list[Target] = [group, *(task for task in tasks if task.outcome != "completed")]
-        repo = await self._repo(group)
+        applying, repo = self._applying(group), repository_of(self._context, self._root(group))
         try:
-            found = [await self._span(target) for target in targets]
+            spans = [span_of(target, self._state, repo) for target in targets]
         except Conflicting:
             return False
-        return all([await run_sync(repo.is_applied, *span) for span in found if span])
+        return all(applying.is_applied(span) for span in spans if span)
 
     def merge_plan(self, target: Target) -> dict[str, Any]:
         """A run that starts from the user's files with the group's changes merged in, conflicts and all."""
@@ -126,24 +92,23 @@ class Review:
             "to do is kept. Change nothing else, and say how you resolved each."
         )
         task = {"id": "merge", "prompt": prompt, "access": "write"}
-        cwd = str(project_of(group, self._project))
+        cwd = str(project_of(group, self._context.project))
         return {"name": f"merge {group.id}", "worktree": True, "base": group.id, "cwd": cwd, "tasks": [task]}
 
-    async def _repo(self, target: Target) -> "Repository":
-        return await spans.repository_of(target, self._project)
+    def _root(self, target: Target) -> Path:
+        """Of its project, whose stores then hold all of the session's work."""
+        root = project_of(group_of(target), self._context.project)
+        format_1.migrate(self._context, self._state, root)
+        return root
 
-    async def _span(self, target: Target, *, alone: bool = False) -> Span | None:
-        if _is_isolated(target):
-            return await spans.in_worktrees(target, self._state, self._project, alone=alone)
-        writes = await spans.writes_in_place(target, self._state, self._project)
-        return await run_sync(spans.in_place, await self._repo(target), writes)
+    def _undoing(self, root: Path) -> Undoing:
+        return Undoing(self._state, store_of(self._context, root), self._context.home.folders)
+
+    def _applying(self, target: Target) -> Applying:
+        root = self._root(target)
+        return Applying(self._state, repository_of(self._context, root), store_of(self._context, root))
 
 
 def _is_isolated(target: Target) -> bool:
     group = group_of(target)
     return group is not None and group.worktree
-
-
-def _files(paths: Iterable[str]) -> str:
-    names = sorted(paths)
-    return f"{len(names)} file{'s' * (len(names) != 1)} ({listed(names, most=10)})"

@@ -21,21 +21,29 @@ from teams_tui.rules.leader.guest import EndGuestTurn
 from teams_tui.rules.leader.state import GUEST
 from teams_tui.rules.outcome import is_busy
 from teams_tui.rules.state import Group, State
+from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.commands.core import ExpireRun
 from teams_tui.schema.events.agent import Interrupted, TurnAborted, TurnStarted
 from teams_tui.schema.events.base import Event, Record
-from teams_tui.schema.events.session import SessionKind, SessionOpened, Stopped
+from teams_tui.schema.events.session import Noticed, SessionKind, SessionOpened, Stopped
 from teams_tui.schema.trouble import first
-from teams_tui.workspace.processes import Warden
+from teams_tui.workspace.processes import PUT_BACK, Warden
+from teams_tui.workspace.threads import in_thread
 
 from . import store
 from .core import Core, Feed
 from .desk import carry_out
 from .driver import Driver
 from .parts import Parts
+from .projects import recover
 from .site import Site
 from .workspaces import Workspaces
+
+_UNCONFINED = (
+    "There is no sandbox, and nobody to ask, so every command that --allow does not cover will be refused. "
+    "`teams-tui doctor` says how to get one."
+)
 
 
 class Session:
@@ -44,9 +52,9 @@ class Session:
     ) -> None:
         self.core = Core(journal, state, self._react)
         site = Site(context, state, journal.folder)
-        workspaces = Workspaces(context, self.core, self._start)
+        workspaces = Workspaces(context, self.core, site, self._start)
         self.parts = Parts(context, self.core, site, workspaces, Engines(context, forks, tasks), trusting)
-        self.warden = Warden(site.mark)
+        self.warden = Warden(site.mark, journal.folder, context.home.guards)
         self.stop_reason = "it was closed"
         self._tasks = tasks
         self._drivers: dict[str, Driver] = {}
@@ -77,6 +85,13 @@ class Session:
             if group.id in self.state.active or self.parts.workspaces.is_open(group):
                 self._tend(group)
         self.core.record(*events)
+        if not self.state.attended:
+            self._start(self._warn_if_unconfined)
+
+    async def _warn_if_unconfined(self) -> None:
+        with suppress(UserError):  # An agent's start says what is wrong.
+            if await self.parts.site.backend() == "none":
+                self.core.record(Noticed(text=_UNCONFINED))
 
     @property
     def is_done(self) -> bool:
@@ -151,7 +166,8 @@ async def open_session(
         stack.enter_context(held(folder))
         is_new = not (folder / FILE).exists()
         journal = stack.enter_context(closing(Journal(folder, create=is_new)))
-        state = store.take_up(journal)
+        state = store.take_up(journal, context.project)
+        context.home.note_project(context.project)
         if is_new:
             stack.callback(_discard_if_unused, state, folder)
         try:
@@ -165,6 +181,7 @@ async def open_session(
                 if is_new:
                     project, cwd, salt = str(context.project), str(context.cwd), os.urandom(16).hex()
                     core.record(SessionOpened(id=folder.name, kind=kind, project=project, cwd=cwd, salt=salt))
+                await _clear_up_after_a_kill(session, context)
                 try:
                     yield session
                 finally:
@@ -175,6 +192,17 @@ async def open_session(
             raise core.failure
         with anyio.CancelScope(shield=True):
             await session.parts.workspaces.save_all()
+
+
+async def _clear_up_after_a_kill(session: Session, context: Context) -> None:
+    core = session.core
+    notes = [await in_thread(recover, context, context.project)]
+    if (put_back := core.journal.folder / PUT_BACK).exists():
+        notes.append(put_back.read_text())
+        put_back.unlink()
+    if any(notes):
+        core.record(*(Noticed(text=note) for note in notes if note))
+    await session.parts.workspaces.end_abandoned_writes()
 
 
 def _stop(session: Session) -> None:

@@ -1,98 +1,129 @@
 """What this machine and project allow: turns an agent's profile into a confinement and a brief."""
 
 import hashlib
-import os
-import shutil
+import sys
 import tempfile
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import anyio
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.rules import conduct
+from teams_tui.rules.approvals import opened_folders
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, State
 from teams_tui.schema.brief import Brief
-from teams_tui.schema.confinement import Backend, Confinement
+from teams_tui.schema.confinement import Backend, Confinement, Overlay
 from teams_tui.schema.plan import BUILT_IN
 from teams_tui.schema.roles import ALL_TOOLS
-from teams_tui.workspace.environment import allowed_environment
-from teams_tui.workspace.sandbox import choose_sandbox
-from teams_tui.workspace.secrets import project_secrets, secrets_in
+from teams_tui.workspace.disk import delete
+from teams_tui.workspace.sandbox.scratch import Loans
+from teams_tui.workspace.secrets import secrets_at
+from teams_tui.workspace.worktrees.worktree import Worktree
 
-from .repos import project_of
+from .preflight import require_safe_in_place
+from .projects import project_of
+from .survey import Survey
 
 _TEMP_LINK = "temp"
+_LONGEST_TEMP = 24
 
 
 def remove_temp(folder: Path) -> None:
     """Remove the temporary files of a session's commands, also those that a kill left behind."""
     if (link := folder / _TEMP_LINK).is_symlink():
-        shutil.rmtree(link.readlink(), ignore_errors=True)
+        with suppress(OSError):
+            delete(link.readlink())
         link.unlink()
+
+
+class Place(NamedTuple):
+    root: Path
+    cwd: Path
+    worktree: Worktree | None = None
 
 
 class Site:
     def __init__(self, context: Context, state: State, folder: Path) -> None:
-        self.mark = f"{folder.name}.{os.getpid()}"
-        """Of this launch alone: the last one's processes may still be being ended."""
+        self.loans = Loans()
         self._context = context
         self._state = state
-        self._surveyed: tuple[int, Backend, frozenset[str]] | None = None
+        self._surveys: dict[Path, Survey] = {}
         self._surveying = anyio.Lock(fast_acquire=True)
         self._folder = folder
         remove_temp(folder)
-        # Not in the session's folder, which commands cannot see and whose path is too long for sockets.
-        self._temp = Path(tempfile.mkdtemp(prefix="teams-tui-"))
+        # Not in the session's folder, which commands cannot see. A socket's whole path must fit in about 100 bytes.
+        is_short = sys.platform == "linux" and len(tempfile.gettempdir()) <= _LONGEST_TEMP
+        self._temp = Path(tempfile.mkdtemp(prefix="teams-tui-", dir=None if is_short else "/tmp"))
         (folder / _TEMP_LINK).symlink_to(self._temp)
-        self._cache = context.home.cache(context.project)
-
-    @cached_property
-    def _environment(self) -> dict[str, str]:
-        return allowed_environment(self._context.environ, self._context.settings.pass_env)
+        self.mark = self._temp.name
+        """Of this launch alone: the last one's processes may still be being ended."""
 
     def close(self) -> None:
         remove_temp(self._folder)
 
-    async def _survey(self) -> tuple[Backend, frozenset[str]]:
-        """The project's secrets are read again for each new run or team."""
-        context = self._context
-
-        def survey() -> tuple[int, Backend, frozenset[str]]:
-            # Local servers take stand-ins such as `none` for a key, and masking those would garble every file.
-            variables = [("API_KEY", key) for key in context.models.secrets()]
-            for engine in context.settings.engines.values():
-                passed = [(name, context.environ.get(name, "")) for name in engine.pass_env]
-                variables += [*engine.env.items(), *passed]
-            keys = {secret for name, value in variables for secret in secrets_in(name, value)}
-            secrets = frozenset(keys | project_secrets(context.project))
-            return len(self._state.groups), choose_sandbox(context.settings.sandbox), secrets
-
+    async def _survey(self, project: Path) -> Survey:
         async with self._surveying:
-            if not self._surveyed or self._surveyed[0] != len(self._state.groups):
-                self._surveyed = await run_sync(survey)
-        return self._surveyed[1:]
+            survey = self._surveys.get(project)
+            if not survey:
+                survey = self._surveys[project] = await run_sync(Survey, self._context, project, Path(self._state.cwd))
+            if survey.groups != len(self._state.groups):
+                await run_sync(survey.refresh, len(self._state.groups))
+        return survey
+
+    async def backend(self) -> Backend:
+        return (await self._survey(self._context.project)).sandbox
 
     async def secrets(self) -> frozenset[str]:
-        return (await self._survey())[1]
+        await self._survey(self._context.project)
+        return frozenset().union(*(survey.secrets for survey in self._surveys.values()))
 
-    async def confine(self, agent: Agent, root: Path, cwd: Path) -> Confinement:
-        sandbox, secrets = await self._survey()
-        name = slug(agent.address)
+    async def confine(self, agent: Agent, place: Place) -> Confinement:
+        survey = await self._survey(project_of(agent.group, self._context.project))
+        opened = opened_folders(self._state)
+        return await run_sync(self._confine, agent, place, survey, await self.secrets(), opened)
+
+    def _confine(
+        self, agent: Agent, place: Place, survey: Survey, secrets: frozenset[str], opened: list[str]
+    ) -> Confinement:
+        home, name, profile = self._context.home, slug(agent.address), agent.profile
+        temp, writes = self._temp / name[-8:], profile.access == "write"
+        git_folders, protected, scratch, mounted = [*survey.git_folders], list[Path](), list[Path](), list[Overlay]()
+        if worktree := place.worktree:
+            git_folders += worktree.git_folders
+            mounted = worktree.dependencies.overlays(worktree.start.dependencies)
+            scratch = [] if writes else worktree.scratch_folders()
+        elif writes:
+            require_safe_in_place(self._context, place.root)
+            protected = survey.protected
+        elif _runs_commands(agent):
+            found = survey.scratch(self._temp, self.loans)
+            scratch = [*found.lent]
+            for number, folder in enumerate(map(str, found.mounted)):
+                mounted.append(Overlay(source=folder, target=folder, layers=f"{temp}.layers/{number}"))
         return Confinement(
-            project=str(project_of(agent.group, self._context.project)),
-            root=str(root),
-            cwd=str(cwd),
-            write=agent.profile.access == "write",
-            paths=agent.profile.paths,
-            network=agent.profile.network,
-            temp=str(self._temp / name[-8:]),
-            cache=str(self._cache),
-            hidden=(str(self._context.home.state),),
-            environment=self._environment,
-            secrets=secrets,
-            sandbox=sandbox,
+            project=str(survey.project),
+            root=str(place.root),
+            cwd=str(place.cwd),
+            write=writes,
+            paths=profile.paths,
+            network=profile.network,
+            temp=str(temp),
+            cache=str(survey.cache),
+            toolchains=survey.toolchains.paths,
+            links=survey.links,
+            readable=(*survey.readable, *opened),
+            git_folders=tuple(map(str, git_folders)),
+            hidden=(str(home.state), str(home.settings_file)),
+            protected=tuple(map(str, protected)),
+            scratch=tuple(map(str, scratch)),
+            overlays=tuple(mounted),
+            environment=survey.environment,
+            secrets=secrets.union(*(secrets_at(Path(path)) for path in opened)),
+            sandbox=survey.sandbox,
             tree=f"{self.mark}/{name}",
         )
 
@@ -109,6 +140,11 @@ class Site:
             endpoint=self._context.models.endpoint(profile.model or "") if profile.engine == BUILT_IN else None,
             stall_seconds=self._context.settings.stall_seconds,
         )
+
+
+def _runs_commands(agent: Agent) -> bool:
+    role = agent.profile.role
+    return not role or "bash" in role.tools or (isinstance(agent, Task) and bool(agent.plan.verify))
 
 
 def slug(id: str) -> str:

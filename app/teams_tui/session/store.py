@@ -1,12 +1,14 @@
 """From a journal to the state that it describes."""
 
+from pathlib import Path
+
 from teams_tui.journal.database import explained
 from teams_tui.journal.log import Journal
 from teams_tui.rules.machine import replay
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.base import Record
-from teams_tui.schema.events.session import Stopped
+from teams_tui.schema.events.session import ProjectMoved, Stopped
 
 
 def load(journal: Journal) -> State:
@@ -16,10 +18,10 @@ def load(journal: Journal) -> State:
     return state
 
 
-def take_up(journal: Journal) -> State:
+def take_up(journal: Journal, project: Path) -> State:
     """For the process that now holds the session."""
     state = load(journal)
-    journal.append(mark_stopped(state), None)
+    journal.append([*mark_stopped(state), *mark_moved(state, project)], None)
     return state
 
 
@@ -28,4 +30,12 @@ def mark_stopped(state: State) -> list[Record]:
     tx = Tx(state, state.at)
     if state.live:
         tx.emit(Stopped(reason="its process was killed"))
+    return tx.records
+
+
+def mark_moved(state: State, project: Path) -> list[Record]:
+    """A session is found from its project's folder, which may have been renamed since."""
+    tx = Tx(state, state.at)
+    if state.project and state.project != str(project):
+        tx.emit(ProjectMoved(project=str(project)))
     return tx.records

@@ -62,6 +62,7 @@ PROMPT = (
 DIFF = (
     Key("apply", "a", "screen.apply", "apply", "Bring the changes into your files"),
     Key("undo", "u", "screen.undo", "undo", "Take the changes back out"),
+    Key("redo", "U", "screen.redo", "redo", "Take back the last undo"),
     Key("send-back", "s", "screen.send_back", "send back", "Send the work back with a comment"),
     Key("scope", "w", "screen.scope", "whole run", "Switch between the task and its whole run"),
     Key("next-file", "right,right_square_bracket", "screen.file(1)", "next file", "Show the next file"),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
+from teams_tui.schema.errors import Untrusted
 from teams_tui.schema.listing import Listing
 
 from .draw.figures import ago, compact, dollars
@@ -57,16 +58,25 @@ def _path(argument: str) -> str:
     return argument[1:-1] if len(argument) > 1 and argument[0] == argument[-1] in "'\"" else argument
 
 
+async def _start(console: "Console", command: user.StartFile | user.StartPlan) -> None:
+    try:
+        console.select_group(await console.send(command))
+    except Untrusted as error:
+        if await console.confirm("Use this project's defaults?", str(error), "trust them until they change"):
+            await console.send(user.TrustProject(message=str(error)))
+            console.select_group(await console.send(command))
+
+
 @_command("run", "FILE", "Start a run or a team from a plan file")
 async def _run(console: "Console", argument: str) -> None:
-    console.select_group(await console.send(user.StartFile(path=_path(argument))))
+    await _start(console, user.StartFile(path=_path(argument)))
 
 
 @_command("task", "PROMPT", "Give one task to one agent")
 async def _task(console: "Console", argument: str) -> None:
     task = {"id": "task", "prompt": argument, "access": "write"}
     plan = {"name": brief(argument)[:60], "worktree": console.state.branch is not None, "tasks": [task]}
-    console.select_group(await console.send(user.StartPlan(plan=plan)))
+    await _start(console, user.StartPlan(plan=plan))
 
 
 @_command("team", "OBJECTIVE", "Put a question to three members that only read")
@@ -74,7 +84,7 @@ async def _team(console: "Console", argument: str) -> None:
     ids = ("builder", "skeptic", "judge")
     members = [{"id": id, "prompt": view, "access": "read"} for id, view in zip(ids, _VIEWS, strict=True)]
     plan = {"objective": argument, "members": members, "reporterId": "judge"}
-    console.select_group(await console.send(user.StartPlan(plan=plan)))
+    await _start(console, user.StartPlan(plan=plan))
 
 
 @_command("save", "FILE", "Save the selected run or team as a YAML plan")

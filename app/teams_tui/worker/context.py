@@ -8,7 +8,7 @@ from pathlib import Path
 from teams_tui.schema.base import UserError
 from teams_tui.schema.confinement import Confinement
 from teams_tui.schema.limits import KIB, cut, size
-from teams_tui.worker.tools.disk import open_file
+from teams_tui.workspace.disk import open_file
 from teams_tui.workspace.sandbox.policy import PROJECT_SKILLS, policy_for, real, user_skill_folders
 from teams_tui.workspace.secrets import mask
 

@@ -167,6 +167,8 @@ class Loop:
             reply = ToolReply(text="The user interrupted this call before it finished.", ok=False)
             with parent.interruptible():
                 reply = await self._run_coding_tool(call)
+            if call.name in ("bash", "write", "edit"):
+                reply = (await parent.ask(wire.AfterTool(reply=reply))).reply or reply
         await parent.tell(wire.EndTool(call=call, reply=reply))
         return reply
 

@@ -56,6 +56,10 @@ class BeginTool(Question):
     call: Call
 
 
+class AfterTool(Question):
+    reply: ToolReply
+
+
 class Approve(Question):
     kind: ApprovalKind
     subject: str

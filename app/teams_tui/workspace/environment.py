@@ -7,8 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from teams_tui.schema.confinement import Confinement
+from teams_tui.workspace.caches import JVM_BUILDS, cache_variables
 
-REDIRECT = Path(__file__).with_name("redirect")
+SHIMS = Path(__file__).resolve().with_name("shims")
 
 _ALLOWED = """
     PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_* TZ XDG_CONFIG_HOME XDG_DATA_HOME XDG_DATA_DIRS XDG_CACHE_HOME
@@ -17,6 +18,7 @@ _ALLOWED = """
     VIRTUAL_ENV PYTHONPATH PYENV_ROOT PYENV_VERSION CONDA_PREFIX CONDA_DEFAULT_ENV UV_PYTHON UV_PYTHON_INSTALL_DIR
     PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_CERT UV_INDEX_URL UV_DEFAULT_INDEX UV_NATIVE_TLS
     NODE_PATH NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL NPM_CONFIG_REGISTRY npm_config_registry
+    COREPACK_HOME COREPACK_NPM_REGISTRY MISE_DATA_DIR GRADLE_USER_HOME PLAYWRIGHT_BROWSERS_PATH
     CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH GOROOT GOFLAGS GOPROXY GOMODCACHE GOTOOLCHAIN
     JAVA_HOME MAVEN_HOME GRADLE_HOME ANDROID_HOME DOTNET_ROOT GEM_HOME GEM_PATH RBENV_ROOT ASDF_DIR ASDF_DATA_DIR
     CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH SDKROOT DEVELOPER_DIR
@@ -42,22 +44,11 @@ _UNATTENDED = {
     "PYTHONDONTWRITEBYTECODE": "1",
 }
 
-# One by one rather than by XDG_CACHE_HOME, under which Poetry, Corepack and Playwright keep what is installed.
-_CACHES = {
-    "UV_CACHE_DIR": "uv",
-    "PIP_CACHE_DIR": "pip",
-    "RUFF_CACHE_DIR": "ruff",
-    "MYPY_CACHE_DIR": "mypy",
-    "PYLINTHOME": "pylint",
-    "BLACK_CACHE_DIR": "black",
-    "PRE_COMMIT_HOME": "pre-commit",
-    "npm_config_cache": "npm",
-    "YARN_CACHE_FOLDER": "yarn",
-    "BUN_INSTALL_CACHE_DIR": "bun",
-    "GOCACHE": "go",
-    "GOLANGCI_LINT_CACHE": "golangci-lint",
-    "CCACHE_DIR": "ccache",
-    "CLANG_MODULE_CACHE_PATH": "clang",
+# Without the network these would fail before a test runs: a copied environment looks out of date to them.
+_AS_INSTALLED = {
+    "UV_NO_SYNC": "1",
+    "npm_config_verify_deps_before_run": "false",
+    "pnpm_config_verify_deps_before_run": "false",
 }
 
 
@@ -68,21 +59,48 @@ def allowed_environment(environ: Mapping[str, str], extra_names: Iterable[str] =
 
 
 def command_environment(confinement: Confinement, *, sandboxed: bool) -> dict[str, str]:
-    environment = {"PATH": os.defpath, **confinement.environment, **_UNATTENDED, "TMPDIR": confinement.temp}
+    environment = {"PATH": os.defpath, **confinement.environment, **_UNATTENDED}
+    environment |= {"TMPDIR": confinement.temp, "TMPPREFIX": f"{confinement.temp}/zsh"}
+    project, root = Path(confinement.project).resolve(), Path(confinement.root).resolve()
     # A command outside the sandbox must not run what a command inside it left in the cache.
     if sandboxed:
-        environment |= {name: f"{confinement.cache}/{folder}" for name, folder in _CACHES.items()}
-        # A hard link would let whoever can write to the cache change the project's environment.
-        environment["UV_LINK_MODE"] = "copy"
+        environment |= cache_variables(confinement)
+        if confinement.sandbox != "bubblewrap":
+            environment |= _without_mounts(confinement, environment)
         if not confinement.network:
             # A proxy is out of reach too, and would catch a test's requests to its own server.
             environment = {name: value for name, value in environment.items() if name.lower() not in _PROXIES}
         if not confinement.write:
             environment |= _away_from_the_project(confinement, environment.get("PYTEST_ADDOPTS", ""))
-    project, root = Path(confinement.project).resolve(), Path(confinement.root).resolve()
     if root != project:
-        _point_at_worktree(environment, project, root, Path(confinement.cwd))
+        _point_at_worktree(environment, project, root)
+    if "VIRTUAL_ENV" not in environment and (root != project or environment.get("CONDA_DEFAULT_ENV", "base") == "base"):
+        _activate(environment, [Path(confinement.cwd), root])
+    has_own = environment.get("VIRTUAL_ENV", "").startswith(f"{root}/") or (root / "node_modules").exists()
+    if sandboxed and (not confinement.write or (root != project and has_own and not confinement.network)):
+        environment |= _AS_INSTALLED
     return environment
+
+
+def _without_mounts(confinement: Confinement, environment: Mapping[str, str]) -> dict[str, str]:
+    """For the programs that need a /tmp of their own, or a hidden file to look absent."""
+    node = f'{environment.get("NODE_OPTIONS", "")} --require "{SHIMS / "yarn.cjs"}"'
+    variables = {"NODE_OPTIONS": node.strip()} if Path(environment.get("HOME", "/"), ".npmrc").exists() else {}
+    if confinement.sandbox == "seatbelt":
+        variables["PATH"] = f"{SHIMS / 'macos'}{os.pathsep}{environment['PATH']}"
+    # The JVM announces this variable each time, so it is set only where it is needed.
+    if any(Path(folder, name).exists() for folder in (confinement.cwd, confinement.root) for name in JVM_BUILDS):
+        java = f'{environment.get("JAVA_TOOL_OPTIONS", "")} "-Djava.io.tmpdir={confinement.temp}" -XX:-UsePerfData'
+        variables["JAVA_TOOL_OPTIONS"] = java.strip()
+    return variables
+
+
+def _activate(environment: dict[str, str], folders: list[Path]) -> None:
+    for own in (folder / name for folder in folders for name in (".venv", "venv")):
+        # An overlay's place is empty until a command starts.
+        if (own / "pyvenv.cfg").exists() or (own.is_dir() and not any(own.iterdir())):
+            environment |= {"VIRTUAL_ENV": str(own), "PATH": f"{own}/bin{os.pathsep}{environment['PATH']}"}
+            return
 
 
 def _away_from_the_project(confinement: Confinement, pytest_options: str) -> dict[str, str]:
@@ -93,29 +111,28 @@ def _away_from_the_project(confinement: Confinement, pytest_options: str) -> dic
         "COVERAGE_FILE": f"{confinement.temp}/coverage",
         "HYPOTHESIS_STORAGE_DIRECTORY": f"{confinement.temp}/hypothesis",
         "CARGO_TARGET_DIR": f"{confinement.temp}/cargo",
-        "UV_NO_SYNC": "1",
     }
 
 
-def _point_at_worktree(environment: dict[str, str], project: Path, root: Path, cwd: Path) -> None:
-    """Keep the checkout's installed tools and libraries usable, but take the project's own code from the worktree."""
+def _point_at_worktree(environment: dict[str, str], project: Path, root: Path) -> None:
+    """Take the project's code, and the tools installed in it, from the worktree."""
 
     def moved(entry: str) -> str:
         path = Path(os.path.realpath(entry))
         if not entry.startswith("/") or not path.is_relative_to(project) or path.is_relative_to(root):
             return entry
         twin = root / path.relative_to(project)
-        is_installed = "node_modules" in path.parts or any((up / "pyvenv.cfg").exists() for up in path.parents)
-        return entry if is_installed and not twin.exists() else str(twin)
+        installed = (up for up in (path, *path.parents) if up.name == "node_modules" or (up / "pyvenv.cfg").exists())
+        top = next((up for up in installed if project in up.parents), None)
+        return entry if top and not (root / top.relative_to(project)).exists() else str(twin)
 
     for name in ("PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH"):
         if name in environment:
             environment[name] = os.pathsep.join(map(moved, environment[name].split(os.pathsep)))
     # An installer would point the user's own environment at this worktree.
-    environment.pop("VIRTUAL_ENV", None)
-    for own in (cwd / ".venv", root / ".venv"):
-        if (own / "pyvenv.cfg").exists():
-            environment |= {"VIRTUAL_ENV": str(own), "PATH": f"{own}/bin{os.pathsep}{environment['PATH']}"}
-            break
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(REDIRECT), environment.get("PYTHONPATH")]))
+    if (active := environment.pop("VIRTUAL_ENV", None)) and moved(active) != active:
+        environment["VIRTUAL_ENV"] = moved(active)
+    # For a `setup` that makes the environment which is now there already.
+    environment["UV_VENV_CLEAR"] = "1"
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(SHIMS / "python"), environment.get("PYTHONPATH")]))
     environment |= {"TEAMS_TUI_CHECKOUT": str(project), "TEAMS_TUI_WORKTREE": str(root)}

@@ -8,9 +8,9 @@ import anyio.to_thread
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.confinement import Confinement
-from teams_tui.schema.limits import TOOL_RESULT_BYTES, head, size
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.workspace.output import Output
-from teams_tui.workspace.sandbox.refusals import refusal_note
+from teams_tui.workspace.sandbox.refusals import Refusal, find_refusal
 from teams_tui.workspace.secrets import url_passwords
 from teams_tui.workspace.shell import CHUNK_BYTES, Shell
 from teams_tui.workspace.threads import in_thread
@@ -26,6 +26,8 @@ class CommandResult:
     exit_code: int
     output: str
     timed_out: bool = False
+    refusal: Refusal | None = None
+    """What the sandbox seems to have refused, if the command failed."""
 
 
 async def run_command(
@@ -54,10 +56,10 @@ async def run_command(
         with anyio.move_on_after(timeout):
             code = await _follow(shell, output)
     finally:
-        restored = await in_thread(_finish, shell, output, code is None)
-    refused = refusal_note(output.text(limit), confinement) if code != 0 and backend != "none" else None
-    notes = head("".join(f"\n{note}" for note in (restored, refused) if note), limit // 2)
-    return CommandResult(_TIMED_OUT if code is None else code, output.text(limit - size(notes)) + notes, code is None)
+        await in_thread(_finish, shell, output, code is None)
+    text = await in_thread(output.text, limit)
+    refusal = await in_thread(find_refusal, text, confinement) if code != 0 and backend != "none" else None
+    return CommandResult(_TIMED_OUT if code is None else code, text, code is None, refusal)
 
 
 async def _follow(shell: Shell, output: Output) -> int:
@@ -76,16 +78,13 @@ async def _follow(shell: Shell, output: Output) -> int:
     return code
 
 
-def _finish(shell: Shell, output: Output, cut_short: bool) -> str | None:
+def _finish(shell: Shell, output: Output, cut_short: bool) -> None:
     if cut_short:
         shell.end()
     for _ in range(_LAST_CHUNKS):
         if not _take(shell, output):
             break
-    try:
-        return shell.close()
-    except OSError as error:
-        return f"[Git's settings and .teams could not be checked or put back after this command: {error}]"
+    shell.close()
 
 
 def _take(shell: Shell, output: Output) -> bool:

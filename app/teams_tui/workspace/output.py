@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from teams_tui.schema.limits import head, size
-from teams_tui.workspace.secrets import margin, mask
+from teams_tui.workspace.secrets import margin, mask, mask_encoded
 
 _CUT = "\n[cut: the output was {:,} bytes. To see the middle, send it to a file in $TMPDIR and read that]\n"
 
@@ -25,7 +25,7 @@ class Output:
 
     def text(self, limit: int) -> str:
         """All of the output if it fits in `limit` bytes, else its start and its end. Secrets are masked."""
-        start, end = self._start.decode(errors="replace"), self._end.decode(errors="replace")
+        start, end = (mask_encoded(part.decode(errors="replace"), self._secrets) for part in (self._start, self._end))
         if self._total <= self._kept:
             start = end = mask(start, self._secrets)
             if size(start) <= limit:

@@ -11,10 +11,15 @@ from teams_tui.workspace.threads import in_thread
 from teams_tui.workspace.trees import Tree
 
 _PR_SET_CHILD_SUBREAPER = 36
-_WAIT_THEN_RUN = 'read -r _; exec "$@"'
-_END_SESSION = (
-    "import sys; sys.path[:] = sys.argv[2:]; from teams_tui.workspace.trees import Tree; Tree(sys.argv[1]).end()"
+_WAIT_THEN_RUN = 'read -r _; true >"$0"; exec "$@"'
+_CLEAR_UP = (
+    "import sys; sys.path[:] = sys.argv[4:]; import teams_tui.workspace.processes as p; p.clear_up(*sys.argv[1:4])"
 )
+
+DIED = "died"
+"""A file in a session's folder, touched at the moment when its process is killed."""
+PUT_BACK = "put-back"
+"""A file there that says what had to be put back after that."""
 
 
 def tree_environment(mark: str) -> dict[str, str]:
@@ -38,6 +43,15 @@ def adopt_orphans(mark: str | None = None) -> None:
         Tree(mark).stamp(os.getpid())
 
 
+def clear_up(session_mark: str, session: str, guards: str) -> None:
+    """What the warden does once the session's process has died."""
+    Tree(session_mark).end()
+    from teams_tui.workspace.sandbox.guard import finish_abandoned
+
+    if notes := finish_abandoned(Path(guards)):
+        Path(session, PUT_BACK).write_text(" ".join(notes))
+
+
 class Warden:
     """Ends every tree of a session when the block is left, or when this process dies inside it.
 
@@ -45,8 +59,10 @@ class Warden:
     terminal reaches it. It becomes Python only when there is work to do.
     """
 
-    def __init__(self, session_mark: str) -> None:
+    def __init__(self, session_mark: str, session: Path, guards: Path) -> None:
         self._mark = session_mark
+        self._session = session
+        self._guards = guards
         self._shell: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -54,19 +70,9 @@ class Warden:
         if self._shell is not None:
             return
         libraries = [entry for entry in sys.path if Path(entry).is_absolute() and Path(entry) != Path.cwd()]
+        clearing_up = [sys.executable, "-I", "-c", _CLEAR_UP, self._mark, str(self._session), str(self._guards)]
         self._shell = subprocess.Popen(
-            [
-                "/bin/sh",
-                "-c",
-                _WAIT_THEN_RUN,
-                "warden",
-                sys.executable,
-                "-I",
-                "-c",
-                _END_SESSION,
-                self._mark,
-                *libraries,
-            ],
+            ["/bin/sh", "-c", _WAIT_THEN_RUN, str(self._session / DIED), *clearing_up, *libraries],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

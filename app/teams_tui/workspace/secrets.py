@@ -1,13 +1,16 @@
 """Which values are secret, and how they are kept out of text."""
 
+import binascii
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from io import StringIO
 from pathlib import Path
+from urllib.parse import quote
 
 from teams_tui.schema.limits import MB
-from teams_tui.workspace.listing import ignored_files
+from teams_tui.workspace.folders import made_for
 
 MASK = "[secret masked]"
 
@@ -26,19 +29,72 @@ _ORDINARY = re.compile(
     r"|change[-_]?(me|it)|example|default|enabled|disabled|required|development|production|localhost|testing|ollama",
     re.IGNORECASE,
 )
+_DOTENV = re.compile(r"\.env([._-].*|rc)?|.*\.env|\.dev\.vars(\..*)?|\.flaskenv|\.?secrets", re.IGNORECASE)
+_OTHER_SECRET_FILE = re.compile(
+    r"\.(npmrc|pypirc|netrc|git-credentials|yarnrc\.yml)|(.*[._-])?(secrets?|credentials?)([._-].*)?\.(json|ya?ml|toml|ini)"
+    r"|.*\.(tfvars|pem|key)|service.?account.*\.json|local\.settings\.json|auth\.json|id_(rsa|dsa|ecdsa|ed25519)",
+    re.IGNORECASE,
+)
+_SAMPLE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults?)($|[._-])", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[][^\s,]*))""")
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
+_ENCODED = re.compile(r"(?:[A-Za-z0-9+/]{60,76}\r?\n)*[A-Za-z0-9+/]{2,}")
+_MAY_BE_SECRET = re.compile(r"^\.|^id_|env$|key$|pem$|tfvars$|secret|credential|\.json$", re.IGNORECASE)
+_HEADER_TOKEN = re.compile(r"authorization: *\w+ +([\w+/=.-]{8,})", re.IGNORECASE)
+_URL_TOKEN = re.compile(r"https?://([\w-]{20,})@")
+_FOLDERS_SEARCHED = 5_000
 
 
-def project_secrets(project: str | Path) -> set[str]:
-    """The secret values in the project's git-ignored `.env*` files. Blocks."""
-    from dotenv.parser import parse_stream
+def is_secret_file(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return bool(_DOTENV.fullmatch(name) or _OTHER_SECRET_FILE.fullmatch(name)) and not _SAMPLE.search(name)
 
+
+def project_secrets(project: Path, is_tracked: Callable[[str], bool]) -> set[str]:
+    """The secret values in a project's files of secrets. Of tracked files only the `.env` kind count. Blocks."""
     secrets: set[str] = set()
-    for file in ignored_files(Path(project)):
-        with suppress(OSError):
-            if file.name.startswith(".env") and file.is_file() and file.stat().st_size <= MB:
-                for binding in parse_stream(StringIO(file.read_text("utf-8-sig", errors="replace"))):
-                    secrets.update(secrets_in(binding.key or "", binding.value or ""))
+    # Nearest first, so that a great tree of data hides none of the usual places.
+    folders = [str(project)]
+    for folder in folders:
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    if len(folders) < _FOLDERS_SEARCHED and not made_for(entry.path, ignored=False):
+                        folders.append(entry.path)
+                elif _MAY_BE_SECRET.search(entry.name) and is_secret_file(entry.name):
+                    counts = _DOTENV.fullmatch(entry.name) or not is_tracked(entry.path)
+                    secrets.update(file_secrets(Path(entry.path)) if counts else ())
     return secrets
+
+
+def secrets_at(path: Path) -> set[str]:
+    """Those of a file or folder outside the project."""
+    if path.is_dir():
+        return project_secrets(path, lambda _: False)
+    return file_secrets(path) if is_secret_file(path.name) else set()
+
+
+def file_secrets(file: Path) -> set[str]:
+    with suppress(OSError):
+        if file.is_file() and file.stat().st_size <= MB:
+            return secrets_of(file.name, file.read_bytes())
+    return set()
+
+
+def secrets_of(name: str, content: bytes) -> set[str]:
+    """The secret values in a `.env` file, or in any other that gives values to names."""
+    text = content.decode("utf-8-sig", errors="replace")
+    if _DOTENV.fullmatch(name):
+        from dotenv.parser import parse_stream
+
+        bindings = parse_stream(StringIO(text))
+        return {secret for each in bindings for secret in secrets_in(each.key or "", each.value or "")}
+    named = ((key, "".join(forms)) for key, *forms in _ASSIGNMENT.findall(text) if _SECRET_NAME.search(key))
+    keys = {
+        line for body in _PRIVATE_KEY.findall(text) for line in re.findall(r"[\w+/]{32,}", body.replace("\\n", " "))
+    }
+    tokens = {*_HEADER_TOKEN.findall(text), *_URL_TOKEN.findall(text)}
+    return keys | tokens | url_passwords(text) | {secret for key, value in named for secret in secrets_in(key, value)}
 
 
 def secrets_in(name: str, value: str) -> set[str]:
@@ -68,6 +124,25 @@ def mask(text: str, secrets: Iterable[str], start: int = 0, end: int | None = No
             pieces += [text[start:first], MASK]
             start = last
     return "".join([*pieces, text[start:end]])
+
+
+def mask_encoded(text: str, secrets: Collection[str]) -> str:
+    """`text` without the secrets that it holds in Base64, in hexadecimal or escaped for a URL."""
+    if not any(secrets):
+        return text
+    wanted = re.compile(b"|".join(re.escape(secret.encode(errors="replace")) for secret in secrets if secret))
+
+    def masked(match: re.Match[str]) -> str:
+        run = "".join(match[0].split())
+        if len(run) < _SHORTEST + 2:
+            return match[0]
+        readings = [binascii.a2b_base64(f"{run[skip:]}AAA"[: (len(run) - skip + 3) // 4 * 4]) for skip in range(4)]
+        with suppress(ValueError):
+            readings.append(bytes.fromhex(run))
+        return MASK if any(map(wanted.search, readings)) else match[0]
+
+    escaped = {quote(secret, safe="", errors="replace") for secret in secrets}
+    return mask(_ENCODED.sub(masked, text), escaped.difference(secrets))
 
 
 def secret_spans(text: str, secrets: Iterable[str]) -> Iterator[tuple[int, int]]:

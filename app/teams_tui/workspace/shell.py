@@ -1,7 +1,6 @@
 """Starting one shell in its sandbox, and clearing up after it. Everything here blocks."""
 
 import os
-import shutil
 import subprocess
 import threading
 import uuid
@@ -10,10 +9,11 @@ from pathlib import Path
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.confinement import Backend, Confinement
+from teams_tui.workspace.caches import seed_caches
 from teams_tui.workspace.environment import command_environment
-from teams_tui.workspace.sandbox import bubblewrap, landlock, seatbelt
-from teams_tui.workspace.sandbox.policy import policy_for, real
-from teams_tui.workspace.sandbox.restore import Restorer, exposed_files
+from teams_tui.workspace.programs import system_program
+from teams_tui.workspace.sandbox import bubblewrap, landlock, overlays, seatbelt
+from teams_tui.workspace.sandbox.policy import home_of, policy_for, real
 from teams_tui.workspace.trees import Tree
 
 CHUNK_BYTES = 65536
@@ -34,16 +34,18 @@ class Shell:
         _check(command, cwd)
         for folder in (confinement.temp, confinement.cache):
             Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        if backend != "bubblewrap":
+            overlays.flatten_all(confinement.overlays)
+        if backend != "none":
+            seed_caches(command, confinement)
         self._tree = Tree(confinement.tree, uuid.uuid4().hex)
         environment = command_environment(confinement, sandboxed=backend != "none") | self._tree.environment
         policy = policy_for(confinement)
-        arguments = [shutil.which("bash", path=os.defpath) or "bash", "-c", "--", command]
+        arguments = [system_program("bash") or "/bin/sh", "-c", "--", command]
         if backend == "bubblewrap":
-            arguments[:0] = bubblewrap.prefix(policy, cwd, environment)
+            arguments[:0] = bubblewrap.prefix(policy, cwd, home_of(confinement), overlays.mounts(confinement.overlays))
         elif backend == "seatbelt":
             arguments[:0] = seatbelt.prefix(policy)
-        exposed = exposed_files(policy, confinement) if backend != "none" else []
-        self._restorer = Restorer(exposed, confinement) if exposed else None
 
         def start() -> subprocess.Popen[bytes]:
             return subprocess.Popen(
@@ -63,6 +65,7 @@ class Shell:
         self.output = self._pipe.fileno()
         os.set_blocking(self.output, False)
         self._tree.stamp(self._process.pid)
+        self._tree.note_group(self._process.pid)
         with suppress(BrokenPipeError), self._process.stdin as release:
             release.write(b"\n")
 
@@ -74,8 +77,8 @@ class Shell:
     def end(self) -> None:
         self._tree.end([self._process.pid] if self._process.returncode is None else [])
 
-    def close(self) -> str | None:
-        """Clear up once the shell has exited. Returns a note if protected files had to be put back."""
+    def close(self) -> None:
+        """Clear up once the shell has exited."""
         self._process.wait()
         if self._pipe.read(CHUNK_BYTES) == b"":
             self._pipe.close()
@@ -84,7 +87,7 @@ class Shell:
             threading.Thread(target=self._discard_output, daemon=True).start()
         _finished_groups.add(self._process.pid)
         _reap_orphans()
-        return self._restorer.finish() if self._restorer else None
+        self._tree.forget_if_empty(self._process.pid)
 
     def _discard_output(self) -> None:
         with self._pipe:

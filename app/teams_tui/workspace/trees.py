@@ -3,6 +3,9 @@
 A mark travels in two ways. The environment works for any program on any system, but `env -i` and daemons that
 rewrite their title lose it. So on Linux it is also stamped into the limit on file locks, which the kernel does
 not enforce and which every descendant inherits, whatever becomes of its environment, session or parent.
+
+macOS has no such limit, and hides the environment of its own programs. So each command's process group is noted as
+well, in the folder of /tmp that has the session's mark for its name.
 """
 
 import hashlib
@@ -17,6 +20,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import psutil
 
@@ -46,6 +50,35 @@ class Tree:
             with suppress(OSError):
                 resource.prlimit(pid, _RLIMIT_LOCKS, self._limits)
 
+    def note_group(self, leader: int) -> None:
+        with suppress(OSError, psutil.Error):  # The session may have its temporary folder elsewhere.
+            self._groups.mkdir(exist_ok=True)
+            (self._groups / str(leader)).write_text(
+                f"{psutil.Process(leader).create_time()} {self.command} {self.mark}"
+            )
+
+    def forget_if_empty(self, group: int) -> None:
+        """Its number may go to another program's group."""
+        try:
+            os.killpg(group, 0)
+        except OSError:
+            (self._groups / str(group)).unlink(missing_ok=True)
+
+    def has_leftovers(self) -> bool:
+        """Whether something that a command started still runs. The agent's own process does not count."""
+        groups = self._noted_groups()
+        for process in self._find(()):
+            with suppress(OSError, psutil.Error):
+                if sys.platform == "linux" and self._is_stamp(
+                    *(limits := resource.prlimit(process.pid, _RLIMIT_LOCKS))
+                ):
+                    is_commands = limits[0] != self._limits[0]
+                else:
+                    is_commands = os.getpgid(process.pid) in groups or _COMMAND in process.environ()
+                if is_commands and process.name() != "bwrap":
+                    return True
+        return False
+
     def end(self, pids: Iterable[int] = ()) -> None:
         """SIGTERM, then SIGKILL after the grace period. Returns when all are gone."""
         began = time.monotonic()
@@ -60,6 +93,20 @@ class Tree:
                 _send(living, signal.SIGKILL)
             living = self._find(process.pid for process in _outlasting(living, _RESCAN_SECONDS))
 
+    @property
+    def _groups(self) -> Path:
+        return Path("/tmp", self.mark.partition("/")[0], "groups")
+
+    def _noted_groups(self) -> set[int]:
+        found = set()
+        for note in self._groups.glob("*"):
+            with suppress(OSError, ValueError):
+                born, command, mark = note.read_text().split(" ", 2)
+                is_ours = command == self.command if self.command else self.mark in (mark, mark.partition("/")[0])
+                if is_ours and not _is_reused(int(note.name), float(born)):
+                    found.add(int(note.name))
+        return found
+
     @cached_property
     def _limits(self) -> tuple[int, int]:
         """The soft limit names the command; the hard one, always larger, the session and the agent."""
@@ -68,7 +115,9 @@ class Tree:
 
     def _find(self, known: Iterable[int]) -> set[psutil.Process]:
         everyone = psutil.pids()
-        queue = list({*known, *filter(self._holds, everyone)} - {os.getpid()})
+        groups = self._noted_groups()
+        members = [pid for pid in everyone if _group_of(pid) in groups] if groups else []
+        queue = list({*known, *members, *filter(self._holds, everyone)} - {os.getpid()})
         children = _children(everyone) if queue else {}
         found = set()
         for pid in queue:
@@ -102,6 +151,20 @@ class Tree:
 
 def _digest(text: str, bits: int) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()) >> (256 - bits)
+
+
+def _group_of(pid: int) -> int | None:
+    try:
+        return os.getpgid(pid)
+    except OSError:
+        return None
+
+
+def _is_reused(pid: int, born: float) -> bool:
+    try:
+        return abs(psutil.Process(pid).create_time() - born) > 1
+    except psutil.Error:
+        return False
 
 
 def _children(pids: Iterable[int]) -> dict[int, list[int]]:

@@ -7,7 +7,7 @@ from tests.support.confinement import SANDBOXES, confine, git, put, sh
 SERVER_TEST = """
 import http.server, multiprocessing, os, pty, threading, urllib.request
 
-def test_server(tmp_path):
+def test_a_server(tmp_path):
     server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -46,6 +46,9 @@ async def test_everyday_commands_work_under_the_defaults(tmp_path, backend, writ
     if program == "uv" and not write:
         assert (await sh("uv sync --offline", confinement, outside=True)).exit_code == 0
     command, expected = WORK[program]
+    if (program, backend) == ("pytest", "landlock"):
+        assert "not even their own on loopback" in (await sh(command, confinement)).refusal.words
+        command, expected = f"{command} -k 'not test_a_server'", "1 passed"
     result = await sh(command, confinement)
     assert result.exit_code == 0 and expected in result.output, result.output
     assert git(confinement.project, "status", "--short") == ""

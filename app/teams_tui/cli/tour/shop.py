@@ -5,7 +5,9 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from teams_tui.config.home import project_root
 from teams_tui.schema.base import UserError
+from teams_tui.workspace.git.command import git_for
 
 TESTS = f"{Path(sys.executable).name} -m unittest"
 SPLIT_TESTS, SHIPPING_TESTS = f"{TESTS} tests.test_split", f"{TESTS} tests.test_shipping"
@@ -81,8 +83,13 @@ def build(root: Path, environ: Mapping[str, str]) -> None:
     identity = ["-c", "user.name=teams-tui", "-c", "user.email=demo@example.invalid"]
     for words in (["init", "-b", "main"], ["add", "."], [*identity, "commit", "-m", "Open the shop"]):
         try:
-            subprocess.run(["git", *words], cwd=root, env=environ, capture_output=True, text=True, check=True)
-        except FileNotFoundError:
-            raise UserError("The demo needs git, which is not on the PATH.") from None
+            subprocess.run(
+                [git_for(project_root(Path.cwd())).program, *words],
+                cwd=root,
+                env=environ,
+                capture_output=True,
+                text=True,
+                check=True,
+            )
         except subprocess.CalledProcessError as error:
             raise UserError(f"git could not make the demo's repository: {error.stderr.strip()}") from None

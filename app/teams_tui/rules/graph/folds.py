@@ -36,6 +36,7 @@ def _(event: ev.RunStarted, state: State) -> None:
         cwd=resolved.cwd,
         worktree=plan.worktree,
         setup=plan.setup,
+        copy_ignored=resolved.copy_ignored,
         resolved=resolved,
         open=len(plan.tasks),
     )

@@ -36,6 +36,7 @@ def _found(event: ev.TeamStarted, state: State) -> Team:
         id=event.team,
         title=plan.objective,
         cwd=resolved.cwd,
+        copy_ignored=resolved.copy_ignored,
         worktree=plan.worktree,
         setup=plan.setup,
         resolved=resolved,

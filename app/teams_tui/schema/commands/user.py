@@ -87,6 +87,8 @@ class ReadDiff(UserCommand):
 
 class Apply(UserCommand):
     target: str
+    keep_mine: bool = False
+    """Leave out the changes that the user's ignored files are in the way of."""
 
 
 class StartMerge(UserCommand):
@@ -97,3 +99,17 @@ class StartMerge(UserCommand):
 
 class Undo(UserCommand):
     target: str
+    force: bool = False
+    """Also restore the files that may hold somebody else's edits."""
+
+
+class Redo(UserCommand):
+    """Take back the last undo."""
+
+    force: bool = False
+
+
+class TrustProject(UserCommand):
+    """Approve the project's defaults, as they are in the message of the Untrusted error."""
+
+    message: str

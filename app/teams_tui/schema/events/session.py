@@ -17,6 +17,14 @@ class SessionOpened(Event):
     cwd: str
     salt: str
     """Random, for hashes that must not reveal short texts."""
+    format: int = 2
+    """The stored format in which it began."""
+
+
+class ProjectMoved(Event):
+    """The project's folder has been renamed."""
+
+    project: str
 
 
 class Launched(Event):
@@ -27,6 +35,7 @@ class Launched(Event):
     branch: str | None = None
     max_agents: int = 8
     allowed: tuple[str, ...] = ()
+    """Command prefixes approved for this launch."""
 
 
 class Stopped(Event):

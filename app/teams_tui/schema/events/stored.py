@@ -48,7 +48,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "Unwatched": leader.Unwatched,
     "AwaitBegan": leader.AwaitBegan,
     "AwaitEnded": leader.AwaitEnded,
-    "SessionOpened": session.SessionOpened,
+    "SessionOpened/2": session.SessionOpened,
+    "ProjectMoved": session.ProjectMoved,
     "Launched": session.Launched,
     "Stopped": session.Stopped,
     "BudgetSet": session.BudgetSet,
@@ -90,10 +91,14 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "WorktreeSetUp": work.WorktreeSetUp,
     "WorkSaved": work.WorkSaved,
     "WorktreeLeft": work.WorktreeLeft,
-    "WriteBegan": work.WriteBegan,
-    "WriteEnded": work.WriteEnded,
-    "WorkApplied": work.WorkApplied,
-    "WorkUndone": work.WorkUndone,
+    "WorkSetAside": work.WorkSetAside,
+    "DependenciesChanged": work.DependenciesChanged,
+    "RefsLost": work.RefsLost,
+    "WorkRedone": work.WorkRedone,
+    "WriteBegan/2": work.WriteBegan,
+    "WriteEnded/2": work.WriteEnded,
+    "WorkApplied/2": work.WorkApplied,
+    "WorkUndone/2": work.WorkUndone,
 }
 STORED_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
 

@@ -12,6 +12,23 @@ class Change(Model):
     """It lies outside the paths that the agent was given."""
 
 
+class MovedRef(Model):
+    """One of the user's branches, tags or stashes. None says that there was, or is, no such ref."""
+
+    name: str
+    before: str | None
+    after: str | None
+
+
+class Snapshots(Model):
+    """Format 1 had no store. It kept the user's files as commits in their own repository."""
+
+    before: str
+    after: str | None = None
+    only: str | None = None
+    uncertain: bool = False
+
+
 class WorkBased(Event):
     """`commit` holds the files as they were before the owner's agents began."""
 
@@ -20,6 +37,8 @@ class WorkBased(Event):
     conflicts: tuple[str, ...] = ()
     details: tuple[str, ...] = ()
     """Git's account of the conflicts, which is the only sign of those in binary or deleted files."""
+    head: str | None = None
+    """For a run or team, the commit that the user had checked out."""
 
 
 class WorktreeReady(Event):
@@ -38,6 +57,21 @@ class WorkSaved(Event):
     changes: tuple[Change, ...]
 
 
+class WorkSetAside(Event):
+    """Files that git ignores, and that would have gone with a worktree, are in `folder`."""
+
+    owner: str
+    folder: str
+    files: tuple[str, ...]
+
+
+class DependenciesChanged(Event):
+    """The owner has changed these dependency folders of its worktree, and added these packages to each."""
+
+    owner: str
+    packages: dict[str, tuple[str, ...]]
+
+
 class WorktreeLeft(Event):
     """Nobody works in the worktree any more. With an `error`, saving failed and it is still on disk."""
 
@@ -46,40 +80,55 @@ class WorktreeLeft(Event):
 
 
 class WriteBegan(Event):
-    """An agent is about to change the user's own files, which `commit` holds. `only` names the file, if known."""
+    """An agent may change the user's own files from now on. The store keeps what it does under the id `write`."""
 
     owner: str
     agent: str
-    commit: str
-    only: str | None = None
+    write: str
+    snapshots: Snapshots | None = None
 
 
 class WriteEnded(Event):
-    """Of all that differs between the two commits, `changes` are the agent's."""
-
     owner: str
     agent: str
-    before: str
-    after: str
+    write: str
     changes: tuple[Change, ...]
-    uncertain: bool = False
-    """The session was killed in between, so any of them may be the user's own since."""
+    is_empty: bool = False
+    """Not even a folder or a mode changed."""
+    snapshots: Snapshots | None = None
 
 
-class WorkApplied(Event):
-    """The user's files went from commit `before` to commit `after`, by taking in the work in `source`."""
+class RefsLost(Event):
+    """While an agent's command ran, refs were deleted or moved away from commits that they held."""
 
     owner: str
+    refs: tuple[MovedRef, ...]
+
+
+class Replacement(Event):
+    """We have changed the user's files. The store keeps how under the id `write`."""
+
+    owner: str
+    write: str
+
+
+class WorkApplied(Replacement):
     source: str
-    before: str
-    after: str
+    """The commit whose work was taken in."""
     files: tuple[str, ...]
+    snapshots: Snapshots | None = None
 
 
-class WorkUndone(Event):
-    owner: str
-    ref: str
+class WorkUndone(Replacement):
     restored: tuple[str, ...]
     skipped: tuple[str, ...]
-    after: str = ""
-    """The commit whose changes were taken out."""
+    applies: tuple[str, ...] = ()
+    """The writes of the applies that are now wholly taken out."""
+    refs: tuple[MovedRef, ...] = ()
+
+
+class WorkRedone(Replacement):
+    undo: str
+    """The write of the undo that it takes back."""
+    restored: tuple[str, ...]
+    skipped: tuple[str, ...]

@@ -10,7 +10,8 @@ from teams_tui.rules.graph.state import Task, ancestors
 from teams_tui.rules.state import Group, State
 from teams_tui.rules.work import is_applied
 from teams_tui.schema.base import UserError
-from teams_tui.schema.commands.user import Apply, ReadDiff, Retry, StartMerge, Undo
+from teams_tui.schema.commands.user import Apply, ReadDiff, Redo, Retry, StartMerge, Undo
+from teams_tui.schema.errors import Conflicting, InTheWay, Skipped
 from teams_tui.schema.limits import listed
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import document
@@ -111,7 +112,8 @@ class Diff(Over):
     def _hints(self) -> list[str]:
         of_task = ["send-back"] * isinstance(self._target, Task) + ["scope"] * isinstance(self._opened_for, Task)
         can_apply = self._isolated and bool(self._files.items or self._upstream)
-        of_files = ["undo", *of_task, "next-file", "search"] if self._files.items else of_task
+        undoing = ["undo", "redo"] if self.host.state.undos else ["undo"]
+        of_files = [*undoing, *of_task, "next-file", "search"] if self._files.items else of_task
         return [*["apply"] * can_apply, *of_files, "close"]
 
     @property
@@ -167,19 +169,26 @@ class Diff(Over):
     def action_undo(self) -> None:
         self.host.start(self._change(Undo(target=address(self._target)), "undoing…", "Undone."))
 
-    async def _change(self, command: Apply | Undo, doing: str, done: str) -> None:
+    def action_redo(self) -> None:
+        self.host.start(self._change(Redo(), "redoing…", "Redone."))
+
+    async def _change(self, command: Apply | Undo | Redo, doing: str, done: str) -> None:
         if self._busy:
             return
         host, self._busy = self.host, doing
         host.paint()
         try:
             host.toast(await host.send(command) or done)
-        except UserError as error:
-            if not str(error).startswith("Conflict"):
-                raise
+        except Conflicting as error:
             if await host.confirm("Have an agent merge the changes?", str(error), "start a merge task"):
-                host.select_group(await host.send(StartMerge(target=command.target)))
+                host.select_group(await host.send(StartMerge(target=address(self._target))))
                 self.leave()
+        except InTheWay as error:
+            if await host.confirm("Apply the rest, and keep your files?", str(error), "apply the rest"):
+                host.toast(await host.send(command.model_copy(update={"keep_mine": True})))
+        except Skipped as error:
+            if await host.confirm("Restore the skipped files too?", str(error), "restore them"):
+                host.toast(await host.send(command.model_copy(update={"force": True})))
         finally:
             self._busy = ""
             host.paint()

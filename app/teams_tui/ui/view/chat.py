@@ -160,8 +160,10 @@ class Chat:
             case work.WorkApplied():
                 return aside([Span(f"Applied {brief(event.owner)}: {count(len(event.files), 'file')}")])
             case work.WorkUndone():
-                kept = f", kept {count(len(event.skipped), 'file')} that you changed" if event.skipped else ""
+                kept = f", kept {count(len(event.skipped), 'file')} that may hold other edits" if event.skipped else ""
                 return aside([Span(f"Undid {brief(event.owner)}: {count(len(event.restored), 'file')}{kept}")])
+            case work.WorkRedone():
+                return aside([Span(f"Redid {brief(event.owner)}: {count(len(event.restored), 'file')}")])
             case work.WorktreeLeft(error=str(error)):
                 path = self._state.work[event.owner].path
                 text = f"Saving {brief(event.owner)} failed, so its work stays in {brief(path or '')}: {brief(error)}"

@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.limits import MB
-from teams_tui.worker.tools.disk import open_file, replace_file
 from teams_tui.worker.tools.pages import excerpt, page
 from teams_tui.worker.tools.text import edited, rewritten
+from teams_tui.workspace.disk import open_file, replace_file
 from teams_tui.workspace.secrets import margin
 
 EDITABLE_BYTES = 10 * MB
@@ -23,7 +23,7 @@ class Files:
     """One agent's view of files. It remembers what it last saw in each, so as not to overwrite another's change."""
 
     def __init__(self, secrets: Collection[str]) -> None:
-        self._secrets = secrets
+        self.secrets = secrets
         self._seen: dict[Path, bytes] = {}
 
     def read(self, path: Path, offset: int | None, limit: int | None) -> str:
@@ -45,11 +45,11 @@ class Files:
         return "\n".join([*lines, *([f"[More follows. Read on with offset={first + len(lines)}.]"] if more else [])])
 
     def write(self, path: Path, content: str) -> None:
-        self._save(path, rewritten(self._current(path) if path.exists() else b"", content, self._secrets))
+        self._save(path, rewritten(self._current(path) if path.exists() else b"", content, self.secrets))
 
     def edit(self, path: Path, old: str, new: str) -> int:
         """Returns the line at which the passage starts."""
-        data, line = edited(self._current(path), old, new, self._secrets)
+        data, line = edited(self._current(path), old, new, self.secrets)
         self._save(path, data)
         return line
 
@@ -68,11 +68,11 @@ class Files:
 
     def _lines(self, file: BinaryIO) -> Iterator[bytes]:
         """Each line, or as much of a very long one as could be shown."""
-        longest = 4 * (_LINE_WIDTH + 1) + margin(self._secrets)
+        longest = 4 * (_LINE_WIDTH + 1) + margin(self.secrets)
         while line := file.readline(longest):
             yield line
             while line and not line.endswith(b"\n"):
                 line = file.readline(MB)
 
     def _shown(self, line: bytes) -> str:
-        return excerpt(line.decode(errors="replace").rstrip("\r\n"), self._secrets, _LINE_WIDTH)
+        return excerpt(line.decode(errors="replace").rstrip("\r\n"), self.secrets, _LINE_WIDTH)

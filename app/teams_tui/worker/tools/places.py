@@ -4,6 +4,7 @@ from pathlib import Path
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.confinement import Confinement
+from teams_tui.workspace.sandbox.overlays import flatten
 from teams_tui.workspace.sandbox.policy import PROTECTED_NAMES, home_of, policy_for, real, user_skill_folders
 
 _KERNEL = (Path("/proc"), Path("/sys"))
@@ -12,17 +13,21 @@ _KERNEL = (Path("/proc"), Path("/sys"))
 class Places:
     def __init__(self, confinement: Confinement) -> None:
         self._confinement = confinement
+        self.project = real(confinement.project)
         self._policy = policy_for(confinement)
         self._cwd = real(confinement.cwd)
         self._root = real(confinement.root)
         self._home = home_of(confinement)
         # Resolved once: a link that the agent makes later must not widen them.
         self._paths = [real(self._cwd / path) for path in confinement.paths]
-        self._skills = [
+        skills = [
             skill for folder in user_skill_folders(self._home) for skill in (folder, *map(real, folder.glob("*/")))
         ]
+        own = (confinement.project, confinement.root, confinement.temp, confinement.cache, *confinement.readable)
+        self._open = [self._cwd, *map(real, own), *skills]
 
     def resolve(self, name: str | None) -> Path:
+        """Blocks, when an overlay must become the real folder that file tools need."""
         name = name or "."
         if "\0" in name:
             raise UserError("A path cannot hold a NUL character.")
@@ -30,6 +35,10 @@ class Places:
             if f"{name}/".startswith(short):
                 return real(f"{folder}/{name[len(short) :]}")
         path = real(self._cwd / name)
+        for overlay in self._confinement.overlays:
+            if path.is_relative_to(overlay.target):
+                flatten(overlay)
+                path = real(path)
         # Under bubblewrap, what commands see as /tmp is the private folder.
         if self._confinement.sandbox == "bubblewrap" and path.is_relative_to("/tmp") and not self.is_open(path):
             private = self._policy.temp / path.relative_to("/tmp")
@@ -50,7 +59,7 @@ class Places:
 
     def is_open(self, path: Path) -> bool:
         """Whether `path` may be read without asking."""
-        return _within(path, self._cwd, *self._policy.having("read", "write"), *self._skills)
+        return _within(path, *self._open)
 
     def check_write(self, path: Path) -> None:
         shown = self.show(path)
@@ -62,8 +71,10 @@ class Places:
             raise UserError(f"{shown} is outside your workspace, {self._root}. Scratch files go in $TMPDIR.")
         # Case is folded because macOS takes .GIT for .git.
         named = any(part.casefold() in PROTECTED_NAMES for part in path.relative_to(self._root).parts)
-        if named or _within(path, *map(real, self._policy.protected)):
+        if named or _within(path, *(real(self._root / name) for name in PROTECTED_NAMES)):
             raise UserError(f"{shown} is in .git or .teams, which agents may not change.")
+        if _within(path, *self._policy.protected):
+            raise UserError(f"{shown} is run outside the sandbox, so agents may not change it. Report what it needs.")
         if not _within(path, *self._paths):
             allowed = ", ".join(self._confinement.paths)
             raise UserError(f"{shown} is outside the paths you may change ({allowed}). Report what it needs instead.")

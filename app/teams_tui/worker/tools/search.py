@@ -12,15 +12,19 @@ from wcmatch import glob
 from teams_tui.schema.base import UserError
 from teams_tui.schema.limits import MB
 from teams_tui.schema.tools.coding import Find, Grep, Ls
-from teams_tui.worker.tools.disk import open_each, open_file
 from teams_tui.worker.tools.pages import excerpt, page
 from teams_tui.worker.tools.places import Places
-from teams_tui.workspace.listing import visible_files
+from teams_tui.workspace.disk import open_each, open_file
+from teams_tui.workspace.git.command import git_for
+from teams_tui.workspace.git.listing import visible_files
+from teams_tui.workspace.git.searching import may_match
 from teams_tui.workspace.secrets import mask
 
 SEARCH_SECONDS = 20.0
 _FILE_BYTES = 20 * MB
 _LINE_WIDTH = 400
+# Fewer files are read sooner than git is asked which to read.
+_WORTH_SIFTING = 300
 _GLOB = glob.GLOBSTAR | glob.BRACE | glob.MATCHBASE | glob.DOTGLOB | glob.NEGATE | glob.NEGATEALL
 
 
@@ -42,7 +46,9 @@ class Search:
     def find(self, folder: Path, call: Find) -> str:
         if not folder.is_dir():
             raise NotADirectoryError if folder.exists() else FileNotFoundError
-        found = (self._places.show(folder / name) for name in self._names(folder, call.pattern))
+        names = self._matching(folder, self._visible(folder), call.pattern)
+        # Git also lists the tracked files that have been deleted.
+        found = (self._places.show(folder / name) for name in names if os.path.lexists(f"{folder}/{name}"))
         return self._listing(found, call.limit, "[No file matches.]")
 
     def grep(self, path: Path, call: Grep) -> str:
@@ -62,24 +68,28 @@ class Search:
             shown.append("[There is more. Narrow the pattern or the path, or raise limit.]")
         return "\n".join(shown) or empty
 
-    def _names(self, folder: Path, pattern: str | None) -> Iterator[str]:
+    def _matching(self, folder: Path, names: list[str], pattern: str | None) -> Iterator[str]:
         pattern = (pattern or "*").removeprefix(f"{folder}/").removeprefix("./")
         # Translated, and not matched by wcmatch itself, so that a pathological glob meets the time limit too.
         wanted, unwanted = ([regex.compile(each) for each in side] for side in glob.translate(pattern, flags=_GLOB))
         hidden = self._places.hidden_under(folder)
         # Models write a glob from the folder searched or from the working directory.
         base = self._places.show(folder)
-        for name in visible_files(folder):
+        for name in sorted(set(_holding_its_text(names, pattern))):
             forms = (name, f"{base}/{name}") if "/" in pattern else (name,)
             if not f"{name}/".startswith(hidden) and self._any(wanted, forms) and not self._any(unwanted, forms):
                 yield name
+
+    def _visible(self, folder: Path) -> list[str]:
+        tracked, untracked = visible_files(git_for(self._places.project).at(folder), self._time_left())
+        return tracked + untracked
 
     def _any(self, patterns: list[regex.Pattern[str]], names: tuple[str, ...]) -> bool:
         return any(each.fullmatch(name, timeout=self._time_left()) for each in patterns for name in names)
 
     def _matches(self, path: Path, pattern: regex.Pattern[str], call: Grep) -> Iterator[str]:
         left = call.limit
-        for file, text in self._texts(path, call.glob):
+        for file, text in self._texts(path, call):
             hits = self._hits(text, pattern, left + 1)
             self._more = len(hits) > left
             if self._more:
@@ -90,10 +100,21 @@ class Search:
                 return
             left -= len(hits)
 
-    def _texts(self, path: Path, pattern: str | None) -> Iterator[tuple[str, str]]:
+    def _texts(self, path: Path, call: Grep) -> Iterator[tuple[str, str]]:
         """Each file's absolute path and its text."""
         if path.is_dir():
-            for name, file in open_each(path, self._names(path, pattern)):
+            names = _holding_its_text(self._visible(path), call.glob or "*")
+            if len(names) > _WORTH_SIFTING:
+                git = git_for(self._places.project).at(path)
+                names = may_match(
+                    git,
+                    names,
+                    call.pattern,
+                    literal=call.literal,
+                    ignore_case=call.ignore_case,
+                    timeout=self._time_left(),
+                )
+            for name, file in open_each(path, self._matching(path, names, call.glob)):
                 yield f"{path}/{name}", self._text(file, name)
         else:
             with open_file(path) as file:
@@ -141,3 +162,12 @@ class Search:
         if (left := self._deadline - time.monotonic()) <= 0:
             raise TimeoutError
         return left
+
+
+def _holding_its_text(names: list[str], pattern: str) -> list[str]:
+    """A quick first cut: the names that hold the longest plain piece of a glob's last part."""
+    if pattern.startswith("!") or "\\" in pattern or "[" in pattern:
+        return names
+    plain = regex.sub(r"\{.*\}", "*", pattern).rpartition("/")[2]
+    piece = max(regex.split(r"[*?]", plain), key=len)
+    return [name for name in names if piece in name] if piece else names

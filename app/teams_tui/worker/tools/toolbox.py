@@ -1,6 +1,5 @@
 """Runs one agent's calls to the coding tools."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -20,12 +19,11 @@ from teams_tui.worker.tools.pages import PAGE_BYTES
 from teams_tui.worker.tools.places import Places
 from teams_tui.worker.tools.search import Search
 from teams_tui.workspace.launcher import run_command
-from teams_tui.workspace.secrets import mask
+from teams_tui.workspace.sandbox.refusals import Refusal, opening, why_outside
+from teams_tui.workspace.secrets import mask, secrets_at
+from teams_tui.workspace.threads import in_thread
 
 T = TypeVar("T")
-
-# Only a convenience: a use that this misses finds the socket closed, and can ask by name.
-_DOCKER = re.compile(r"(^|[;&|(])\s{,20}(sudo )?(docker|docker-compose|podman) ")
 
 
 class Toolbox:
@@ -56,6 +54,8 @@ class Toolbox:
             call.command, self._confinement, timeout=timeout, outside=bool(reason), limit=PAGE_BYTES
         )
         lines = [result.output.removesuffix("\n") or "[No output.]"]
+        if result.refusal and not result.timed_out:
+            lines.append(await self._after_refusal(result.refusal))
         if result.timed_out:
             lines.append(
                 f"[Timed out after {timeout:g} s, and was stopped. If it needs longer, give a larger timeout.]"
@@ -69,16 +69,26 @@ class Toolbox:
             return call.outside_sandbox
         if self._confinement.sandbox == "none":
             return "There is no sandbox."
-        # Only the first line: later ones are often the body of a file being written.
-        if _DOCKER.search(call.command.strip().partition("\n")[0]):
-            return "Docker's socket gives control of the whole machine."
-        return None
+        return why_outside(call.command)
+
+    async def _after_refusal(self, refusal: Refusal) -> str:
+        """What the model is told of it."""
+        if not refusal.closed:
+            return (
+                f"[The sandbox may have refused this: {refusal.words}. If it is needed, call bash again with "
+                "outsideSandbox set to your reason, and the user will be asked.]"
+            )
+        if denied := await self._gate.approve("read", str(refusal.closed), f"A command failed: {refusal.words}."):
+            return f"[The sandbox refused this: {refusal.words}. {denied}]"
+        self._confinement = await in_thread(opening, self._confinement, refusal.closed)
+        self._places, self._files.secrets = Places(self._confinement), self._confinement.secrets
+        return f"[The sandbox refused this, but the user now lets you read {refusal.closed}. Run it again.]"
 
     async def _on_files(self, call: Tool) -> str:
         if not isinstance(call, Read | Write | Edit | Grep | Find | Ls):
             raise UserError(f"{call.tool_name} is not a coding tool.")
         try:
-            path = self._places.resolve(call.path)
+            path = await _blocking(lambda: self._places.resolve(call.path), abandon=False)
             return await (self._change(path, call) if isinstance(call, Write | Edit) else self._look(path, call))
         except TimeoutError:
             raise UserError("The search took too long. Simplify the pattern or narrow the path.") from None
@@ -92,6 +102,7 @@ class Toolbox:
             raise UserError(f"{call.path} may hold credentials or private state, so agents cannot read it.")
         if not self._places.is_open(path):
             _obey(await self._gate.approve("read", str(path), "It is outside the project."))
+            self._know_secrets(await in_thread(secrets_at, path))
         search = Search(self._places, self._confinement.secrets)
         match call:
             case Read():
@@ -102,6 +113,10 @@ class Toolbox:
                 return await _blocking(lambda: search.find(path, call))
             case Ls():
                 return await _blocking(lambda: search.ls(path, call))
+
+    def _know_secrets(self, secrets: set[str]) -> None:
+        self._confinement = self._confinement.model_copy(update={"secrets": self._confinement.secrets | secrets})
+        self._files.secrets = self._confinement.secrets
 
     async def _change(self, path: Path, call: Write | Edit) -> str:
         self._places.check_write(path)

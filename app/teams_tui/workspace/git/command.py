@@ -1,98 +1,99 @@
-"""Running git so that neither the environment nor the user's settings change what it does."""
+"""Running git so that it runs nothing else, and so that the environment does not change what it does."""
 
 import fcntl
 import os
-import tempfile
+import re
+import subprocess
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import BinaryIO, Self, cast
+from typing import IO, Self
 
 from teams_tui.schema.base import UserError
+from teams_tui.workspace.programs import find_program, trusted_path
 
 MINIMUM_VERSION = (2, 38)  # the first to merge without a checkout
 
-_SETTINGS = (
-    f"core.hooksPath={os.devnull}",
-    "core.fsmonitor=false",
-    "core.untrackedCache=false",
-    "core.ignoreStat=false",
-    "core.splitIndex=false",
-    "core.sparseCheckout=false",
-    "index.sparse=false",
-    "core.safecrlf=false",
-    "core.quotePath=false",
-    "submodule.recurse=false",
-    "diff.suppressBlankEmpty=false",
-    "merge.directoryRenames=false",
-)
-_IDENTITY = {
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.untrackedCache": "false",
+    "core.safecrlf": "false",
+    "core.quotePath": "false",
+    "submodule.recurse": "false",
+}
+_VARIABLES = {
     "GIT_AUTHOR_NAME": "teams-tui",
     "GIT_AUTHOR_EMAIL": "teams-tui@localhost",
     "GIT_COMMITTER_NAME": "teams-tui",
     "GIT_COMMITTER_EMAIL": "teams-tui@localhost",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    # With no protocol allowed, not even a lazy fetch can run a program that a repository's config names.
+    "GIT_ALLOW_PROTOCOL": "none",
+    "LC_ALL": "C",
 }
-# Other GIT_ variables, such as those that a hook inherits, would point git at another repository or index.
-_INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_CEILING_", "GIT_DISCOVERY_", "GIT_SSH", "GIT_SSL_", "GIT_LFS_")
+# No key reaches git, and no variable that would point it at another repository or index.
+_INHERITED = ("HOME", "XDG_CONFIG_HOME", "TMPDIR", "GIT_CONFIG_", "GIT_EXEC_PATH", "DEVELOPER_DIR", "SUDO_UID")
 
 
 @dataclass(frozen=True)
 class Git:
     """Git in one folder."""
 
+    program: str
     folder: Path
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str]
     options: tuple[str, ...] = ()
+
+    def at(self, folder: Path) -> Self:
+        return replace(self, folder=folder)
 
     def within(self, folder: Path) -> Self:
         """The same repository with `folder` as its files. Whatever `.git` is there goes unread."""
-        return replace(self, folder=folder).using(GIT_WORK_TREE=str(folder))
+        return self.at(folder).using(GIT_WORK_TREE=str(folder))
 
     def using(self, **env: str) -> Self:
         return replace(self, env={**self.env, **env})
 
-    def without_filters(self) -> Self:
-        """For files that an agent controls: a filter such as `./clean.sh` would run its code outside the sandbox.
+    def setting(self, settings: Mapping[str, str]) -> Self:
+        # Through variables, since `-c` cannot take a key that holds an equals sign.
+        options, variables = list(self.options), {}
+        for key, value in settings.items():
+            variables[name := f"TEAMS_TUI_SETTING_{len(options)}"] = value
+            options.append(f"--config-env={key}={name}")
+        return replace(self, options=tuple(options)).using(**variables)
 
-        Such files are checked out and saved in their stored form. Git LFS stays, as it runs nothing from the tree.
-        """
-        keys = self.names("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1))
-        blanks = [f"--config-env={key}=TEAMS_TUI_BLANK" for key in keys if key.rpartition(".")[0] != "filter.lfs"]
-        return replace(self, options=(*self.options, *blanks)).using(TEAMS_TUI_BLANK="")
+    def private(self, git_dir: Path) -> Self:
+        """In a repository of our own, with none of the user's or the system's settings."""
+        unset = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
+        git = self.at(git_dir).using(GIT_DIR=str(git_dir), GIT_ATTR_NOSYSTEM="1", **unset)
+        return git.setting({"core.excludesFile": os.devnull, "core.attributesFile": os.devnull})
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> tuple[int, bytes, str]:
+    def start(self, *args: str, stderr: int | IO[bytes] = subprocess.PIPE) -> subprocess.Popen[bytes]:
+        """In a session of its own, so that a signal meant for us leaves none of git's lock files behind."""
+        command = [self.program, "-C", str(self.folder), *self.options, *args]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=stderr, cwd="/", env=self.env, start_new_session=True
+        )
+
+    def attempt(self, *args: str, stdin: bytes = b"", timeout: float | None = None) -> tuple[int, bytes, str]:
         """The exit status, output and complaints of one command."""
-        try:
-            import git
-        except ImportError as error:  # GitPython looks for the program as it is imported
-            raise UserError(f"git was not found. Install git {_dotted(MINIMUM_VERSION)} or newer.") from error
+        with self.start(*args) as process:
+            try:
+                output, complaints = process.communicate(stdin, timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise TimeoutError(f"git {args[0]} took too long") from None
+        return process.returncode, output, complaints.decode(errors="replace")
 
-        # GitPython can add variables but not remove them.
-        unwanted = [f"-u{name}" for name in os.environ if name.startswith("GIT_") and not name.startswith(_INHERITED)]
-        env = {**_IDENTITY, "GIT_TERMINAL_PROMPT": "0", **self.env}
-        launcher = ["env", *unwanted, *(f"{name}={value}" for name, value in env.items())] if unwanted else []
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        with ExitStack() as stack:
-            source = None
-            if stdin:
-                source = cast(BinaryIO, stack.enter_context(tempfile.TemporaryFile()))
-                source.write(stdin)
-                source.seek(0)
-            return git.Git(self.folder.anchor).execute(
-                [*launcher, "git", "-C", str(self.folder), *settings, *self.options, *args],
-                istream=source,
-                env=env,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
-
-    def run(self, *args: str, stdin: bytes = b"", ok: Collection[int] = (0,), fail_on: str | None = None) -> bytes:
-        """The output of a command that must end with a status in `ok`, and without the warning `fail_on`."""
+    def run(self, *args: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> bytes:
+        """The output of a command that must end with a status in `ok`."""
         status, output, complaints = self.attempt(*args, stdin=stdin)
-        if status not in ok or (fail_on and fail_on in complaints):
+        if status not in ok:
             raise self.failure(args[0], complaints or f"exit status {status}")
         return output
 
@@ -103,12 +104,33 @@ class Git:
         return unpack(self.run(*args, stdin=stdin, ok=ok))
 
     def failure(self, command: str, complaints: str) -> UserError:
-        import git
-
         message = f"git {command} failed in {self.folder}: {complaints.strip()}"
-        if (version := git.Git().version_info) < MINIMUM_VERSION:
-            message += f"\nThis is git {_dotted(version)}; install {_dotted(MINIMUM_VERSION)} or newer."
-        return UserError(shown(message))
+        return UserError(shown("\n".join(filter(None, [message, self.too_old()]))))
+
+    def too_old(self) -> str | None:
+        """What to tell the user, if this git cannot merge without a checkout."""
+        found = re.search(r"(\d+)\.(\d+)[\d.]*", Git(self.program, Path("/"), self.env).attempt("version")[1].decode())
+        if found and (int(found[1]), int(found[2])) < MINIMUM_VERSION:
+            return f"This is git {found[0]}; install {_dotted(MINIMUM_VERSION)} or newer."
+        return None
+
+
+@cache
+def git_for(project: Path) -> Git:
+    """Git in `project`. The program is found once, outside it."""
+    search_path = trusted_path(os.environ.get("PATH", ""), project)
+    if not (program := find_program("git", search_path, project)):
+        raise UserError(f"git was not found. Install git {_dotted(MINIMUM_VERSION)} or newer.")
+    inherited = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+    options = tuple(word for key, value in _SETTINGS.items() for word in ("-c", f"{key}={value}"))
+    return Git(program, project, inherited | _VARIABLES | {"PATH": search_path}, options)
+
+
+def make_empty_repository(git_dir: Path) -> None:
+    """The least that git takes for one."""
+    for name in ("objects", "refs", "info"):
+        (git_dir / name).mkdir(parents=True, exist_ok=True)
+    (git_dir / "HEAD").write_text("ref: refs/heads/main\n")
 
 
 def pack(records: Iterable[str]) -> bytes:
@@ -135,15 +157,6 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def explained(action: str) -> Iterator[None]:
-    """Report a full disk, a refused permission and the like in words fit for the user."""
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"Could not {action}: {error}") from error
 
 
 def _dotted(version: Iterable[int]) -> str:

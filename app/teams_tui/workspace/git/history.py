@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from teams_tui.workspace.git.command import Git, shown, unpack
+from teams_tui.workspace.git.objects import Version
 
-GITLINK = "160000"
-_NO_FILE = ("000000", GITLINK)
+_NO_FILE = ("000000", "160000")
 # Our merges label each side with its commit id, which tells their markers from a file that is about markers.
 _MARKER = "^(<{3,}|>{3,}) [0-9a-f]{40}"
 # Where one side has a file and the other a folder, git sets the file aside under this suffix.
@@ -33,13 +34,12 @@ class FileChange:
     renamed_from: str | None = None
 
 
-@dataclass(frozen=True)
-class Step:
-    """What must happen to one path to get from one tree to another."""
+class Edit(NamedTuple):
+    """What happened, or must happen, at one path. None says that nothing is there."""
 
     path: str
-    existed: bool
-    exists: bool
+    before: Version | None
+    after: Version | None
 
 
 def commit_tree(git: Git, tree: str, message: str, *parents: str | None) -> str:
@@ -52,21 +52,25 @@ def tree_of(git: Git, commit: str) -> str:
     return git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
 
+def descends(git: Git, commit: str, ancestor: str) -> bool:
+    return git.attempt("merge-base", "--is-ancestor", ancestor, commit)[0] == 0
+
+
 def paths_in(git: Git, commit: str) -> list[str]:
     return git.names("ls-tree", "-r", "-z", "--name-only", commit)
 
 
-def steps(git: Git, old: str, new: str) -> list[Step]:
+def edits(git: Git, old: str, new: str) -> list[Edit]:
     fields = git.names(*_DIFF, "-z", "--no-renames", old, new, "--")
     found = []
     for header, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, *_ = header.removeprefix(":").split()
-        found.append(Step(path, old_mode not in _NO_FILE, new_mode not in _NO_FILE))
-    return [step for step in found if step.existed or step.exists]
+        old_mode, new_mode, old_blob, new_blob, _ = header.removeprefix(":").split()
+        found.append(Edit(path, _version(old_mode, old_blob), _version(new_mode, new_blob)))
+    return [edit for edit in found if edit.before or edit.after]
 
 
-def changed_paths(git: Git, old: str, new: str) -> set[str]:
-    return {step.path for step in steps(git, old, new)}
+def _version(mode: str, blob: str) -> Version | None:
+    return None if mode in _NO_FILE else Version(int(mode, 8), blob)
 
 
 def patch(git: Git, base: str, commit: str) -> bytes:

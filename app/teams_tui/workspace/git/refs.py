@@ -9,6 +9,7 @@ from pathlib import Path
 from teams_tui.workspace.git.command import Git, locked
 
 NAMESPACE = "refs/teams-tui"
+STASH = "refs/stash"
 _LONGEST_PART = 100
 
 
@@ -32,6 +33,7 @@ def _escaped(part: str) -> str:
 class Refs:
     git: Git
     common_dir: Path
+    is_ours: bool = False
 
     def get(self, ref: str) -> str | None:
         return self.git.text("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}", ok=(0, 1)) or None
@@ -46,6 +48,9 @@ class Refs:
             self.git.run("update-ref", "--no-deref", ref, commit)
         return commit
 
+    def point(self, ref: str, commit: str) -> None:
+        self.update(ref, lambda: commit)
+
     def under(self, prefix: str) -> dict[str, str]:
         _require_ours(prefix)
         lines = self.git.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
@@ -53,6 +58,9 @@ class Refs:
 
     def delete(self, prefix: str) -> None:
         with locked(self.common_dir):
+            if self.is_ours:
+                for lock in [self.common_dir / "packed-refs.lock", *(self.common_dir / prefix).rglob("*.lock")]:
+                    lock.unlink(missing_ok=True)
             commands = "".join(f"delete {ref}\n" for ref in self.under(prefix))
             self.git.run("update-ref", "--no-deref", "--stdin", stdin=commands.encode())
 

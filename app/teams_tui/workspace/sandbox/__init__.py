@@ -20,16 +20,15 @@ _GET_BUBBLEWRAP = (
     "Install the bubblewrap package. If it is installed, allow it to create user namespaces, "
     "which containers and Ubuntu's AppArmor settings often forbid."
 )
+_ON_UBUNTU = """
+On Ubuntu 24.04:
+    sudo apt install bubblewrap apparmor-profiles
+    sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+    sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
 _NEEDS = {
     "bubblewrap": _GET_BUBBLEWRAP,
-    "landlock": "It needs Linux 6.2 or later, with Landlock turned on.",
+    "landlock": "It needs Linux 6.2 or later on x86-64 or Arm64, with Landlock turned on.",
     "seatbelt": "It needs macOS, and does not start inside another sandbox.",
-}
-_LANDLOCK_GAPS = {
-    landlock.TCP_ABI: "TCP connections",
-    landlock.SCOPE_ABI: "signals",
-    landlock.UNIX_SOCKET_ABI: "connections to local sockets such as Docker's",
-    landlock.UDP_ABI: "UDP",
 }
 
 
@@ -45,14 +44,13 @@ def choose_sandbox(setting: Backend | Literal["auto"] = "auto") -> Backend:
 def sandbox_advice(backend: Backend) -> str:
     """What `backend` gives, and how to get a stronger one."""
     if backend == "none":
-        fix = _NEEDS["seatbelt" if sys.platform == "darwin" else "bubblewrap"]
+        fix = _NEEDS["seatbelt"] if sys.platform == "darwin" else _GET_BUBBLEWRAP + _ON_UBUNTU
         return f"There is no sandbox, so every command asks first. {fix}"
+    gives = "Commands read only the system, toolchains and their workspace, and reach the network only when allowed."
     if backend == "landlock":
-        gaps = ", ".join(gap for version, gap in _LANDLOCK_GAPS.items() if landlock.abi() < version)
+        servers = "on loopback" if landlock.abi() >= landlock.UNIX_SOCKET_ABI else "on loopback or a Unix socket"
         return (
-            "Commands write only to their workspace and cannot read credentials, but git's settings are put back "
-            "rather than protected, and the network is limited by port only. "
-            + (f"This kernel does not limit {gaps}. " if gaps else "")
-            + f"bubblewrap is stronger. {_GET_BUBBLEWRAP}"
+            f"{gives} A test's own server {servers} needs your approval, and .git is put back rather than protected. "
+            f"bubblewrap has neither limit. {_GET_BUBBLEWRAP}{_ON_UBUNTU}"
         )
-    return "Commands write only to their workspace, cannot read credentials, and reach the network only when allowed."
+    return gives

@@ -1,4 +1,4 @@
-"""The sandbox as Landlock rules, which need no program and no privilege.
+"""The sandbox as Landlock rules and a filter on sockets, which need no program and no privilege.
 
 Landlock binds the calling thread and what it starts. So a throwaway thread confines itself and starts the
 command, and no Python has to run between fork and exec.
@@ -18,30 +18,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from teams_tui.workspace.sandbox import seccomp
 from teams_tui.workspace.sandbox.policy import Policy
 
 T = TypeVar("T")
 
 # Before version 3 (Linux 6.2), any file could be truncated.
 OLDEST_ABI = 3
-TCP_ABI, SCOPE_ABI, UNIX_SOCKET_ABI, UDP_ABI = 4, 6, 9, 10
+SCOPE_ABI, UNIX_SOCKET_ABI = 6, 9
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_PATH_RULE, _PORT_RULE = 1, 2
+_PATH_RULE = 1
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _REFER, _TRUNCATE, _RESOLVE_UNIX = 1 << 13, 1 << 14, 1 << 16
 _ALL_OF_ABI_3 = (1 << 15) - 1
 _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _RESOLVE_UNIX
-_CONNECT_TCP, _SEND_UDP = 1 << 1, 1 << 3
 _SCOPE_SOCKETS_AND_SIGNALS = 0b11
-_PR_SET_NO_NEW_PRIVS = 38
+_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 22, 38
+_SECCOMP_MODE_FILTER = 2
 _CAPABILITY_VERSION = 0x20080522
 _CHOWN_DAC_OVERRIDE_FOWNER = 0b1011
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
-_NO_FILES = (Path("/dev"), Path("/run/secrets"), Path("/run/user"))
-
-_building = threading.Lock()
 
 
 @functools.cache
@@ -54,7 +52,7 @@ def abi() -> int:
 
 
 def works() -> bool:
-    return abi() >= OLDEST_ABI
+    return abi() >= OLDEST_ABI and seccomp.is_supported()
 
 
 def confined(policy: Policy, start: Callable[[], T]) -> T:
@@ -73,32 +71,35 @@ def confined(policy: Policy, start: Callable[[], T]) -> T:
 
 
 def _restrict(policy: Policy) -> None:
-    # Built before anything is restricted, as building opens files.
-    with _building:
-        ports = [_ephemeral_ports()] if not policy.network and abi() >= TCP_ABI else []
     handled = _ALL_OF_ABI_3 | (_RESOLVE_UNIX if abi() >= UNIX_SOCKET_ABI else 0)
-    files = _ruleset(handled, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi() >= SCOPE_ABI else 0)
+    attributes = struct.pack("=QQQ", handled, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi() >= SCOPE_ABI else 0)
+    ruleset = _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
     try:
         for path, rights in _grants(policy):
-            _allow(files, path, rights & handled)
+            _allow(ruleset, path, rights & handled)
         _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         if os.geteuid() == 0:
             _drop_capabilities()
-        for ruleset in (files, *ports):
-            _call("syscall", _RESTRICT_SELF, ruleset, 0)
+        _call("syscall", _RESTRICT_SELF, ruleset, 0)
     finally:
-        os.close(files)
+        os.close(ruleset)
+    # An older kernel cannot tell a command's own Unix sockets from Docker's.
+    code = seccomp.program(network=policy.network, unix_sockets=abi() >= UNIX_SOCKET_ABI)
+    held = ctypes.create_string_buffer(code)
+    header = struct.pack("HP", len(code) // seccomp.INSTRUCTION_BYTES, ctypes.addressof(held))
+    _call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)
 
 
 def _grants(policy: Policy) -> Iterator[tuple[str | Path, int]]:
-    change = ~(_READ_FILE | _MAKE_DEVICES)
-    yield "/", _READ_DIR | _EXECUTE
-    hidden = [*policy.having("hidden"), *_NO_FILES]
-    closed = {str(path) for path in hidden}
-    above = {str(parent) for path in hidden for parent in path.parents}
-    for top in ("/", *policy.having("read", "write")):
-        yield from ((path, _READ_FILE) for path in _around(str(top), closed, above))
+    read, change = _READ_FILE | _EXECUTE, ~(_READ_FILE | _EXECUTE | _MAKE_DEVICES)
+    unread = policy.having("hidden", "closed")
+    closed = {str(path) for path in unread}
+    above = {str(parent) for path in unread for parent in path.parents}
+    for top in (Path("/proc"), *policy.having("read", "write")):
+        yield top, _READ_DIR
+        yield from ((path, read) for path in _around(str(top), closed, above))
     yield from ((path, change) for path in policy.having("write"))
+    yield "/dev", _READ_DIR
     yield from ((f"/dev/{name}", _READ_FILE | _WRITE_FILE | _TRUNCATE) for name in _DEVICES)
     # Semaphores, and so Python's multiprocessing, live here.
     yield "/dev/shm", change | _READ_FILE
@@ -113,27 +114,6 @@ def _around(path: str, closed: set[str], above: set[str]) -> Iterator[str]:
                     yield from _around(entry.path, closed, above)
     else:
         yield path
-
-
-@functools.cache
-def _ephemeral_ports() -> int:
-    """A ruleset that allows connections only to the ports that a test's own server gets. It takes a rule a port."""
-    rights = _CONNECT_TCP | (_SEND_UDP if abi() >= UDP_ABI else 0)
-    # Every layer forbids moving files between folders unless it says otherwise.
-    ruleset = _ruleset(_REFER, rights, 0)
-    _allow(ruleset, "/", _REFER)
-    first, last = map(int, Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split())
-    # Without `_call`, whose conversions would be most of the cost. A rule that fails leaves its port closed.
-    add = functools.partial(_libc().syscall, *map(ctypes.c_long, (_ADD_RULE, ruleset, _PORT_RULE)))
-    pack = struct.Struct("=QQ").pack
-    for port in range(first, last + 1):
-        add(pack(rights, port), 0)
-    return ruleset
-
-
-def _ruleset(files: int, network: int, scopes: int) -> int:
-    attributes = struct.pack("=QQQ", files, network, scopes)
-    return _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
 
 
 def _allow(ruleset: int, path: str | Path, rights: int) -> None:

@@ -1,14 +1,18 @@
 """What a confinement means for each path. The back ends and the file tools all enforce this one reading."""
 
 import os
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from teams_tui.config.home import user_folder
 from teams_tui.schema.confinement import Confinement
 
-Right = Literal["hidden", "read", "write"]
+Right = Literal["hidden", "closed", "read", "write"]
+"""The user can open what is closed, but not what is hidden."""
 
 PROTECTED_NAMES = (".git", ".teams")
 PROJECT_SKILLS = (".teams/skills", ".agents/skills", ".pi/skills", ".claude/skills")
@@ -21,45 +25,91 @@ _CREDENTIALS = """
     .terraform.d/credentials.tfrc.json .cache/huggingface/token .claude .claude.json .codex .gemini .pi .mozilla
     .local/share/keyrings .local/share/opencode .local/share/fish .local/share/uv/credentials
     .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .bash_history .zsh_history
-    Library/Keychains Library/Cookies
+    Library/Keychains Library/Cookies .bash_aliases .zshrc.local .my.cnf .m2/settings.xml .m2/settings-security.xml
+    .gradle/gradle.properties .config/rclone .config/pypoetry/auth.toml .composer/auth.json .bundle/config
 """.split()  # noqa: SIM905 (a name a line would fill a screen)
 _CONFIG_CREDENTIALS = ("gcloud", "gh", "glab-cli", "op", "git/credentials", "github-copilot", "fish", "google-chrome")
+_SYSTEM = """
+    /usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix /gnu /snap /sys /var/lib/dpkg /var/lib/rpm
+    /var/lib/ca-certificates /var/cache/fontconfig /home/linuxbrew/.linuxbrew /etc/resolv.conf /run/current-system
+    /run/opengl-driver
+""".split()  # noqa: SIM905
+_MACOS_SYSTEM = """
+    /usr /bin /sbin /etc /opt /nix /Library /Applications /System/Library /System/Cryptexes /System/iOSSupport
+    /System/Volumes/Preboot /var/db /var/select /etc/resolv.conf
+""".split()  # noqa: SIM905
+# Only root could read these.
+_SYSTEM_CREDENTIALS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
 
 
 @dataclass(frozen=True)
 class Policy:
-    """Everything may be read, except as the deepest rule above a path says. Links are already resolved."""
+    """A path has the right of the deepest rule above it, and without one is closed. Links are already resolved."""
 
     rules: dict[Path, Right]
     """Shallowest first."""
     protected: tuple[Path, ...]
     """Inside the writable workspace, but never to be changed, whether or not they exist."""
+    links: dict[str, str]
     temp: Path
     network: bool
 
     def right(self, path: Path) -> Right:
-        return next((self.rules[up] for up in (path, *path.parents) if up in self.rules), "read")
+        return next((self.rules[up] for up in (path, *path.parents) if up in self.rules), "closed")
 
     def having(self, *rights: Right) -> list[Path]:
         return [path for path, right in self.rules.items() if right in rights]
 
 
 def policy_for(confinement: Confinement) -> Policy:
-    root, temp = real(confinement.root), real(confinement.temp)
+    project, root, temp = real(confinement.project), real(confinement.root), real(confinement.temp)
     home = home_of(confinement)
     config = Path(confinement.environment.get("XDG_CONFIG_HOME") or home / ".config")
     secret = [*(home / name for name in _CREDENTIALS), *(config / name for name in _CONFIG_CREDENTIALS)]
-    rules: dict[Path, Right] = dict.fromkeys(_existing([*secret, *map(Path, confinement.hidden)]), "hidden")
-    rules |= dict.fromkeys(user_skill_folders(home), "read")
-    rules[real(confinement.project)] = "read"
+    hidden = _existing(
+        [*secret, *map(Path, confinement.hidden), *map(Path, _SYSTEM_CREDENTIALS if os.geteuid() == 0 else ())]
+    )
+    system, system_links = _system()
+    rules: dict[Path, Right] = dict.fromkeys(system, "read")
+    # Where people's own folders lie inside the system's, as in /usr/src or /opt/work.
+    rules |= {own: "closed" for own in (real(home), project.parent) if any(top in own.parents for top in system)}
+    covered = tuple(f"{path}/" for path in hidden)
+    listed = (*confinement.toolchains, *confinement.readable)
+    rules |= {Path(path): "read" for path in listed if not f"{path}/".startswith(covered)}
+    rules |= dict.fromkeys(hidden, "hidden")
+    rules |= dict.fromkeys([*user_skill_folders(home), *map(Path, confinement.git_folders), project], "read")
+    if confinement.write:
+        rules = {path: right for path, right in rules.items() if right != "read" or root not in path.parents}
     rules[root] = "write" if confinement.write else "read"
-    rules |= {temp: "write", real(confinement.cache): "write"}
-    protected = tuple(root / name for name in PROTECTED_NAMES) if confinement.write else ()
-    return Policy(dict(sorted(rules.items())), protected, temp, confinement.network)
+    scratch = [Path(folder) for folder in confinement.scratch if str(real(folder)) == folder and Path(folder).is_dir()]
+    rules |= dict.fromkeys([*scratch, temp, real(confinement.cache)], "write")
+    protected = (*(root / name for name in PROTECTED_NAMES), *map(Path, confinement.protected))
+    links = system_links | confinement.links
+    return Policy(dict(sorted(rules.items())), protected if confinement.write else (), links, temp, confinement.network)
+
+
+@cache
+def _system() -> tuple[list[Path], dict[str, str]]:
+    named = [Path(name) for name in (_MACOS_SYSTEM if sys.platform == "darwin" else _SYSTEM)]
+    return _existing(named), {link: target for path in named for link, target in links_on_the_way(path).items()}
+
+
+def links_on_the_way(path: Path) -> dict[str, str]:
+    """The links that resolving `path` follows, each by its own real place."""
+    links: dict[str, str] = {}
+    place, ahead = Path("/"), list(path.parts[1:])
+    while ahead:
+        place = Path(os.path.normpath(place / ahead.pop(0)))
+        if os.path.islink(place):  # noqa: PTH114 (Path.is_symlink raises where permission is denied)
+            if str(place) in links and not os.path.exists(place):  # noqa: PTH110
+                break
+            links[str(place)] = target = str(place.readlink())
+            place, ahead = place.parent, [*Path(target).parts, *ahead]
+    return links
 
 
 def home_of(confinement: Confinement) -> Path:
-    return Path(confinement.environment.get("HOME") or Path.home())
+    return user_folder(confinement.environment)
 
 
 def user_skill_folders(home: Path) -> list[Path]:

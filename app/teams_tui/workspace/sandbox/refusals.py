@@ -1,31 +1,99 @@
-"""Telling a model why a command probably failed, and how to ask."""
+"""Telling from a failed command's words what the sandbox probably refused."""
 
+import os
 import re
+from pathlib import Path
+from typing import NamedTuple
 
 from teams_tui.schema.confinement import Confinement
+from teams_tui.workspace.sandbox.policy import Policy, home_of, policy_for, real
+from teams_tui.workspace.secrets import is_secret_file, secrets_at
 
-_FILES = re.compile(r"read-only file system|permission denied|operation not permitted|EROFS|EACCES|EPERM", re.I)
+_FILES = re.compile(r"read-only file system|permission denied|operation not permitted|\bE(ROFS|ACCES|PERM)\b", re.I)
+_MISSING = re.compile(r"no such file|not found|cannot (find|open|access)|can't open|does not exist|ENOENT", re.I)
 _NETWORK = re.compile(
     r"network is unreachable|could not resolve|name resolution|name or service not known|nodename nor servname"
-    r"|dns error|(failed to|could not|couldn't|cannot) connect|connection refused|ENOTFOUND|EAI_AGAIN|ENETUNREACH"
-    r"|ECONNREFUSED",
+    r"|dns error|(failed to|could not|couldn't|cannot) connect|connection refused|unknown ?host"
+    r"|\bE(NOTFOUND|AI_AGAIN|NETUNREACH|CONNREFUSED)\b",
     re.I,
 )
+_QUOTED_PATH = re.compile(r"""['"`‘]((?:/|\.\./|~/)[^'"`’\n]+)""")
+_BARE_PATH = re.compile(r"""(?<![\w./~])((?:/|\.\./|~/)[^\s:'"`’,()<>\[\]]+)""")
+# Only a convenience: a use that this misses finds the socket closed, and can ask by name.
+_DOCKER = re.compile(r"(^|[;&|(])\s{,20}(sudo )?(docker|docker-compose|podman) ")
+_LINES_READ = 200
+_NOT_OFFERED = ("/proc/", "/sys/", "/dev/", "/run/", "/var/run/")
+# Under the home folder these hold a folder for each program.
+_SHARED = (".config", ".cache", ".local", ".local/share", ".local/state", "Library", "Library/Caches")
 
 
-def refusal_note(output: str, confinement: Confinement) -> str | None:
-    """A note for a failed command whose output reads like a refusal by the sandbox."""
-    refused_files = _FILES.search(output)
-    reasons = []
-    if refused_files:
-        where = "the workspace (not .git or .teams) and $TMPDIR" if confinement.write else "$TMPDIR (access is read)"
-        reasons.append(f"commands can write only to {where}, and cannot read credentials")
-    # Landlock and Seatbelt refuse a connection in the same words as a file.
-    if not confinement.network and (_NETWORK.search(output) or (refused_files and confinement.sandbox != "bubblewrap")):
-        reasons.append("without `network: true` they reach only servers that the same command starts on a free port")
-    if not reasons:
-        return None
+class Refusal(NamedTuple):
+    words: str
+    closed: Path | None = None
+    """A file or folder that the user could open to commands."""
+
+
+def why_outside(command: str) -> str | None:
+    """For a command that is sure to be refused."""
+    # Only the first line: later ones are often the body of a file being written.
     return (
-        f"[The sandbox may have refused this: {'; '.join(reasons)}. If it is needed, call bash again with "
-        "outsideSandbox set to your reason, and the user will be asked.]"
+        "Docker's socket gives control of the whole machine."
+        if _DOCKER.search(command.strip().partition("\n")[0])
+        else None
     )
+
+
+def opening(confinement: Confinement, path: Path) -> Confinement:
+    """The same confinement, once the user has let `path` be read. Blocks."""
+    more = {"readable": (*confinement.readable, str(path)), "secrets": confinement.secrets | secrets_at(path)}
+    return confinement.model_copy(update=more)
+
+
+def find_refusal(output: str, confinement: Confinement) -> Refusal | None:
+    """Blocks."""
+    policy, home = policy_for(confinement), real(home_of(confinement))
+    lines = [line[:2000] for line in output.splitlines() if _FILES.search(line) or _MISSING.search(line)]
+    refused = None
+    for line in lines[-_LINES_READ:]:
+        for path in _paths_in(line, confinement, home):
+            right = policy.right(path)
+            if right in ("closed", "hidden") and os.path.lexists(path) and not str(path).startswith(_NOT_OFFERED):
+                if right == "hidden" or is_secret_file(path.name):
+                    return Refusal(f"{path} may hold credentials, which commands cannot read")
+                if (place := _to_open(path, home, policy)) and not _is_shared(place, home, policy):
+                    return Refusal(f"{path} is outside what commands may read", place)
+            if _FILES.search(line) and (right != "write" or any(map(path.is_relative_to, policy.protected))):
+                refused = refused or path
+    reasons = []
+    if any(map(_FILES.search, lines)):
+        where = "the workspace (not .git, .teams or what git runs)" if confinement.write else "$TMPDIR (access is read)"
+        also = " and $TMPDIR" if confinement.write else ""
+        reasons.append(f"{f'{refused} is out of reach; ' if refused else ''}commands can write only to {where}{also}")
+    # Seatbelt refuses a connection in the same words as a file.
+    if not confinement.network and (_NETWORK.search(output) or (reasons and confinement.sandbox == "seatbelt")):
+        reach = "no server, not even their own on loopback" if confinement.sandbox == "landlock" else "only loopback"
+        reach = "only servers that the same command starts" if confinement.sandbox == "bubblewrap" else reach
+        reasons.append(f"without `network: true` commands reach {reach}")
+    return Refusal("; ".join(reasons)) if reasons else None
+
+
+def _paths_in(line: str, confinement: Confinement, home: Path) -> list[Path]:
+    names = [*_QUOTED_PATH.findall(line), *_BARE_PATH.findall(line)]
+    names = [f"{home}{name[1:]}" if name.startswith("~/") else name for name in names if "\0" not in name]
+    return [real(Path(confinement.cwd, name.rstrip("."))) for name in names]
+
+
+def _to_open(path: Path, home: Path, policy: Policy) -> Path:
+    """So that the user is asked once for a program or a project, and not for each of its files."""
+    inner = [place for place in (path, *path.parents) if not _is_shared(place, home, policy)]
+    if repository := next((place for place in inner if os.path.lexists(place / ".git")), None):
+        return repository
+    if inner and home in inner[-1].parents and inner[-1].relative_to(home).parts[0].startswith((".", "Library")):
+        return inner[-1]
+    return path if os.path.isdir(path) or len(inner) < 2 else path.parent  # noqa: PTH112 (Path.is_dir can raise)
+
+
+def _is_shared(folder: Path, home: Path, policy: Policy) -> bool:
+    """Whether opening it would open far more than one thing."""
+    holds_ours = any(folder in place.parents for place in (*policy.having("write", "hidden"), home))
+    return folder == home or holds_ours or any(folder == home / name for name in _SHARED)

@@ -1,0 +1,155 @@
+"""What is done around each of one agent's tools that can change files: saving, guarding and lending."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import anyio
+
+from teams_tui.config.context import Context
+from teams_tui.rules.state import Agent
+from teams_tui.rules.work import owner_of
+from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.events.session import Noticed
+from teams_tui.schema.events.work import RefsLost
+from teams_tui.schema.limits import listed
+from teams_tui.workspace.disk import explained
+from teams_tui.workspace.sandbox import overlays
+from teams_tui.workspace.sandbox.guard import Guard
+from teams_tui.workspace.sandbox.scratch import Loans
+from teams_tui.workspace.store.ledger import Kind
+from teams_tui.workspace.threads import in_thread
+from teams_tui.workspace.trees import Tree
+
+from .core import Core
+from .in_place import InPlace
+from .worktrees import Worktrees
+
+
+class ToolEffects:
+    def __init__(
+        self,
+        context: Context,
+        core: Core,
+        agent: Agent,
+        confinement: Confinement,
+        worktrees: Worktrees | None,
+        loans: Loans,
+    ) -> None:
+        self._context = context
+        self._core = core
+        self._agent = agent
+        self._confinement = confinement
+        self._worktrees = worktrees
+        self._loans = loans
+        self._in_place = InPlace(context, core, agent) if confinement.write and not worktrees else None
+        self._lock = anyio.Lock(fast_acquire=True)
+        self._kind: Kind | None = None
+        """Of the tool that is running."""
+        self._write: str | None = None
+        self._guard: Guard | None = None
+        self._background_write: str | None = None
+        self._has_background = False
+        self._has_borrowed = False
+        self._notes: list[str] = []
+
+    async def begin(self, kind: Kind, files: Sequence[str] = (), *, sandboxed: bool = True) -> None:
+        """`files` are those that a file tool is about to write."""
+        with anyio.CancelScope(shield=True):
+            async with self._lock:
+                await self._end()
+                if kind != "file" and sandboxed:
+                    await in_thread(self._prepare_sandbox)
+                elif kind != "file":
+                    # The user has approved this command, and so whatever it does to protected files.
+                    await self._finish_guard(None)
+                self._kind = kind
+                if self._in_place:
+                    self._write = await self._in_place.begin(kind, files)
+                elif self._worktrees and files:
+                    await self._worktrees.note_writes(self._agent, files)
+
+    async def pause(self) -> Kind | None:
+        """While the user is asked, what changes is their doing. Returns the kind of the command, if one is running."""
+        if (kind := self._kind) in (None, "file"):
+            return None
+        self._notes = await self.end()
+        return kind
+
+    async def end(self) -> list[str]:
+        """Returns what the agent must be told."""
+        with anyio.CancelScope(shield=True):
+            async with self._lock:
+                notes, self._notes = [*self._notes, *await self._end()], []
+        return notes
+
+    async def end_turn(self) -> None:
+        with anyio.CancelScope(shield=True):
+            async with self._lock:
+                await self._end()
+                if self._in_place:
+                    await self._in_place.end_all()
+                self._background_write = None
+                await self._follow_background()
+
+    async def close(self) -> None:
+        """Once the agent's processes have ended."""
+        self._has_background = False
+        await self.end_turn()
+        with anyio.CancelScope(shield=True):
+            await self._finish_guard(None)
+        if self._has_borrowed:
+            await in_thread(self._loans.give_back, self._agent.address)
+
+    def _prepare_sandbox(self) -> None:
+        confinement = self._confinement
+        with explained("prepare the sandbox"):
+            self._guard = self._guard or Guard.start(confinement, self._context.home.guards)
+            if not confinement.write and not self._has_borrowed:
+                self._has_borrowed = True
+                for overlay in (each for each in confinement.overlays if each.source == each.target):
+                    overlays.upper_of(overlay).mkdir(parents=True, exist_ok=True)
+                if not self._worktrees:
+                    self._loans.take([Path(folder) for folder in confinement.scratch], self._agent.address)
+
+    async def _end(self) -> list[str]:
+        kind, write, self._kind, self._write = self._kind, self._write, None, None
+        if not kind or not self._confinement.write:
+            return []
+        notes = []
+        if kind != "file":
+            self._has_background = await in_thread(Tree(self._confinement.tree).has_leftovers)
+            notes += await self._finish_guard(kind)
+            await self._follow_background()
+        if self._in_place and write:
+            notes += filter(None, [await self._in_place.end(write)])
+        elif self._worktrees:
+            notes += await self._worktrees.after_write(self._agent)
+        return notes
+
+    async def _follow_background(self) -> None:
+        """What a command has left running may go on changing files."""
+        if self._has_background:
+            await in_thread(self._prepare_sandbox)
+            if self._in_place and not self._background_write:
+                self._background_write = await self._in_place.begin("background")
+
+    async def _finish_guard(self, kind: Kind | None) -> list[str]:
+        guard, self._guard = self._guard, None
+        if not guard:
+            return []
+        try:
+            notes, refs = await in_thread(guard.finish)
+        except OSError as error:
+            notes, refs = [f"Git's files and .teams could not be checked or put back after a command: {error}"], []
+        if refs:
+            names = listed(
+                [f"{ref.name.removeprefix('refs/heads/')} (was {(ref.before or '')[:10]})" for ref in refs], 10
+            )
+            # During a check, the user is the likelier one to have moved them.
+            remedy = "`undo` brings them back" if kind == "command" else "they are kept under refs/teams-tui/lost/"
+            notes.append(f"Commits were dropped from {names}; {remedy}.")
+            if kind == "command":
+                self._core.record(RefsLost(owner=owner_of(self._agent), refs=tuple(refs)))
+        for note in notes:
+            self._core.record(Noticed(text=f"{self._agent.id}: {note}"))
+        return notes

@@ -1,0 +1,92 @@
+"""Telling the folders that tools fill from those that hold people's work."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+
+from teams_tui.schema.limits import MB
+
+LARGE_FILE_BYTES = 50 * MB
+IGNORED_DATA = (2_000, 100 * MB)
+UNTRACKED_DATA = (100_000, 1_000 * MB)
+"""The number of files, and of bytes, beyond which a folder is large data."""
+
+
+class Made(StrEnum):
+    """What a tool has made a folder for."""
+
+    HISTORY = "history"
+    DEPENDENCIES = "dependencies"
+    BUILD = "build"
+    CACHE = "cache"
+
+
+_BY_NAME = {
+    **dict.fromkeys([".git", ".hg", ".svn", ".jj"], Made.HISTORY),
+    "node_modules": Made.DEPENDENCIES,
+    **dict.fromkeys(["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"], Made.CACHE),
+}
+# These names are people's too, so they count only where git ignores the folder.
+_IF_IGNORED = {
+    **dict.fromkeys(["vendor", "Pods", "deps", "bower_components", ".yarn", ".bundle"], Made.DEPENDENCIES),
+    **dict.fromkeys(
+        ["build", "_build", ".build", "dist", "target", "obj", ".next", ".nuxt", ".svelte-kit"], Made.BUILD
+    ),
+    **dict.fromkeys([".terraform", ".direnv", ".pixi", ".idea", ".vs", ".tox", ".nox"], Made.BUILD),
+    **dict.fromkeys([".cache", ".turbo", ".gradle", ".parcel-cache", ".nyc_output", "coverage", "htmlcov"], Made.CACHE),
+}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_BY_PRODUCT = re.compile(r".*\.(py[co]|o|class|tsbuildinfo|sw[nop])|\.coverage(\..*)?|\.eslintcache|\.DS_Store")
+
+
+def made_for(folder: str | Path, *, ignored: bool) -> Made | None:
+    name = os.path.basename(folder)  # noqa: PTH119 (a Path for each folder is slow)
+    if made := _BY_NAME.get(name.casefold()):
+        return made
+    if any(os.path.lexists(f"{folder}/{mark}") for mark in _ENVIRONMENT_MARKS):
+        return Made.DEPENDENCIES
+    if ignored and name in _IF_IGNORED:
+        return _IF_IGNORED[name]
+    return Made.BUILD if os.path.lexists(f"{folder}/CACHEDIR.TAG") else None
+
+
+def is_by_product(name: str) -> bool:
+    """Whether a file of this name, where git ignores it, can always be made again."""
+    return bool(_BY_PRODUCT.fullmatch(name))
+
+
+def exceeds(folder: str | Path, most_files: int, most_bytes: int, *, own: bool = False) -> bool:
+    """Whether a folder holds more than that. It stops counting as soon as it does."""
+    for entry in files_under(folder, own=own):
+        most_files -= 1
+        with suppress(OSError):
+            most_bytes -= entry.stat(follow_symlinks=False).st_size
+        if most_files < 0 or most_bytes < 0:
+            return True
+    return False
+
+
+def files_under(folder: str | Path, *, own: bool = False) -> Iterator[os.DirEntry[str]]:
+    """Everything but folders, without following links. With `own`, none from the folders that tools make."""
+    waiting = [str(folder)]
+    while waiting:
+        try:
+            entries = list(os.scandir(waiting.pop()))
+        except OSError:
+            continue
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield entry
+            elif not (own and made_for(entry.path, ignored=False)):
+                waiting.append(entry.path)
+
+
+def size_of(folder: Path) -> int:
+    total = 0
+    for entry in files_under(folder):
+        with suppress(OSError):
+            total += entry.stat(follow_symlinks=False).st_size
+    return total
