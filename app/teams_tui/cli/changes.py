@@ -76,7 +76,7 @@ def diff(arguments: Namespace) -> int:
 
 def _point_further(arguments: Namespace, target: Target, state: State) -> None:
     """Name the work that this command does not cover, and that the user may have meant."""
-    if isinstance(target, Run) and target.worktree:
+    if isinstance(target, Run) and target.worktree and arguments.command != "undo":
         works = works_of(target, state)
         tasks = [task for task in target.tasks.values() if task.outcome != "completed" and task.address in works]
         if left := [task.id for task in tasks if works[task.address].changes]:

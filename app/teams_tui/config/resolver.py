@@ -203,7 +203,7 @@ def _with_setup(plan: Plan, defaults: ProjectDefaults) -> Plan:
 
 
 def _with_verify(task: TaskPlan, defaults: ProjectDefaults) -> TaskPlan:
-    takes_it = defaults.verify and task.access == "write" and not task.verify
+    takes_it = defaults.verify and task.access == "write" and not task.run and not task.verify
     return task.model_copy(update={"verify": defaults.verify}) if takes_it else task
 
 

@@ -38,7 +38,7 @@ class Commands:
         asks_first = self._confinement.sandbox != "none" and (reason or host.is_allowed(command))
         outside = bool(asks_first) and not await self._ask("command", command, reason or "It is allowed.")
         result = await self._run(purpose, command, outside)
-        while result.refusal:
+        while result.refusal and result.exit_code:
             words, closed = result.refusal
             reason = f"`{purpose}` failed, and the sandbox may be why: {words}."
             if denied := await (

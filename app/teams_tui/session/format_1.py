@@ -70,7 +70,8 @@ def _migrate(context: Context, state: State, root: Path) -> None:
     writes += [(state.seq, each.write, each.snapshots, []) for work in works for each in work.writing.values()]
     with store.turn("read the session's changes") as turn:
         for _, id, snapshots, paths in sorted(writes, key=lambda write: write[0]):
-            if snapshots:
+            # Its refs may have been pruned.
+            if snapshots and checkout.commit_of(snapshots.after or snapshots.before):
                 turn.ledger.forget(id)
                 doubt = Doubt.UNKNOWN if snapshots.uncertain or not snapshots.after else Doubt.NONE
                 for edit in _edits(checkout, snapshots, set(paths), store.objects, turn):
@@ -147,7 +148,7 @@ def _adopt(repo: Repository, worktree: Worktree, ref: str) -> None:
         worktree.record.mkdir(exist_ok=True)
         shutil.copy2(old / "index", worktree.record)
         start = Start(
-            began["commit"], (old / "index").stat().st_mtime_ns, copied=began["copied"], named=began.get("also", [])
+            began["commit"], (old / "index").stat().st_mtime_ns + 1, copied=began["copied"], named=began.get("also", [])
         )
         made = history.edits(repo.checkout.git, began["commit"], began["disowned"]) if began.get("disowned") else []
         untouched = [path for path, _, after in made if _holds(repo, worktree.path / path, after)]

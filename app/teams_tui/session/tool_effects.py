@@ -109,7 +109,10 @@ class ToolEffects:
                 for overlay in (each for each in confinement.overlays if each.source == each.target):
                     overlays.upper_of(overlay).mkdir(parents=True, exist_ok=True)
                 if not self._worktrees:
-                    self._loans.take([Path(folder) for folder in confinement.scratch], self._agent.address)
+                    self._loans.take(
+                        [*map(Path, confinement.scratch), *(Path(each.target) for each in confinement.overlays)],
+                        self._agent.address,
+                    )
 
     async def _end(self) -> list[str]:
         kind, write, self._kind, self._write = self._kind, self._write, None, None

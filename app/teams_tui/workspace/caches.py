@@ -7,11 +7,13 @@ set that its agents share, which begins with links to what the user has download
 import os
 import re
 import shutil
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from teams_tui.config.home import user_folder
 from teams_tui.schema.confinement import Confinement
 from teams_tui.workspace.disk import opened_folder
 
@@ -41,7 +43,7 @@ _FOLDERS = {
     "CLANG_MODULE_CACHE_PATH": "clang",
 }
 _PNPM = {"store_dir": "pnpm", "cache_dir": "pnpm-cache", "state_dir": "pnpm-state"}
-_INSTALLS = r"\b({})\b[^;&|]*\b(install|add|i|ci|sync|lock|update|up|remove|build)\b"
+_INSTALLS = r"\b({})\b[^;&|]{{,200}}\s(install|add|i|ci|sync|lock|update|up|remove|rm|uninstall)(\s|$|[;&|)])"
 
 
 class Downloads(NamedTuple):
@@ -54,7 +56,7 @@ class Downloads(NamedTuple):
     manifests: tuple[str, ...] = ()
     """It is linked before the first command that matches, or that runs beside one of these files."""
     linked: str = "."
-    """The paths in it that never change, and so can be links. The others are copied."""
+    """The paths in it that never change, and so can be links. A folder's ends in a slash. The others are copied."""
 
 
 def _in_cache(name: str, on_macos: str) -> tuple[str, ...]:
@@ -65,14 +67,17 @@ _CARGO, _GRADLE = ("$CARGO_HOME", "~/.cargo"), ("$GRADLE_USER_HOME", "~/.gradle"
 _GO = ("$GOMODCACHE/cache/download", "$GOPATH/pkg/mod/cache/download", "~/go/pkg/mod/cache/download")
 _PNPM_STORES = ("$PNPM_HOME/store", "$XDG_DATA_HOME/pnpm/store", "~/.local/share/pnpm/store", "~/Library/pnpm/store")
 _DOWNLOADS = (
-    Downloads(("~/.npm/_cacache",), "npm/_cacache", _INSTALLS.format("npm"), linked=r"^content-v\d+/(.*/){3}"),
-    Downloads(_PNPM_STORES, "pnpm", _INSTALLS.format("pnpm"), linked=r"^v\d+/files/../"),
+    Downloads(("~/.npm/_cacache",), "npm/_cacache", _INSTALLS.format("npm"), linked=r"^content-v\d+/.*[^/]$"),
+    Downloads(_PNPM_STORES, "pnpm", _INSTALLS.format("pnpm"), linked=r"^v\d+/files/../."),
     Downloads(_in_cache("pnpm", "pnpm"), "pnpm-cache", _INSTALLS.format("pnpm"), linked=r"\.jsonl?$"),
     Downloads(
-        _in_cache("yarn", "Yarn"), "yarn", _INSTALLS.format("yarn") + r"|\byarn\s*($|[;&-])", linked=r"^v\d+/npm-"
+        (*_in_cache("yarn", "Yarn"), "/usr/local/share/.cache/yarn"),
+        "yarn",
+        _INSTALLS.format("yarn") + r"|\byarn\s*($|[;&-])",
+        linked=r"^v\d+/npm-",
     ),
     Downloads(("~/.yarn/berry/cache",), "yarn", r"\byarn\b"),
-    Downloads(_in_cache("uv", "uv"), "uv", _INSTALLS.format("uv"), linked=r"^archive-v\d+/"),
+    Downloads(_in_cache("uv", "uv"), "uv", _INSTALLS.format("uv"), linked=r"^archive-v\d+/.*[^/]$"),
     Downloads(_in_cache("pip", "pip"), "pip", _INSTALLS.format("pip3?"), linked=r"\.(body|whl)$"),
     *(
         Downloads(tuple(f"{home}/{part}" for home in _CARGO), f"cargo/{part}", r"\bcargo\b", ("Cargo.toml",), linked)
@@ -88,7 +93,7 @@ _DOWNLOADS = (
         "gradle/wrapper",
         "gradle",
         JVM_BUILDS[1:],
-        r"^dists/(.*/){2}(?!.*\.(lck|ok)$)",
+        r"^dists/[^/]+/[^/]+/(?!.*\.(lck|ok)$).",
     ),
 )
 _GRADLE_CACHES = tuple(f"{home}/caches" for home in _GRADLE)
@@ -102,14 +107,22 @@ def users_caches(environment: Mapping[str, str]) -> list[Path]:
     return list(filter(None, (_first(each, environment) for each in places)))
 
 
+def users_pnpm_store(environment: Mapping[str, str]) -> Path:
+    usual = "Library/pnpm/store" if sys.platform == "darwin" else ".local/share/pnpm/store"
+    return _first(_PNPM_STORES, environment) or user_folder(environment) / usual
+
+
+def installs(command: str, managers: str = "npm|pnpm|yarn|bun|uv|pip3?|poetry") -> bool:
+    """Whether the command looks as if it has one of these package managers install something."""
+    return bool(re.search(_INSTALLS.format(managers), command))
+
+
 def cache_variables(confinement: Confinement) -> dict[str, str]:
     cache, users = confinement.cache, confinement.environment
     variables = {name: f"{cache}/{folder}" for name, folder in _FOLDERS.items()}
-    for prefix in ("npm_config_", "pnpm_config_"):
-        variables |= {prefix + name: f"{cache}/{folder}" for name, folder in _PNPM.items()}
-        # A hard link would let whoever can write to the cache change the project's environment.
-        variables[f"{prefix}package_import_method"] = "clone-or-copy"
-    variables["UV_LINK_MODE"] = "copy"
+    # A hard link would let whoever can write to the cache change the project's environment.
+    variables |= {"UV_LINK_MODE": "copy", "pnpm_config_package_import_method": "clone-or-copy"}
+    variables |= {f"pnpm_config_{name}": f"{cache}/{folder}" for name, folder in _PNPM.items()}
     # The user's own file names their tokens, and is hidden.
     variables["npm_config_userconfig"] = f"{confinement.temp}/npmrc"
     variables["MAVEN_OPTS"] = f"{users.get('MAVEN_OPTS', '')} -Duser.home={cache}/maven".strip()
@@ -141,12 +154,17 @@ def _seed(source: Path, folder: int, above: str, linked: re.Pattern[str]) -> Non
     """Agents can write to `folder`, so no link in it is followed."""
     present = set(os.listdir(readable := os.open(".", os.O_RDONLY, dir_fd=folder)))  # noqa: PTH208
     os.close(readable)
-    for entry in list(os.scandir(source)):
+    entries = list(os.scandir(source))
+    for name in present.difference(entry.name for entry in entries):
+        with suppress(OSError):  # It is no link, but something that an agent has downloaded.
+            if os.readlink(name, dir_fd=folder) == str(source / name):
+                os.unlink(name, dir_fd=folder)
+    for entry in entries:
         with suppress(OSError):
             if entry.is_symlink():
                 if entry.name not in present:
                     os.symlink(os.readlink(entry.path), entry.name, dir_fd=folder)  # noqa: PTH115
-            elif linked.search(above + entry.name):
+            elif linked.search(above + entry.name + ("/" if entry.is_dir() else "")):
                 if entry.name not in present:
                     os.symlink(entry.path, entry.name, dir_fd=folder)
             elif entry.is_dir():
@@ -169,6 +187,7 @@ def _seed(source: Path, folder: int, above: str, linked: re.Pattern[str]) -> Non
 def _first(places: tuple[str, ...], environment: Mapping[str, str]) -> Path | None:
     for place in places:
         start, _, rest = place.partition("/")
-        if (folder := environment.get("HOME" if start == "~" else start[1:])) and os.path.exists(f"{folder}/{rest}"):  # noqa: PTH110
+        folder = environment.get("HOME" if start == "~" else start[1:]) if start else "/"
+        if folder and os.path.exists(f"{folder}/{rest}"):  # noqa: PTH110 (Path.exists raises where permission is denied)
             return Path(folder, rest)
     return None

@@ -47,7 +47,6 @@ _UNATTENDED = {
 # Without the network these would fail before a test runs: a copied environment looks out of date to them.
 _AS_INSTALLED = {
     "UV_NO_SYNC": "1",
-    "npm_config_verify_deps_before_run": "false",
     "pnpm_config_verify_deps_before_run": "false",
 }
 
@@ -58,7 +57,7 @@ def allowed_environment(environ: Mapping[str, str], extra_names: Iterable[str] =
     return {name: value for name, value in environ.items() if any(fnmatchcase(name, each) for each in patterns)}
 
 
-def command_environment(confinement: Confinement, *, sandboxed: bool) -> dict[str, str]:
+def command_environment(command: str, confinement: Confinement, *, sandboxed: bool) -> dict[str, str]:
     environment = {"PATH": os.defpath, **confinement.environment, **_UNATTENDED}
     environment |= {"TMPDIR": confinement.temp, "TMPPREFIX": f"{confinement.temp}/zsh"}
     project, root = Path(confinement.project).resolve(), Path(confinement.root).resolve()
@@ -79,6 +78,9 @@ def command_environment(confinement: Confinement, *, sandboxed: bool) -> dict[st
     has_own = environment.get("VIRTUAL_ENV", "").startswith(f"{root}/") or (root / "node_modules").exists()
     if sandboxed and (not confinement.write or (root != project and has_own and not confinement.network)):
         environment |= _AS_INSTALLED
+    # Before version 11, pnpm reads these under npm's prefix, where npm itself would warn of each.
+    if "pnpm" in command or any((folder / "pnpm-lock.yaml").exists() for folder in (root, Path(confinement.cwd))):
+        environment |= {name[1:]: value for name, value in environment.items() if name.startswith("pnpm_config_")}
     return environment
 
 

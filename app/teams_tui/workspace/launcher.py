@@ -27,7 +27,7 @@ class CommandResult:
     output: str
     timed_out: bool = False
     refusal: Refusal | None = None
-    """What the sandbox seems to have refused, if the command failed."""
+    """What the sandbox seems to have refused."""
 
 
 async def run_command(
@@ -58,7 +58,10 @@ async def run_command(
     finally:
         await in_thread(_finish, shell, output, code is None)
     text = await in_thread(output.text, limit)
-    refusal = await in_thread(find_refusal, text, confinement) if code != 0 and backend != "none" else None
+    refusal = await in_thread(find_refusal, text, confinement) if backend != "none" and text else None
+    # A pipe hides a failure, and a closed file can look like a missing one. Other refusals speak for themselves.
+    if code == 0 and refusal and not refusal.closed:
+        refusal = None
     return CommandResult(_TIMED_OUT if code is None else code, text, code is None, refusal)
 
 

@@ -39,6 +39,7 @@ _SAMPLE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults?)($|[._-]
 _ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[][^\s,]*))""")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
 _ENCODED = re.compile(r"(?:[A-Za-z0-9+/]{60,76}\r?\n)*[A-Za-z0-9+/]{2,}")
+# A quick test that every name of a secret file passes.
 _MAY_BE_SECRET = re.compile(r"^\.|^id_|env$|key$|pem$|tfvars$|secret|credential|\.json$", re.IGNORECASE)
 _HEADER_TOKEN = re.compile(r"authorization: *\w+ +([\w+/=.-]{8,})", re.IGNORECASE)
 _URL_TOKEN = re.compile(r"https?://([\w-]{20,})@")
@@ -47,6 +48,8 @@ _FOLDERS_SEARCHED = 5_000
 
 def is_secret_file(path: str) -> bool:
     name = path.rpartition("/")[2]
+    if not _MAY_BE_SECRET.search(name):
+        return False
     return bool(_DOTENV.fullmatch(name) or _OTHER_SECRET_FILE.fullmatch(name)) and not _SAMPLE.search(name)
 
 
@@ -61,7 +64,7 @@ def project_secrets(project: Path, is_tracked: Callable[[str], bool]) -> set[str
                 if entry.is_dir(follow_symlinks=False):
                     if len(folders) < _FOLDERS_SEARCHED and not made_for(entry.path, ignored=False):
                         folders.append(entry.path)
-                elif _MAY_BE_SECRET.search(entry.name) and is_secret_file(entry.name):
+                elif is_secret_file(entry.name):
                     counts = _DOTENV.fullmatch(entry.name) or not is_tracked(entry.path)
                     secrets.update(file_secrets(Path(entry.path)) if counts else ())
     return secrets

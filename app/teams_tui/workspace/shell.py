@@ -9,8 +9,9 @@ from pathlib import Path
 
 from teams_tui.schema.base import UserError
 from teams_tui.schema.confinement import Backend, Confinement
-from teams_tui.workspace.caches import seed_caches
+from teams_tui.workspace.caches import installs, seed_caches
 from teams_tui.workspace.environment import command_environment
+from teams_tui.workspace.pnpm import BorrowedStore
 from teams_tui.workspace.programs import system_program
 from teams_tui.workspace.sandbox import bubblewrap, landlock, overlays, seatbelt
 from teams_tui.workspace.sandbox.policy import home_of, policy_for, real
@@ -34,12 +35,15 @@ class Shell:
         _check(command, cwd)
         for folder in (confinement.temp, confinement.cache):
             Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
-        if backend != "bubblewrap":
+        # Installers rename and remove folders, which an overlay does not always let them.
+        if backend != "bubblewrap" or (confinement.write and installs(command)):
             overlays.flatten_all(confinement.overlays)
         if backend != "none":
             seed_caches(command, confinement)
+        borrows = backend != "none" and confinement.write and installs(command, "pnpm")
+        self._pnpm_store = BorrowedStore(confinement) if borrows else None
         self._tree = Tree(confinement.tree, uuid.uuid4().hex)
-        environment = command_environment(confinement, sandboxed=backend != "none") | self._tree.environment
+        environment = command_environment(command, confinement, sandboxed=backend != "none") | self._tree.environment
         policy = policy_for(confinement)
         arguments = [system_program("bash") or "/bin/sh", "-c", "--", command]
         if backend == "bubblewrap":
@@ -87,6 +91,8 @@ class Shell:
             threading.Thread(target=self._discard_output, daemon=True).start()
         _finished_groups.add(self._process.pid)
         _reap_orphans()
+        if self._pnpm_store:
+            self._pnpm_store.give_back()
         self._tree.forget_if_empty(self._process.pid)
 
     def _discard_output(self) -> None:

@@ -65,3 +65,36 @@ async def test_pipes_and_names_that_are_not_text_do_no_harm(tmp_path):
     (agent.project / "pipe").unlink()
     os.mkfifo(agent.project / "pipe")
     assert await agent.does("grep", pattern="needle") == "caf?:1:needle"
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"pattern": "needle"},
+        {"pattern": "NEEDLE", "ignoreCase": True},
+        {"pattern": "É", "ignoreCase": True},
+        {"pattern": r"^needle$"},
+        {"pattern": r"^\w+ needle"},
+        {"pattern": r"^.{,3}dle"},
+        {"pattern": r"\mneedle\M"},
+        {"pattern": "e(", "literal": True},
+        {"pattern": "secret masked"},
+        {"pattern": r"KEY=\[\w+ "},
+        {"pattern": "needle", "path": "build"},
+        {"pattern": "needle", "path": "src", "glob": "*.{py,tsx}"},
+    ],
+    ids=str,
+)
+async def test_having_git_rule_files_out_changes_no_result(tmp_path, monkeypatch, is_repository, arguments):
+    files = {"bom": "\ufeffneedle\n", "crlf": "needle\r\n", "accent": "é needle\n", ".env": "KEY=made-up-value"}
+    agent = Agent(tmp_path, FILES | files | {"hidden": ""}, secrets={"made-up-value"})
+    put(agent.project, {"nested/a": "needle", "build/forced": "needle", "untracked": "needle", "hidden": "needle"})
+    git(agent.project / "nested", "init")
+    git(agent.project, "add", "-f", "build/forced")
+    git(agent.project, "update-index", "--assume-unchanged", "hidden")
+    if not is_repository:
+        shutil.rmtree(agent.project / ".git")
+    from_every_file = await agent.does("grep", **arguments)
+    monkeypatch.setattr(search, "_WORTH_SIFTING", 0)
+    assert await agent.does("grep", **arguments) == from_every_file != "[No line matches.]"

@@ -54,8 +54,10 @@ class Toolbox:
             call.command, self._confinement, timeout=timeout, outside=bool(reason), limit=PAGE_BYTES
         )
         lines = [result.output.removesuffix("\n") or "[No output.]"]
-        if result.refusal and not result.timed_out:
+        if result.refusal and result.exit_code and not result.timed_out:
             lines.append(await self._after_refusal(result.refusal))
+        elif result.refusal and result.refusal.closed:
+            lines.append(f"[{result.refusal.words}. To have the user asked, read it in a command of its own.]")
         if result.timed_out:
             lines.append(
                 f"[Timed out after {timeout:g} s, and was stopped. If it needs longer, give a larger timeout.]"

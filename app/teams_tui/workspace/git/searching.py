@@ -6,7 +6,7 @@ import re
 from teams_tui.workspace.disk import folders_above
 from teams_tui.workspace.git.command import Git, unpack
 from teams_tui.workspace.git.listing import is_in_repository
-from teams_tui.workspace.secrets import MASK
+from teams_tui.workspace.secrets import MASK, is_secret_file
 
 # What PCRE reads otherwise than the `regex` module does, without complaining.
 _OTHER_DIALECT = re.compile(r"\{[^\d]|\{\d+[^\d,}]|\\[^\WbBdDsSwWnt]|\[\[|\(\?[^:=!<iP]|\(\*|[^ -~]")
@@ -39,7 +39,8 @@ def may_match(
         # Git passes over these, as it does over nested repositories.
         wanted.update(git.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))
     nested = tuple(f"{folder}/" for folder in _nested(git, names))
-    return [name for name in names if name in wanted or name.startswith(nested)]
+    # Git sees secrets unmasked, so its verdict on their files would tell a caller what they hold.
+    return [name for name in names if name in wanted or name.startswith(nested) or is_secret_file(name)]
 
 
 def _nested(git: Git, names: list[str]) -> list[str]:

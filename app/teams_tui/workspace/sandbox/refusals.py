@@ -1,4 +1,4 @@
-"""Telling from a failed command's words what the sandbox probably refused."""
+"""Telling from a command's words what the sandbox probably refused."""
 
 import os
 import re
@@ -14,6 +14,7 @@ _MISSING = re.compile(r"no such file|not found|cannot (find|open|access)|can't o
 _NETWORK = re.compile(
     r"network is unreachable|could not resolve|name resolution|name or service not known|nodename nor servname"
     r"|dns error|(failed to|could not|couldn't|cannot) connect|connection refused|unknown ?host"
+    r"|usable wildcard IP"
     r"|\bE(NOTFOUND|AI_AGAIN|NETUNREACH|CONNREFUSED)\b",
     re.I,
 )
@@ -51,8 +52,10 @@ def opening(confinement: Confinement, path: Path) -> Confinement:
 
 def find_refusal(output: str, confinement: Confinement) -> Refusal | None:
     """Blocks."""
-    policy, home = policy_for(confinement), real(home_of(confinement))
     lines = [line[:2000] for line in output.splitlines() if _FILES.search(line) or _MISSING.search(line)]
+    if not lines and not _NETWORK.search(output):
+        return None
+    policy, home = policy_for(confinement), real(home_of(confinement))
     refused = None
     for line in lines[-_LINES_READ:]:
         for path in _paths_in(line, confinement, home):

@@ -19,7 +19,7 @@ _MOST_MOUNTS = 64
 
 class Scratch(NamedTuple):
     mounted: Sequence[Path] = ()
-    """Folders to cover with an overlay."""
+    """Folders to cover with an overlay. One that is absent is made for the time being."""
     lent: Sequence[Path] = ()
     """Folders to open as they are. They are empty or absent, and are left so again."""
 
@@ -30,11 +30,11 @@ def find_scratch(root: Path, on_loan: Collection[Path], *, can_mount: bool) -> S
     made = [folder for folder in ignored if made_for(folder, ignored=True) not in (None, Made.HISTORY)]
     made = sorted(made, key=lambda folder: len(folder.parts))[:_MOST_MOUNTS]
     if can_mount:
-        lent = [folder for folder in build_folders(root) if folder not in made]
-    else:
-        inner = [folder / name for folder in made if folder.name == "node_modules" for name in _IN_NODE_MODULES]
-        lent = [*build_folders(root), *inner]
-    return Scratch(made if can_mount else (), [folder for folder in lent if folder in on_loan or _is_free(folder)])
+        return Scratch(
+            mounted=[*made, *(folder for folder in build_folders(root) if folder not in made and _is_free(folder))]
+        )
+    inner = [folder / name for folder in made if folder.name == "node_modules" for name in _IN_NODE_MODULES]
+    return Scratch(lent=[folder for folder in inner if folder in on_loan or _is_free(folder)])
 
 
 def build_folders(root: Path) -> list[Path]:
@@ -74,7 +74,10 @@ class Loans:
                 borrowers.discard(agent)
                 if not borrowers:
                     with suppress(OSError):
-                        for place in list(folder.iterdir()) if folder in self._existed else [folder]:
+                        # What is in a folder that was only mounted on is somebody else's.
+                        for place in list(folder.iterdir()) if folder.name in _IN_NODE_MODULES else ():
                             delete(place)
+                        if folder not in self._existed:
+                            folder.rmdir()
                     del self.borrowers[folder]
                     self._existed.discard(folder)

@@ -21,7 +21,7 @@ class Cover(StrEnum):
     COUNT = "count"
     """Large data: the entries of each folder are counted, so that a removal can be named."""
     NAME = "name"
-    """Dependencies and builds: only the folder's own removal is named."""
+    """Dependencies and builds: only the removal of all of it is named."""
     NOTHING = "nothing"
 
 

@@ -118,14 +118,19 @@ class Scan:
             return ()
         settled = settled_signature(found)
         try:
-            names = self._listing(path) if cover in (Cover.FILES, Cover.COUNT) else set()
+            names = self._listing(path) if cover != Cover.NOTHING else set()
         except PermissionError:
             self._closed.add(path)
             self._note(path, old, Seen(version, "", cover, was.entries))
             return ()
-        if cover == was.cover == Cover.COUNT and len(names) < was.entries:
+        has_lost = (
+            len(names) < was.entries if cover == Cover.COUNT else cover == Cover.NAME and was.entries and not names
+        )
+        if cover == was.cover and has_lost:
             self.edits.append(Edit(path, Version(found.st_mode, "~"), version))
         self._note(path, old, Seen(version, settled, cover, len(names)))
+        if cover in (Cover.NAME, Cover.NOTHING):
+            return ()
         inside, known = {f"{path}/{name}".lstrip("/") for name in names}, self._known.inside(path)
         if cover == Cover.COUNT:
             return [inner for inner in inside - known if _is_folder(f"{self._root}/{inner}")]
@@ -150,7 +155,7 @@ class Scan:
         if old and not (after and after.is_folder):
             if old.cover == Cover.NOTHING and not after:
                 return
-            if old.cover in (Cover.COUNT, Cover.NAME) and (old.entries or old.cover == Cover.NAME):
+            if old.cover in (Cover.COUNT, Cover.NAME) and old.entries:
                 before = Version(old.version.mode, "~")
         if is_edit and before != after and path:
             self.edits.append(Edit(path, before, after))

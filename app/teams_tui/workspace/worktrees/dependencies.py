@@ -16,7 +16,9 @@ from teams_tui.workspace.worktrees.supplies import clone, has_room
 
 # A smaller folder is copied sooner than it is mounted for each command.
 _WORTH_MOUNTING = (300, 10_000_000)
-_SCRATCH = re.compile(r"(^|/)(\.cache|\.tmp|\.vite[^/]*|__pycache__|\.pnpm-workspace-state[^/]*|\.lock)(/|$)")
+_SCRATCH = re.compile(
+    r"(^|/)(\.cache|\.tmp|\.vite[^/]*|__pycache__|\.pnpm-workspace-state[^/]*|\.lock|[^/]*\.tsbuildinfo)(/|$)"
+)
 _PACKAGE = re.compile(
     r"lib/python[^/]*/site-packages/([^/]+)\.dist-info/METADATA|((?:@[^/]+/)?[^./@][^/]*)(?:/package\.json)?"
 )
