@@ -24,6 +24,16 @@ def test_a_prefix_covers_more_arguments_but_no_second_command(rest):
     assert not covers("npm install", f"npm install{rest}")
 
 
+@pytest.mark.parametrize("message", ["'docs(x): y; $z'", '"docs(x): y > z"', r'"\$5"', "'two\nlines'", r"a\;b", "a#1"])
+def test_quoted_text_is_text(message):
+    assert covers("git commit", f"git commit -m {message}")
+
+
+@pytest.mark.parametrize("rest", ['"$(id)"', '"`id`"', "'a'; id", "'a", "a #'\nid #'", r"\'; id #'", r"$'\''; id #'"])
+def test_what_only_looks_quoted_is_not(rest):
+    assert not covers("git commit", f"git commit -m {rest}")
+
+
 def test_an_agent_that_waits_for_the_user_gives_up_its_slot_and_is_off_the_clock():
     rules = asking(max_agents=1)
     assert rules.working == ["a", "b"]

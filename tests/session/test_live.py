@@ -10,6 +10,7 @@ import yaml
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
+from teams_tui.engines import builtin
 from teams_tui.engines.forks import Forks
 from teams_tui.journal.shelf import Shelf
 from teams_tui.schema.base import UserError
@@ -18,6 +19,7 @@ from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.session import BudgetSet, Launched, ModelChosen
 from teams_tui.schema.usage import Budget
 from teams_tui.session.session import open_session
+from teams_tui.worker import wire
 from tests.support.model_server import Call, Reply, call
 from tests.support.project import MODEL, eventually, task_of
 
@@ -156,6 +158,38 @@ async def test_an_approval_waits_in_the_queue_and_always_is_remembered(project):
         await session.send(user.Answer(approval=id, grant="always", prefix="touch"))
         await done(session)
         assert mark.exists() and session.parts.context.remembered.allowed == ("touch",)
+
+
+async def test_a_folder_that_a_command_was_refused_is_opened_for_good_by_one_answer(project):
+    (sdk := project.user / "sdk").mkdir()
+    (sdk / "data").write_text("from the sdk")
+
+    def script(request):
+        return request.last if request.step else call("bash", command="cat ~/sdk/data")
+
+    async with live(project, script, {"id": "a"}) as session:
+        await session.core.until(lambda: session.state.approvals)
+        ((id, asked),) = session.state.approvals.items()
+        assert (asked.kind, asked.subject) == ("read", str(sdk))
+        await session.send(user.Answer(approval=id, grant="always"))
+        await done(session)
+    assert project.run({"tasks": [{"id": "a", "prompt": "Go"}]}).json["tasks"]["a"]["result"] == "from the sdk"
+
+
+async def test_a_request_in_flight_at_a_cancel_is_counted(project, monkeypatch):
+    measured, note = anyio.Event(), builtin._Worker._note
+
+    def noting(worker, message):
+        note(worker, message)
+        if isinstance(message, wire.Running) and message.usage.output_tokens >= 100:
+            measured.set()
+
+    monkeypatch.setattr(builtin._Worker, "_note", noting)
+    async with live(project, lambda _: Reply("word " * 80, hold=threading.Event()), {"id": "a"}) as session:
+        await measured.wait()
+        await session.send(user.Cancel(target="a"))
+        await done(session)
+        assert session.state.usage.output_tokens >= 100 and session.state.usage.input_tokens > 0
 
 
 async def test_one_command_raises_a_spent_budget_and_the_paused_agent_goes_on(project):

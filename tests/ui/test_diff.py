@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from teams_tui.schema.commands import user
-from teams_tui.schema.errors import Conflicting
+from teams_tui.schema.errors import Conflicting, InTheWay, Skipped, Untrusted
 from teams_tui.ui.draw.text import plain
 from teams_tui.ui.view.patch import parse
 from tests.ui import scenes
@@ -74,6 +74,47 @@ async def test_a_conflict_offers_a_merge_and_work_can_be_sent_back():
         await me.says("Cover expiry too")
         await me.sees("try 2")
         assert "Cover expiry too" in driver.attend("tests")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("key", "refusal", "again"),
+    [
+        ("a", InTheWay, user.Apply(target="run_1/tests", keep_mine=True)),
+        ("u", Skipped, user.Undo(target="run_1/tests", force=True)),
+        ("U", Skipped, user.Redo(force=True)),
+    ],
+)
+async def test_a_refusal_offers_the_way_on(key, refusal, again):
+    def reply(command):
+        if command != again:
+            raise refusal("It is about notes.txt")
+        return "All of it is done."
+
+    async with opened(scenes.review(), SMALL, {user.ReadDiff: scenes.PATCH, type(again): reply}) as me:
+        await me.press("j", "j", "d", key)
+        await me.sees("It is about notes.txt")
+        assert again not in me.door.sent
+        await me.press("y")
+        await me.sees("All of it is done.")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("answer", ["y", "n"])
+async def test_a_projects_defaults_are_shown_before_they_are_trusted(answer):
+    def start(command):
+        if len(me.door.sent) == 1:
+            raise Untrusted("It runs `make setup`")
+        return "run_1"
+
+    async with opened(scenes.review(), SMALL, {user.StartPlan: start}) as me:
+        await me.press("i")
+        await me.says("/task Fix it")
+        await me.sees("make setup")
+        await me.press(answer)
+        await me.loses("make setup")
+        after = [user.TrustProject, user.StartPlan] if answer == "y" else []
+        await me.until(lambda: list(map(type, me.door.sent)) == [user.StartPlan, *after])
 
 
 def test_what_git_writes_is_read_by_file(tmp_path):

@@ -9,6 +9,7 @@ import anyio
 from teams_tui.schema.base import UserError
 from teams_tui.schema.brief import Brief
 from teams_tui.schema.events.stored import STORED_NAMES
+from teams_tui.schema.usage import Usage
 from teams_tui.worker import wire
 from teams_tui.workspace.processes import end_tree
 
@@ -33,6 +34,8 @@ class BuiltIn:
             yield worker
         finally:
             end.close()
+            if worker.running:
+                host.waste(worker.running)
             # An idle child leaves by itself once its socket closes. A busy one may be stuck.
             if worker.busy and worker.pid:
                 await end_tree(brief.confinement.tree, worker.pid)
@@ -43,6 +46,8 @@ class _Worker:
         self.line = line
         self.pid: int | None = None
         self.busy = False
+        self.running: Usage | None = None
+        """The cost so far of the request in flight."""
         self._host = host
         self._forks = forks
 
@@ -59,6 +64,8 @@ class _Worker:
         # An answer may take long, and meanwhile the child may die.
         async with anyio.create_task_group() as answers:
             while (message := await self.line.receive()) and not isinstance(message, wire.TurnOver | wire.Exited):
+                if not isinstance(message, wire.Stream) or message.kind == "reset":
+                    self.running = message.usage if isinstance(message, wire.Running) else None
                 if isinstance(message, wire.Question):
                     answers.start_soon(self._answer, message)
                 else:

@@ -14,7 +14,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from teams_tui.schema.usage import Usage
 
 from .conversation import CHARACTERS_PER_TOKEN, Conversation
-from .request import overflowed, request, usage_of
+from .request import Meter, overflowed, request, usage_of
 
 _FULL = 0.8
 # Where instructions and task alone nearly fill the window, compacting after every step would get nowhere.
@@ -33,7 +33,9 @@ def is_due(conversation: Conversation, window: int | None) -> bool:
     return conversation.tokens > max(window * _FULL, conversation.first_tokens + window * _LEAST_GROWTH)
 
 
-async def summarize(conversation: Conversation, model: Model, window: int | None) -> tuple[str, Usage] | Exception:
+async def summarize(
+    conversation: Conversation, model: Model, window: int | None, meter: Meter
+) -> tuple[str, Usage] | Exception:
     """Notes, followed by what the model has yet to answer."""
     *earlier, latest = conversation.messages
     transcript = "\n\n".join(_render(message, _TOOL_CHARACTERS) for message in earlier)
@@ -46,7 +48,9 @@ async def summarize(conversation: Conversation, model: Model, window: int | None
     room = min(len(transcript), max(fits // 2, 4 * _TOOL_CHARACTERS))
     parameters = ModelRequestParameters(instruction_parts=[InstructionPart(_INSTRUCTIONS)])
     for _ in range(_TRIES):
-        outcome = await request(model, [ModelRequest.user_text_prompt(_ends(transcript, room))], parameters)
+        outcome = await request(
+            model, [ModelRequest.user_text_prompt(_ends(transcript, room))], parameters, meter=meter
+        )
         if not (isinstance(outcome, Exception) and overflowed(outcome)):
             break
         room //= 2

@@ -13,6 +13,7 @@ from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.limits import cut
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.coding import CODING_TOOLS
+from teams_tui.schema.usage import Usage
 from teams_tui.workspace.secrets import mask
 
 from . import compaction, wire
@@ -20,7 +21,7 @@ from .context import project_context
 from .conversation import Conversation, blob_of, calls_of
 from .parent import Parent
 from .providers import connect, definition
-from .request import cause, flaw, may_pass, overflowed, request, usage_of
+from .request import cause, flaw, may_pass, overflowed, request, unanswered, usage_of
 
 if TYPE_CHECKING:
     from .tools.toolbox import Toolbox
@@ -86,7 +87,7 @@ class Loop:
         outcome, broken = None, list[ModelResponse]()
         with self._parent.interruptible():
             outcome = await request(
-                self._model, self._conversation.messages, self._parameters, self._parent.tell, broken
+                self._model, self._conversation.messages, self._parameters, self._parent.tell, broken, self._meter
             )
         if isinstance(outcome, ModelResponse):
             self._compactions = 0
@@ -94,12 +95,17 @@ class Loop:
             await self._run_calls()
             return None
         await self._parent.tell(wire.Stream(kind="reset"))
-        for response in broken:
-            usage = usage_of(response, self._conversation.tokens)
-            await self._parent.tell(wire.Waste(usage=usage.model_copy(update={"requests": 0})))
+        if broken or not outcome:
+            await self._parent.tell(wire.Waste(usage=self._estimate(broken[0] if broken else unanswered(self._model))))
         if outcome and overflowed(outcome) and self._compactions < _COMPACTIONS_IN_A_ROW:
             return await self._compact()
         return outcome
+
+    async def _meter(self, partial: ModelResponse) -> None:
+        await self._parent.tell(wire.Running(usage=self._estimate(partial)))
+
+    def _estimate(self, partial: ModelResponse) -> Usage:
+        return usage_of(partial, self._conversation.tokens).model_copy(update={"requests": 0})
 
     async def _ride_out(self, error: Exception, failures: int) -> None:
         words = mask(cause(error, self._provider), self.brief.confinement.secrets)
@@ -112,7 +118,7 @@ class Loop:
     async def _compact(self) -> Exception | None:
         outcome = None
         with self._parent.interruptible():
-            outcome = await compaction.summarize(self._conversation, self._model, self._window)
+            outcome = await compaction.summarize(self._conversation, self._model, self._window, self._meter)
         if not isinstance(outcome, tuple):
             return outcome
         self._compactions += 1

@@ -18,6 +18,7 @@ from . import wire
 from .conversation import CHARACTERS_PER_TOKEN
 
 _FLUSH_SECONDS = 0.04
+_METER_SECONDS = 0.25
 _UNPRICED: set[str | None] = set()
 """Finding that a model has no price means searching the whole table."""
 _PASSING = (
@@ -28,6 +29,10 @@ _PASSING = (
     exceptions.ModelRequestTimeout,
     exceptions.ModelEmptyResponseError,
 )
+
+
+Meter = Callable[[ModelResponse], Awaitable[None]]
+"""Is given, now and then, as much of a response as has come."""
 
 
 class _Merger:
@@ -59,11 +64,21 @@ async def request(
     parameters: ModelRequestParameters,
     tell: Callable[[wire.Message], Awaitable[None]] | None = None,
     broken: list[ModelResponse] | None = None,
+    meter: Meter | None = None,
 ) -> ModelResponse | Exception:
     """The whole response, or why there is none. If it fails or is cancelled midway, `broken` gets what had come."""
     outcome: ModelResponse | Exception
     merger = _Merger(tell) if tell else None
+    stream = None
+
+    async def measure(meter: Meter) -> None:
+        while True:
+            await anyio.sleep(_METER_SECONDS)
+            await meter(stream.get() if stream else unanswered(model))
+
     async with anyio.create_task_group() as tasks:
+        if meter:
+            tasks.start_soon(measure, meter)
         if merger:
             tasks.start_soon(merger.run)
         try:
@@ -81,6 +96,10 @@ async def request(
             outcome = error
         tasks.cancel_scope.cancel()
     return outcome
+
+
+def unanswered(model: Model) -> ModelResponse:
+    return ModelResponse([], model_name=model.model_name, provider_name=model.system, state="incomplete")
 
 
 def _show(event: object, merger: _Merger) -> None:

@@ -93,6 +93,12 @@ class Respond(Message):
     error: str | None
 
 
+class Running(Message):
+    """What the request under way has cost so far. It counts if the child goes before it can say more."""
+
+    usage: Usage
+
+
 class Waste(Message):
     usage: Usage
 

@@ -114,3 +114,20 @@ async def test_toolchains_are_found_from_the_path_and_a_project_cannot_add_to_th
     confinement = confine(tmp_path, backend, environment={"HOME": str(tmp_path / "home"), "PATH": path})
     output = (await sh("tool; cat ~/Documents/bin/python ~/diary", confinement)).output
     assert output.startswith("works") and "private" not in output
+
+
+@pytest.mark.parametrize("write", [False, True])
+async def test_modes_and_times_change_only_where_files_can_be_written(tmp_path, backend, write):
+    put(tmp_path, {"home/sdk/file": "", "home/.ssh/id": ""})
+    confinement = confine(tmp_path, backend, write=write, readable=(str(tmp_path / "home/sdk"),))
+    files = [tmp_path / "home/sdk/file", tmp_path / "home/.ssh/id", *[tmp_path / "project/README.md"] * (not write)]
+    before = [file.stat().st_ctime_ns for file in files]
+    by_descriptor = "python -c 'import os, sys; os.fchmod(os.open(sys.argv[1], 0), 0)'"
+    for file in files:
+        await sh(f"ln -sf {file} $TMPDIR/link; chmod 0 $TMPDIR/link; touch {file}; {by_descriptor} {file}", confinement)
+    assert [file.stat().st_ctime_ns for file in files] == before
+
+    own = "touch -d @5 a; chmod 751 a; ln -s a b; touch -hd @7 b; mkdir d; cp -a a b d; tar c d | tar xC d; cd d/d"
+    own += "; chown -h $(id -u) a b; touch /dev/null; stat -c '%a %Y' a b; ! chmod 0 missing"
+    result = await sh(f"set -e; cd {'.' if write else '$TMPDIR'}; {own}", confinement)
+    assert result.exit_code == 0 and result.output.startswith("751 5\n777 7\n") and "No such file" in result.output

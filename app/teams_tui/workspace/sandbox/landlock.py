@@ -1,4 +1,4 @@
-"""The sandbox as Landlock rules and a filter on sockets, which need no program and no privilege.
+"""The sandbox as Landlock rules and filters on system calls, which need no program and no privilege.
 
 Landlock binds the calling thread and what it starts. So a throwaway thread confines itself and starts the
 command, and no Python has to run between fork and exec.
@@ -18,7 +18,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from teams_tui.workspace.sandbox import seccomp
+from teams_tui.workspace.sandbox import attributes, seccomp
+from teams_tui.workspace.sandbox.kernel import call
 from teams_tui.workspace.sandbox.policy import Policy
 
 T = TypeVar("T")
@@ -35,8 +36,7 @@ _REFER, _TRUNCATE, _RESOLVE_UNIX = 1 << 13, 1 << 14, 1 << 16
 _ALL_OF_ABI_3 = (1 << 15) - 1
 _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _RESOLVE_UNIX
 _SCOPE_SOCKETS_AND_SIGNALS = 0b11
-_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 22, 38
-_SECCOMP_MODE_FILTER = 2
+_PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITY_VERSION = 0x20080522
 _CHOWN_DAC_OVERRIDE_FOWNER = 0b1011
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
@@ -47,7 +47,7 @@ def abi() -> int:
     """The kernel's version of Landlock; 0 where there is none."""
     if sys.platform == "linux":
         with suppress(OSError):
-            return _call("syscall", _CREATE_RULESET, 0, 0, 1)
+            return call("syscall", _CREATE_RULESET, 0, 0, 1)
     return 0
 
 
@@ -60,10 +60,19 @@ def confined(policy: Policy, start: Callable[[], T]) -> T:
 
     def run() -> tuple[T, int]:
         _restrict(policy)
+        # An older kernel cannot tell a command's own Unix sockets from Docker's.
+        seccomp.filter_sockets(network=policy.network, unix_sockets=abi() >= UNIX_SOCKET_ABI)
+        if attributes.can_read_commands():
+            listeners.extend(seccomp.hand_over(attributes.judged_calls(), attributes.unsupported_calls()))
         return start(), threading.get_native_id()
 
-    with ThreadPoolExecutor(1) as pool:
-        started, thread = pool.submit(run).result()
+    listeners: list[int] = []
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            started, thread = pool.submit(run).result()
+    finally:
+        for listener in listeners:
+            attributes.supervise(listener, policy)
     # While the thread exists it shares the command's domain, which could read our memory through it.
     while Path(f"/proc/self/task/{thread}").exists():
         time.sleep(0.0001)
@@ -72,22 +81,17 @@ def confined(policy: Policy, start: Callable[[], T]) -> T:
 
 def _restrict(policy: Policy) -> None:
     handled = _ALL_OF_ABI_3 | (_RESOLVE_UNIX if abi() >= UNIX_SOCKET_ABI else 0)
-    attributes = struct.pack("=QQQ", handled, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi() >= SCOPE_ABI else 0)
-    ruleset = _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+    wanted = struct.pack("=QQQ", handled, 0, _SCOPE_SOCKETS_AND_SIGNALS if abi() >= SCOPE_ABI else 0)
+    ruleset = call("syscall", _CREATE_RULESET, wanted, len(wanted), 0)
     try:
         for path, rights in _grants(policy):
             _allow(ruleset, path, rights & handled)
-        _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
         if os.geteuid() == 0:
             _drop_capabilities()
-        _call("syscall", _RESTRICT_SELF, ruleset, 0)
+        call("syscall", _RESTRICT_SELF, ruleset, 0)
     finally:
         os.close(ruleset)
-    # An older kernel cannot tell a command's own Unix sockets from Docker's.
-    code = seccomp.program(network=policy.network, unix_sockets=abi() >= UNIX_SOCKET_ABI)
-    held = ctypes.create_string_buffer(code)
-    header = struct.pack("HP", len(code) // seccomp.INSTRUCTION_BYTES, ctypes.addressof(held))
-    _call("prctl", _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, header, 0, 0)
 
 
 def _grants(policy: Policy) -> Iterator[tuple[str | Path, int]]:
@@ -123,7 +127,7 @@ def _allow(ruleset: int, path: str | Path, rights: int) -> None:
         try:
             if not stat.S_ISDIR(os.fstat(descriptor).st_mode):
                 rights &= _FILE_RIGHTS
-            _call("syscall", _ADD_RULE, ruleset, _PATH_RULE, struct.pack("=Qi", rights, descriptor), 0)
+            call("syscall", _ADD_RULE, ruleset, _PATH_RULE, struct.pack("=Qi", rights, descriptor), 0)
         finally:
             os.close(descriptor)
 
@@ -132,19 +136,6 @@ def _drop_capabilities() -> None:
     """Root's other capabilities reach past Landlock, for one into other processes' environments."""
     header = ctypes.create_string_buffer(struct.pack("=Ii", _CAPABILITY_VERSION, 0))
     held = ctypes.create_string_buffer(24)
-    _call("capget", ctypes.addressof(header), ctypes.addressof(held))
+    call("capget", ctypes.addressof(header), ctypes.addressof(held))
     kept = struct.unpack("=6I", held.raw)[1] & _CHOWN_DAC_OVERRIDE_FOWNER
-    _call("capset", ctypes.addressof(header), struct.pack("=6I", kept, kept, 0, 0, 0, 0))
-
-
-@functools.cache
-def _libc() -> ctypes.PyDLL:
-    # PyDLL keeps the interpreter's lock: winning it back from a busy console after each short call would take minutes.
-    return ctypes.PyDLL(None, use_errno=True)
-
-
-def _call(function: str, *arguments: int | bytes) -> int:
-    result: int = getattr(_libc(), function)(*[ctypes.c_long(a) if isinstance(a, int) else a for a in arguments])
-    if result < 0:
-        raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
-    return result
+    call("capset", ctypes.addressof(header), struct.pack("=6I", kept, kept, 0, 0, 0, 0))

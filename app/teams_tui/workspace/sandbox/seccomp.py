@@ -1,19 +1,25 @@
-"""A filter on the making of sockets. Landlock alone tells connections apart only by their port."""
+"""Filters on the system calls that Landlock does not judge. They bind the calling thread and what it starts."""
 
+import ctypes
 import errno
 import platform
 import socket
 import struct
+from collections.abc import Iterable
 
-INSTRUCTION_BYTES = 8
+from teams_tui.workspace.sandbox.kernel import call
 
-# For each processor: the kernel's name for it, and the numbers of `socket` and `socketpair`.
-_MACHINES = {"x86_64": (0xC000003E, 41, 53), "aarch64": (0xC00000B7, 198, 199)}
+_INSTRUCTION_BYTES = 8
+
+# For each processor: the kernel's name for it, and the numbers of `socket`, `socketpair` and `seccomp`.
+_MACHINES = {"x86_64": (0xC000003E, 41, 53, 317), "aarch64": (0xC00000B7, 198, 199, 277)}
 _IO_URING_SETUP = 425
 _X32_CALLS = 0x40000000
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _NUMBER, _MACHINE, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
-_ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
+_ALLOW, _FAIL_WITH, _NOTIFY = 0x7FFF0000, 0x00050000, 0x7FC00000
+_SET_FILTER = 1
+_NEW_LISTENER, _NOT_INTERRUPTED = 1 << 3, 1 << 5
 _SOCKET_KIND = 0xF
 _AF_NETLINK = 16
 
@@ -22,8 +28,9 @@ def is_supported() -> bool:
     return platform.machine() in _MACHINES
 
 
-def program(*, network: bool, unix_sockets: bool) -> bytes:
-    machine, making_one, making_pair = _MACHINES[platform.machine()]
+def filter_sockets(*, network: bool, unix_sockets: bool) -> None:
+    """Landlock alone tells connections apart only by their port."""
+    machine, making_one, making_pair, _ = _MACHINES[platform.machine()]
     no_such_call, unreachable = _return(_FAIL_WITH | errno.ENOSYS), _return(_FAIL_WITH | errno.ENETUNREACH)
     # Netlink only lists the machine's interfaces, which Node does when it starts a worker.
     families = [_AF_NETLINK, *([socket.AF_UNIX] if unix_sockets else [])]
@@ -32,7 +39,7 @@ def program(*, network: bool, unix_sockets: bool) -> bytes:
     # One of a pair of datagram sockets can still send to any address.
     pair = _step(_LOAD, _SECOND_ARGUMENT) + _step(_AND, _SOCKET_KIND)
     pair += _if(socket.SOCK_STREAM, _return(_ALLOW)) + _if(socket.SOCK_SEQPACKET, _return(_ALLOW)) + unreachable
-    return b"".join(
+    _install(
         [
             # Programs for another processor, and io_uring, make sockets by other calls.
             _step(_LOAD, _MACHINE) + _step(_IF_EQUAL, machine, 1, 0) + no_such_call,
@@ -45,6 +52,25 @@ def program(*, network: bool, unix_sockets: bool) -> bytes:
     )
 
 
+def hand_over(judged: Iterable[int], unsupported: Iterable[int]) -> list[int]:
+    """Returns the descriptor on which the `judged` calls wait for an answer, if we can have one."""
+    steps = [_step(_LOAD, _NUMBER), *(_if(number, _return(_NOTIFY)) for number in judged)]
+    steps += (_if(number, _return(_FAIL_WITH | errno.EOPNOTSUPP)) for number in unsupported)
+    try:
+        return [_install([*steps, _return(_ALLOW)], _NEW_LISTENER | _NOT_INTERRUPTED)]
+    except OSError as error:
+        if error.errno == errno.EBUSY:  # A process can have one listener, and some containers have taken it.
+            return []
+        raise
+
+
+def _install(steps: list[bytes], flags: int = 0) -> int:
+    code = b"".join(steps)
+    held = ctypes.create_string_buffer(code)
+    header = struct.pack("HP", len(code) // _INSTRUCTION_BYTES, ctypes.addressof(held))
+    return call("syscall", _MACHINES[platform.machine()][3], _SET_FILTER, flags, header)
+
+
 def _step(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
     return struct.pack("=HBBI", code, skip_if_true, skip_if_false, value)
 
@@ -54,4 +80,4 @@ def _return(verdict: int) -> bytes:
 
 
 def _if(value: int, steps: bytes) -> bytes:
-    return _step(_IF_EQUAL, value, 0, len(steps) // INSTRUCTION_BYTES) + steps
+    return _step(_IF_EQUAL, value, 0, len(steps) // _INSTRUCTION_BYTES) + steps
