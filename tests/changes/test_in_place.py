@@ -55,7 +55,7 @@ def test_what_tools_make_is_in_no_diff_and_its_removal_is_named(root, small_limi
         root,
         {".git/info/exclude": "data/\n*.pyc\n", "node_modules/a/index.js": "", "build/out": "", "big.bin": "x" * 2000},
     )
-    put(root, {f"data/raw/{number}": "" for number in range(5)} | {"src/__pycache__/c.pyc": ""})
+    put(root, {f"data/raw/{number}": "" for number in range(5)} | {"src/__pycache__/c.pyc": "", "Makefile": ""})
     work = Work(root)
 
     async def play():
@@ -202,3 +202,54 @@ def test_a_folder_of_sources_is_covered_whatever_it_is_called(root, name):
     work = Work(root)
     work.task({f"src/{name}/code.py": "agent"})
     assert work.changed() == {f"src/{name}/code.py"} and not folders.made_for(root / "src" / name, ignored=False)
+
+
+def test_a_file_too_large_to_copy_that_was_only_moved_is_brought_back(root, small_limits):
+    put(root, {"model.bin": "x" * 2000})
+    before, work = exactly(root), Work(root)
+    work.task(lambda root: os.renames(root / "model.bin", root / "models/model.bin"))
+    after = exactly(root)
+    work.undo()
+    assert exactly(root) == before
+    work.redo()
+    assert exactly(root) == after
+
+
+def test_data_that_was_only_moved_stays_where_it_is(root, small_limits):
+    put(root, {".gitignore": "data/\n", **{f"data/part/{number}": "" for number in range(5)}})
+    work = Work(root)
+    work.task(lambda root: (root / "data").rename(root / "datasets"))
+    with pytest.raises(Lost, match="data/ is now datasets/"):
+        work.undo(force=True)
+    assert len(list((root / "datasets/part").iterdir())) == 5
+
+
+def test_a_file_that_a_program_is_writing_to_is_not_replaced(root):
+    work = Work(root)
+    work.task({"a.txt": "one row", "b.txt": "changed"})
+    with (
+        (root / "a.txt").open("a"),
+        pytest.raises(Skipped, match=r"Restored 1 file \(b.txt\).*Skipped 1 file \(a.txt\)"),
+    ):
+        work.undo()
+    assert (root / "a.txt").read_text() == "one row"
+
+
+def test_small_ignored_files_come_back_beside_large_ones_which_are_named(root, monkeypatch):
+    monkeypatch.setattr(folders, "_IGNORED_BYTES", 150_000)
+    put(root, {".gitignore": "data/*\n", "data/a": "a" * 10**5, "data/b": "b" * 10**5, "data/labels": "mine"})
+    before, work = exactly(root), Work(root)
+    assert "no copy: data/b." in work.task({"data/a": "", "data/b": "", "data/labels": ""})
+    with pytest.raises(Lost):
+        work.undo()
+    assert {path for path, now in exactly(root).items() if now != before[path]} == {"data/b"}
+
+
+def test_what_a_nested_repository_tracks_is_covered_whatever_the_project_ignores(root):
+    put(root, {".gitignore": "build/\n", "lib/Makefile": "", "lib/build/rules": "mine"})
+    git(root / "lib", "init", "-q")
+    git(root / "lib", "add", ".")
+    work = Work(root)
+    work.task({"lib/build/rules": "agent"})
+    work.undo()
+    assert (root / "lib/build/rules").read_text() == "mine"

@@ -250,3 +250,46 @@ def test_a_projects_defaults_need_trust_and_fill_in_what_a_plan_leaves_out(proje
 def test_a_mistake_in_the_projects_defaults_is_reported_with_its_line(project):
     project.commit({".teams/project.yaml": "setup: make\nverfy: make test\n"})
     assert "project.yaml:2" in (ran := project.run(plan())).err and "`verify`" in ran.err and ran.code == 2
+
+
+def test_secrets_that_come_late_or_by_variable_are_masked_but_no_name_in_the_source(project, server):
+    project.commit({"myshop/db.py": "import myshop\n"})
+    project.write({".env": "DATABASE_URL=postgres://app:myshop@localhost/app\nDB_PASSWORD=correcthorse\n"})
+    project.environ["NPM_TOKEN"] = "made-up-npm-token"
+    project.settings(passEnv=["NPM_TOKEN", "TEST_PROJECT"])
+
+    def script(request):
+        project.write({".env.local": "API_KEY_PROD=0b5c1a52-made-up-4e1f\n"})
+        calls = [call("read", path=".env.local"), call("bash", command="cat .env .env.local myshop/*; echo $NPM_TOKEN")]
+        return calls[request.step] if request.step < len(calls) else "Done"
+
+    server.script = script
+    project.run(plan({"id": "a", "prompt": "Look"}))
+    seen = server.requests[-1].text
+    assert "import myshop" in seen and "API_KEY_PROD" in seen and "made-up" not in seen and "correcthorse" not in seen
+
+
+@pytest.mark.parametrize("remove", ["rm -r node_modules", "sh remove.sh || exit 3"])
+def test_a_worktrees_dependencies_can_be_removed(project, server, remove):
+    project.commit({"remove.sh": "rm -r node_modules"})
+    install(project, {f"node_modules/a/{number}": "" for number in range(400)})
+    does(server, remove, "sh remove.sh 2>&-; ls")
+    assert project.run(plan(worktree=True)).json["tasks"]["a"]["result"].split() == ["README.md", "remove.sh"]
+    assert (project.root / "node_modules/a/1").exists()
+
+
+def test_a_built_package_reaches_dependents_and_source_in_a_folder_called_build_is_kept(project):
+    project.commit({".gitignore": "dist\nbuild\n", "package.json": "{}", "src/tools/x.js": ""})
+    project.write({"dist/index.js": "old"})
+    tasks = [runs("echo new > dist/index.js; mv src/tools src/build"), runs("cat dist/*", "b", dependsOn="a")]
+    assert project.run(plan(*tasks, worktree=True)).json["tasks"]["b"]["result"].strip() == "new"
+    said = project.cli("apply").out
+    assert "src/build/x.js" in said and "built dist in its worktree only" in said
+
+
+def test_a_tasks_ref_can_be_cherry_picked_and_says_what_it_lacks(project):
+    project.commit({".gitattributes": "*.bat text eol=crlf\n", "run.bat": "one\r\n", ".npmrc": "fund=false\n"})
+    ran = project.run(plan(runs(r"printf 'two\r\n' >> run.bat; echo audit=false >> .npmrc; touch .env"), worktree=True))
+    project.git("cherry-pick", ran.json["tasks"]["a"]["ref"])
+    assert (project.root / "run.bat").read_bytes() == b"one\r\ntwo\r\n" and "audit" in project.read(".npmrc")
+    assert "lacks the changes to .env" in ran.err

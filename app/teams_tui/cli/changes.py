@@ -65,8 +65,16 @@ def diff(arguments: Namespace) -> int:
     except UserError as error:
         raise Unfinished(_with_remedy(error, state.id)) from None
     _point_further(arguments, target, state)
-    if not patch:
+    works = works_of(target, state).values()
+    opaque = {
+        change.path for work in works for change in work.changes if not (change.added or change.removed or work.commit)
+    }
+    if unshown := sorted(path for path in opaque if path.isascii() and f"/{path}".encode() not in patch):
+        note(f"Not in the patch, being too large or changed in mode alone: {listed(unshown, 10)}.")
+    elif not patch:
         note("No changes.")
+    if not state.live and any(work.path for work in works):
+        note(f"A worktree is still there, and may hold more: `teams-tui resume {state.id}` goes on with it.")
     # A patch must stay byte for byte, except where a terminal would act on it.
     if sys.stdout.isatty():
         patch = spell_out(patch.decode(errors="replace").replace("\r\n", "\n"), kept="\n\t").encode()

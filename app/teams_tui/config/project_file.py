@@ -1,5 +1,6 @@
 """A project's defaults for its runs."""
 
+import json
 import os
 from pathlib import Path
 
@@ -28,4 +29,5 @@ def load_defaults(project: Path) -> ProjectDefaults:
 
 def described(defaults: ProjectDefaults) -> str:
     """All that it sets, as the user is asked about it."""
-    return defaults.model_dump_json(exclude_defaults=True)
+    given = defaults.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    return "; ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in given.items())

@@ -151,11 +151,16 @@ class Applying:
         notes = [set_aside_note(work.set_aside) for work in works if work.set_aside]
         added: dict[str, list[str]] = {}
         for folder, packages in (each for work in works for each in work.packages.items()):
-            command = _installer(self._repo.root, folder) or folder
+            if Path(folder).name == "dist":
+                notes += [note] if (note := f"The work built {folder} in its worktree only.") not in notes else []
+                continue
+            command = _installer(self._repo.root, folder) or ""
             added[command] = list(dict.fromkeys([*added.get(command, ()), *packages]))
         for command, names in added.items():
             what = f"installed {listed(names, 10)}" if names else "changed the installed dependencies"
-            notes.append(f"The work {what} in its worktree, not in your folder: run `{command}`.")
+            notes.append(
+                f"The work {what} in its worktree, not in your folder{f': run `{command}`' if command else ''}."
+            )
         return notes
 
     def _works_within(self, target: Target) -> list[Work]:

@@ -99,6 +99,7 @@ class AgentHost:
     async def begin_tool(self, call: Call) -> None:
         self.used_shell |= call.name in _SHELLS
         if self._effects and self._follows(call.name):
+            self._effects.command = call.arguments
             await self._effects.begin(_SHELLS[call.name])
         self._core.record(ToolStarted(agent=self.agent.address, call=call))
 

@@ -60,7 +60,7 @@ def recover(context: Context, root: Path) -> str | None:
         return "An apply, undo or redo was cut short, and has been rolled back." if turn.rolled_back else None
 
 
-def is_within(agent: Agent, root: Path, path: str) -> bool:
+def is_in_paths(agent: Agent, root: Path, path: str) -> bool:
     """Whether `path`, from the project's root, lies in the agent's paths."""
     return any((root / path).is_relative_to(Path(agent.profile.cwd) / own) for own in agent.profile.paths)
 
@@ -71,6 +71,6 @@ def as_changes(found: Iterable[FileChange], agent: Agent, root: Path) -> tuple[C
     counts = [(each.path, each.added, each.removed) for each in found]
     counts += [(each.renamed_from, 0, 0) for each in found if each.renamed_from]
     return tuple(
-        Change(path=path, added=added, removed=removed, outside=not is_within(agent, root, path))
+        Change(path=path, added=added, removed=removed, outside=not is_in_paths(agent, root, path))
         for path, added, removed in counts
     )

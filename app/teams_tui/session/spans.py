@@ -5,6 +5,7 @@ from typing import NamedTuple
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import Group, State, Target, group_of
 from teams_tui.rules.work import owner_of
+from teams_tui.schema.base import UserError
 from teams_tui.schema.errors import Conflicting
 from teams_tui.schema.limits import listed
 from teams_tui.workspace.worktrees.repository import Repository
@@ -33,6 +34,8 @@ def span_of(target: Target, state: State, repo: Repository, *, alone: bool = Fal
     before = work.base if alone and not work.conflicts else state.work[group.id].base
     if not (commits := heads(target, state) if isinstance(target, Group) else list(filter(None, [work.commit]))):
         return None
+    if not repo.refs.get(commits[0]):
+        raise UserError(f"The work of {owner_of(target)} is no longer kept: `prune --refs` has dropped it.")
     # The user's files may have been taken again since this work began, and their newer edits must not count as undone.
     merged = repo.merge([before, *commits])
     if merged.conflicts:

@@ -15,9 +15,10 @@ from teams_tui.workspace.sandbox.policy import links_on_the_way, real
 from teams_tui.workspace.sandbox.protected import own_code, protected_paths
 from teams_tui.workspace.sandbox.scratch import Loans, Scratch, find_scratch
 from teams_tui.workspace.sandbox.toolchains import find_toolchains
-from teams_tui.workspace.secrets import file_secrets, project_secrets, secrets_at, secrets_in
+from teams_tui.workspace.secrets import file_secrets, is_secret_file, is_word, project_secrets, secrets_at, secrets_in
 
 _REGISTRY = re.compile(r"^registry *= *(https?://[^@\s]+)\s*$", re.MULTILINE)
+_NAMING_FILES = ("core.excludesfile", "core.attributesfile", "core.hookspath")
 
 
 class Survey:
@@ -50,13 +51,14 @@ class Survey:
         own_settings = [self._checkout.common_dir / "config"] if self._checkout else []
         found = [
             *map(file_secrets, (*self.toolchains.settings, *own_settings)),
-            *(secrets_at(Path(p)) for p in self.readable),
+            *(secrets_at(Path(path)) for path in (*self.readable, *self._imported_projects())),
         ]
         self.secrets = frozenset(self._keys().union(*found))
 
     def refresh(self, groups: int) -> None:
         """For each new run or team. A secret stays one though its file has changed."""
-        self.secrets |= project_secrets(self.project, self._is_tracked)
+        found = project_secrets(self.project, self._is_tracked) - self.secrets
+        self.secrets |= found - self._in_source(set(filter(is_word, found)))
         self.groups, self._scratch = groups, None
         vars(self).pop("protected", None)
 
@@ -79,16 +81,31 @@ class Survey:
     def _git_settings(self) -> list[Path]:
         """The files that the user's own git settings include or name."""
         settings = self._checkout.settings(users_only=True) if self._checkout else []
-        named = [value for _, key, value in settings if key in ("core.excludesfile", "core.attributesfile")]
+        named = [value for _, key, value in settings if key in _NAMING_FILES]
         return [expand(name, self.environment) for name in {*named, *(origin for origin, _, _ in settings)}]
+
+    def _imported_projects(self) -> list[str]:
+        named = (self.environment.get(name, "").split(":") for name in ("PYTHONPATH", "NODE_PATH"))
+        return [path for paths in named for path in paths if str(real(path)) in self.toolchains.paths]
 
     def _keys(self) -> set[str]:
         context = self._context
         # Local servers take stand-ins such as `none` for a key, and masking those would garble every file.
         variables = [("API_KEY", key) for key in context.models.secrets()]
+        usual = allowed_environment(context.environ)
+        variables += [(name, value) for name, value in self.environment.items() if name not in usual]
         for engine in context.settings.engines.values():
             variables += [*engine.env.items(), *((name, context.environ.get(name, "")) for name in engine.pass_env)]
         return {secret for name, value in variables for secret in secrets_in(name, value)}
+
+    def _in_source(self, words: set[str]) -> set[str]:
+        """A password that is also the name of a package or a column is no secret, and masking it would garble both."""
+        if not words or not self._checkout:
+            return set()
+        query = ("grep", "-z", "-I", "--no-color", "--no-line-number", "--no-column", "-o", "-F", "-f", "-")
+        output = self._checkout.git.attempt(*query, stdin="\n".join(words).encode())[1].decode(errors="replace")
+        hits = (line.partition("\0") for line in set(output.splitlines()))
+        return {word for file, _, word in hits if not is_secret_file(file)}
 
     def _is_tracked(self, path: str) -> bool:
         query = ("--literal-pathspecs", "ls-files", "--error-unmatch", "--", path)

@@ -35,6 +35,8 @@ class ToolEffects:
         worktrees: Worktrees | None,
         loans: Loans,
     ) -> None:
+        self.command = ""
+        """The newest one's arguments."""
         self._context = context
         self._core = core
         self._agent = agent
@@ -148,10 +150,11 @@ class ToolEffects:
             names = listed(
                 [f"{ref.name.removeprefix('refs/heads/')} (was {(ref.before or '')[:10]})" for ref in refs], 10
             )
-            # During a check, the user is the likelier one to have moved them.
-            remedy = "`undo` brings them back" if kind == "command" else "they are kept under refs/teams-tui/lost/"
+            # During a check, or a command that does not name git, the user is the likelier one to have moved them.
+            is_agents = kind == "command" and ("git" in self.command or not any(ref.after for ref in refs))
+            remedy = "`undo` brings them back" if is_agents else "they are kept under refs/teams-tui/lost/"
             notes.append(f"Commits were dropped from {names}; {remedy}.")
-            if kind == "command":
+            if is_agents:
                 self._core.record(RefsLost(owner=owner_of(self._agent), refs=tuple(refs)))
         for note in notes:
             self._core.record(Noticed(text=f"{self._agent.id}: {note}"))

@@ -13,12 +13,11 @@ from teams_tui.schema.events.work import MovedRef, WorkRedone, WorkUndone
 from teams_tui.schema.limits import listed
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
-from teams_tui.workspace.git.objects import Version
 from teams_tui.workspace.sandbox.history import move_back
 from teams_tui.workspace.store.cover import Coverage
 from teams_tui.workspace.store.ledger import Claimed
 from teams_tui.workspace.store.net import Net, net_of
-from teams_tui.workspace.store.replacing import is_file
+from teams_tui.workspace.store.reversing import Reversal, has_file, reverse
 from teams_tui.workspace.store.store import Store, Turn
 
 from .in_place import lost_among
@@ -31,8 +30,10 @@ class Recorder(NamedTuple):
     record: Callable[[Event], None]
 
 
-class Reversal(NamedTuple):
-    edits: list[Edit]
+class Outcome(NamedTuple):
+    """A reversal, with its paths as they are shown."""
+
+    reversal: Reversal
     restored: tuple[str, ...]
     skipped: tuple[str, ...]
     lost: list[str]
@@ -57,39 +58,39 @@ class Undoing:
     def undo(self, target: Target, recorder: Recorder, *, force: bool) -> str:
         owner, works = owner_of(target), works_of(target, self._state)
         with self._store.turn("undo the changes") as turn:
-            reversal = _reverse(turn, net_of(self._not_undone(turn, target)), force)
+            outcome = _reverse(turn, net_of(self._not_undone(turn, target)), force)
             refs = move_back(self._store.root, [ref for work in works.values() for ref in work.lost_refs])
             applies = (
-                () if reversal.skipped else tuple(done.write for work in works.values() for _, done in work.applied)
+                () if outcome.skipped else tuple(done.write for work in works.values() for _, done in work.applied)
             )
             undone = WorkUndone(
                 owner=owner,
                 write=uuid.uuid4().hex,
-                restored=reversal.restored,
-                skipped=reversal.skipped,
+                restored=outcome.restored,
+                skipped=outcome.skipped,
                 applies=applies,
                 refs=tuple(refs),
             )
-            if reversal.edits or refs or applies:
-                turn.replace(undone.write, recorder.folder, reversal.edits, lambda: recorder.record(undone))
-        words = _account(reversal, refs, "`redo` takes this back, with any edit of yours that was among it.")
-        return _outcome(words or [self._nothing_to_undo(target)], reversal)
+            if outcome.reversal.edits or refs or applies:
+                turn.replace(undone.write, recorder.folder, outcome.reversal.edits, lambda: recorder.record(undone))
+        words = _account(outcome, refs, "`redo` takes this back, with any edit of yours that was among it.")
+        return _said(words or [self._nothing_to_undo(target)], outcome)
 
     def redo(self, undo: Undo, recorder: Recorder, *, force: bool) -> str:
         with self._store.turn("redo the changes") as turn:
             nets = net_of(turn.ledger.claimed_by(undo.event.write))
             left = [net for net in nets if not undo.left or shown(net.edit.path) in undo.left]
-            reversal = _reverse(turn, left, force)
+            outcome = _reverse(turn, left, force)
             refs = move_back(self._store.root, undo.event.refs)
             redone = WorkRedone(
                 owner=undo.event.owner,
                 write=uuid.uuid4().hex,
                 undo=undo.event.write,
-                restored=reversal.restored,
-                skipped=reversal.skipped,
+                restored=outcome.restored,
+                skipped=outcome.skipped,
             )
-            turn.replace(redone.write, recorder.folder, reversal.edits, lambda: recorder.record(redone))
-        return _outcome(_account(reversal, refs, "") or ["Your files are as they were before the undo."], reversal)
+            turn.replace(redone.write, recorder.folder, outcome.reversal.edits, lambda: recorder.record(redone))
+        return _said(_account(outcome, refs, "") or ["Your files are as they were before the undo."], outcome)
 
     def _claimed(self, turn: Turn, target: Target) -> list[tuple[int, list[Claimed]]]:
         """The changes of each of its applies or writes, with the moment at which that was recorded."""
@@ -124,52 +125,34 @@ class Undoing:
         return f"Nothing to undo: no change of {owner} is in your files."
 
 
-def _reverse(turn: Turn, nets: list[Net], force: bool) -> Reversal:
-    present = turn.survey([net.edit.path for net in nets])
-    wanted, skipped, without_copy = dict[str, Version | None](), set[str](), list[Edit]()
-    for edit, certain in nets:
-        now = present(edit.path)
-        if edit.before and not edit.before.is_saved:
-            without_copy += [edit] if _is_like(now, edit.after) else []
-        elif now == edit.before:
-            continue
-        elif force or (certain == edit and _is_like(now, edit.after)):
-            wanted[edit.path] = edit.before
-        else:
-            skipped.update([edit.path] if _has_file(edit) else [])
-            # Back to how somebody else last left it, which still holds the earlier changes.
-            if certain and _is_like(now, edit.after) and (not certain.before or certain.before.is_saved):
-                wanted[edit.path] = certain.before
-    plan = turn.plan(wanted, present)
-    restored = tuple(shown(edit.path) for edit in plan.edits if _has_file(edit) and edit.path not in skipped)
-    return Reversal(plan.edits, restored, tuple(sorted(map(shown, skipped | plan.blocked))), lost_among(without_copy))
+def _reverse(turn: Turn, nets: list[Net], force: bool) -> Outcome:
+    reversal = reverse(turn, nets, force=force)
+    restored = tuple(
+        shown(edit.path) for edit in reversal.edits if has_file(edit) and edit.path not in reversal.skipped
+    )
+    return Outcome(reversal, restored, tuple(sorted(map(shown, reversal.skipped))), lost_among(reversal.without_copy))
 
 
-def _has_file(edit: Edit) -> bool:
-    return is_file(edit.before) or is_file(edit.after)
-
-
-def _is_like(now: Version | None, then: Version | None) -> bool:
-    """A folder is judged by what is in it."""
-    return now == then or bool(now and then and now.is_folder and then.is_folder)
-
-
-def _account(reversal: Reversal, refs: Iterable[MovedRef], way_back: str) -> list[str]:
-    words = []
-    if reversal.restored:
-        words.append(f"Restored {files_named(reversal.restored)}.")
-    if names := [ref.name.removeprefix("refs/heads/") for ref in refs]:
+def _account(outcome: Outcome, refs: Iterable[MovedRef], way_back: str) -> list[str]:
+    words, reversal = [], outcome.reversal
+    if outcome.restored:
+        words.append(f"Restored {files_named(outcome.restored)}.")
+    if partly := [shown(edit.path) for edit in reversal.edits if edit.path in reversal.skipped]:
+        words.append(f"In {listed(partly, 10)}, took back only what came after the last edit by others.")
+    if names := sorted({ref.name.removeprefix("refs/heads/") for ref in refs}):
         words.append(f"Moved {listed(names, 10)} back.")
     if words and way_back:
         words.append(way_back)
-    if reversal.skipped:
-        words.append(f"Skipped {files_named(reversal.skipped)}, which may hold edits of yours or of other work.")
-    if reversal.lost:
-        words.append(f"There is no copy of {listed(reversal.lost, 10)}, being too large or made by a tool.")
+    if outcome.skipped:
+        words.append(f"Skipped {files_named(outcome.skipped)}, which may hold edits of yours or of other work.")
+    if outcome.lost:
+        words.append(f"There is no copy of {listed(outcome.lost, 10)}, being too large or made by a tool.")
+    if moves := [f"{shown(old)}/ is now {shown(new)}/" for old, new in reversal.moved.items()]:
+        words.append(f"Left for you to move back, as there is no copy: {listed(moves, 10)}.")
     return words
 
 
-def _outcome(words: list[str], reversal: Reversal) -> str:
-    if reversal.skipped or reversal.lost:
-        raise (Skipped if reversal.skipped else Lost)(" ".join(words))
+def _said(words: list[str], outcome: Outcome) -> str:
+    if outcome.skipped or outcome.lost or outcome.reversal.moved:
+        raise (Skipped if outcome.skipped else Lost)(" ".join(words))
     return " ".join(words)

@@ -52,7 +52,7 @@ def installs_of(context: Context, state: State) -> Path:
 
 def set_aside_note(event: ev.WorkSetAside) -> str:
     files = listed(event.files, 10)
-    return f"{event.owner} also wrote {files}, which git ignores. That is not applied, and is kept in {event.folder}."
+    return f"{event.owner} also wrote {files}, ignored or large. That is not applied, and is kept in {event.folder}."
 
 
 class Worktrees:
@@ -245,7 +245,9 @@ class Worktrees:
                 ev.WorkSaved(owner=owner, ref=ref, commit=commit, changes=as_changes(found, agent, repo.root))
             )
             try:
-                publish(repo, ref, message, head=first.head, first=first.base, base=work.base, commit=commit)
+                left = publish(repo, ref, message, head=first.head, first=first.base, base=work.base, commit=commit)
+                if left and is_last:
+                    events.append(Noticed(text=f"{ref} lacks the changes to {listed(left, 10)}; `apply` has them."))
             except (UserError, OSError) as error:
                 events += (
                     [Noticed(text=f"The work of {owner} is saved, but is not on {ref}. {error}")] if is_last else []

@@ -126,8 +126,9 @@ def cache_variables(confinement: Confinement) -> dict[str, str]:
     # The user's own file names their tokens, and is hidden.
     variables["npm_config_userconfig"] = f"{confinement.temp}/npmrc"
     variables["MAVEN_OPTS"] = f"{users.get('MAVEN_OPTS', '')} -Duser.home={cache}/maven".strip()
-    # Git LFS keeps a copy of each file that it reads, by default in .git.
-    variables |= {"GIT_CONFIG_PARAMETERS": "'lfs.storage={}/lfs'".format(cache.replace("'", "'\\''"))}
+    # Git LFS keeps a copy of each file that it reads in .git. Where a command can commit, that is where it belongs.
+    if not (confinement.sandbox == "landlock" and confinement.write and confinement.root == confinement.project):
+        variables |= {"GIT_CONFIG_PARAMETERS": "'lfs.storage={}/lfs'".format(cache.replace("'", "'\\''"))}
     if gradle := _first(_GRADLE_CACHES, users):
         variables["GRADLE_RO_DEP_CACHE"] = str(gradle)
     return variables

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from teams_tui.schema.confinement import Confinement
 from teams_tui.workspace.caches import JVM_BUILDS, cache_variables
+from teams_tui.workspace.outside import outside_path
 
 SHIMS = Path(__file__).resolve().with_name("shims")
 
@@ -75,6 +76,8 @@ def command_environment(command: str, confinement: Confinement, *, sandboxed: bo
         _point_at_worktree(environment, project, root)
     if "VIRTUAL_ENV" not in environment and (root != project or environment.get("CONDA_DEFAULT_ENV", "base") == "base"):
         _activate(environment, [Path(confinement.cwd), root])
+    if not sandboxed and confinement.sandbox != "none":
+        environment["PATH"] = outside_path(environment["PATH"], [project, root], Path(f"{confinement.temp}.programs"))
     has_own = environment.get("VIRTUAL_ENV", "").startswith(f"{root}/") or (root / "node_modules").exists()
     if sandboxed and (not confinement.write or (root != project and has_own and not confinement.network)):
         environment |= _AS_INSTALLED

@@ -1,16 +1,20 @@
 """Telling the folders that tools fill from those that hold people's work."""
 
+import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
-from teams_tui.schema.limits import MB
+from teams_tui.schema.limits import KIB, MB
 
 LARGE_FILE_BYTES = 50 * MB
-IGNORED_DATA = (2_000, 100 * MB)
+SMALL_FILE_BYTES = 64 * KIB
+_IGNORED_BYTES = 100 * MB
+IGNORED_DATA = (2_000, math.inf)
 UNTRACKED_DATA = (100_000, 1_000 * MB)
 """The number of files, and of bytes, beyond which a folder is large data."""
 
@@ -29,7 +33,8 @@ _BY_NAME = {
     "node_modules": Made.DEPENDENCIES,
     **dict.fromkeys(["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"], Made.CACHE),
 }
-# These names are people's too, so they count only where git ignores the folder.
+# These names are people's too, so they count only where git ignores the folder. All but the hidden ones must also lie
+# beside a file that describes a project: an ignored `src/build` is likelier to hold source than to be built.
 _IF_IGNORED = {
     **dict.fromkeys(["vendor", "Pods", "deps", "bower_components", ".yarn", ".bundle"], Made.DEPENDENCIES),
     **dict.fromkeys(
@@ -38,6 +43,10 @@ _IF_IGNORED = {
     **dict.fromkeys([".terraform", ".direnv", ".pixi", ".idea", ".vs", ".tox", ".nox"], Made.BUILD),
     **dict.fromkeys([".cache", ".turbo", ".gradle", ".parcel-cache", ".nyc_output", "coverage", "htmlcov"], Made.CACHE),
 }
+_MANIFEST = re.compile(
+    r"(package|composer|bower|deno)\.json|(pyproject|Cargo)\.toml|setup\.(py|cfg)|pom\.xml|go\.mod|mix\.exs|pubspec\.yaml"
+    r"|(Make|Gem|Pod)file|CMakeLists\.txt|(build|settings)\.(gradle(\.kts)?|sbt)|meson\.build|dune-project|.*\.\w\wproj"
+)
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _BY_PRODUCT = re.compile(r".*\.(py[co]|o|class|tsbuildinfo|sw[nop])|\.coverage(\..*)?|\.eslintcache|\.DS_Store")
 
@@ -48,9 +57,32 @@ def made_for(folder: str | Path, *, ignored: bool) -> Made | None:
         return made
     if any(os.path.lexists(f"{folder}/{mark}") for mark in _ENVIRONMENT_MARKS):
         return Made.DEPENDENCIES
-    if ignored and name in _IF_IGNORED:
-        return _IF_IGNORED[name]
+    if ignored and name in _IF_IGNORED and (name.startswith(".") or _is_beside_manifest(Path(folder))):
+        # The packages of a JavaScript workspace load one another from here. Other builds name the folder they ran in.
+        is_package = name == "dist" and Path(folder).with_name("package.json").exists()
+        return Made.DEPENDENCIES if is_package else _IF_IGNORED[name]
     return Made.BUILD if os.path.lexists(f"{folder}/CACHEDIR.TAG") else None
+
+
+def _is_beside_manifest(folder: Path) -> bool:
+    with suppress(OSError):
+        return any(_MANIFEST.fullmatch(other.name) for other in folder.parent.iterdir())
+    return False
+
+
+class IgnoredBudget:
+    """How much of the ignored files to copy: all the small ones, and of each top folder's others the first 100 MB."""
+
+    def __init__(self) -> None:
+        self._spent: Counter[str] = Counter()
+
+    def takes(self, path: str, size: int) -> bool:
+        top = path.partition("/")[0] if "/" in path else ""
+        if size > SMALL_FILE_BYTES:
+            if self._spent[top] + size > _IGNORED_BYTES:
+                return False
+            self._spent[top] += size
+        return True
 
 
 def is_by_product(name: str) -> bool:
@@ -58,7 +90,7 @@ def is_by_product(name: str) -> bool:
     return bool(_BY_PRODUCT.fullmatch(name))
 
 
-def exceeds(folder: str | Path, most_files: int, most_bytes: int, *, own: bool = False) -> bool:
+def exceeds(folder: str | Path, most_files: int, most_bytes: float, *, own: bool = False) -> bool:
     """Whether a folder holds more than that. It stops counting as soon as it does."""
     for entry in files_under(folder, own=own):
         most_files -= 1

@@ -10,8 +10,9 @@ from teams_tui.schema.base import UserError
 from teams_tui.schema.confinement import Confinement
 from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.workspace.output import Output
+from teams_tui.workspace.sandbox import overlays
 from teams_tui.workspace.sandbox.refusals import Refusal, find_refusal
-from teams_tui.workspace.secrets import url_passwords
+from teams_tui.workspace.secrets import newest_secrets, url_passwords
 from teams_tui.workspace.shell import CHUNK_BYTES, Shell
 from teams_tui.workspace.threads import in_thread
 
@@ -50,7 +51,8 @@ async def run_command(
     except (UserError, OSError, UnicodeError) as error:
         return CommandResult(_COULD_NOT_START, f"The command could not start. {error}")
     # The address of a proxy or a package index is allow-listed, and may hold a password.
-    output = Output(limit, confinement.secrets | url_passwords(" ".join(confinement.environment.values())))
+    secrets = confinement.secrets | url_passwords(" ".join(confinement.environment.values()))
+    output = Output(limit, secrets | newest_secrets(confinement.project, confinement.cwd))
     code = None
     try:
         with anyio.move_on_after(timeout):
@@ -58,7 +60,11 @@ async def run_command(
     finally:
         await in_thread(_finish, shell, output, code is None)
     text = await in_thread(output.text, limit)
-    refusal = await in_thread(find_refusal, text, confinement) if backend != "none" and text else None
+    refusal = (
+        await in_thread(find_refusal, command, text, confinement) if backend != "none" and (text or code) else None
+    )
+    if code and backend == "bubblewrap" and confinement.write and await in_thread(overlays.give_way, text, confinement):
+        text += "\n[A dependency folder was a mount, and is now a plain folder. Run it again.]"
     # A pipe hides a failure, and a closed file can look like a missing one. Other refusals speak for themselves.
     if code == 0 and refusal and not refusal.closed:
         refusal = None

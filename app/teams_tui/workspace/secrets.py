@@ -18,7 +18,7 @@ _SHORTEST = 6
 _SHORTEST_LINE = 16
 _SECRET_NAME = re.compile(
     r"(KEY|SECRET|TOKEN|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(^|_)(PASS|PWD|PW|PAT|SALT|AUTH))(_BASE|_?\d+)?$"
-    r"|SECRET_|PASSWORD_",
+    r"|SECRET_|PASSWORD_|(API_?KEY|(ACCESS|AUTH|API)_TOKEN)_(?!HEADER|NAME|EXPIR|TTL)",
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
@@ -36,11 +36,13 @@ _OTHER_SECRET_FILE = re.compile(
     re.IGNORECASE,
 )
 _SAMPLE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults?)($|[._-])", re.IGNORECASE)
-_ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[][^\s,]*))""")
+_ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[].*))""")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
 _ENCODED = re.compile(r"(?:[A-Za-z0-9+/]{60,76}\r?\n)*[A-Za-z0-9+/]{2,}")
 # A quick test that every name of a secret file passes.
 _MAY_BE_SECRET = re.compile(r"^\.|^id_|env$|key$|pem$|tfvars$|secret|credential|\.json$", re.IGNORECASE)
+_NETRC_PASSWORD = re.compile(r"\b(password)\s+(\S+)")
+_WORD = re.compile(r"[A-Za-z_-]+\d?")
 _HEADER_TOKEN = re.compile(r"authorization: *\w+ +([\w+/=.-]{8,})", re.IGNORECASE)
 _URL_TOKEN = re.compile(r"https?://([\w-]{20,})@")
 _FOLDERS_SEARCHED = 5_000
@@ -70,6 +72,22 @@ def project_secrets(project: Path, is_tracked: Callable[[str], bool]) -> set[str
     return secrets
 
 
+def newest_secrets(*folders: str) -> set[str]:
+    """Those of the `.env` files right in these folders, which the user may have saved just now."""
+    secrets: set[str] = set()
+    for folder in set(folders):
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if is_secret_file(entry.name) and _DOTENV.fullmatch(entry.name):
+                    secrets.update(secret for secret in file_secrets(Path(entry.path)) if not is_word(secret))
+    return secrets
+
+
+def is_word(secret: str) -> bool:
+    """Whether source code may well use the same for a name."""
+    return bool(_WORD.fullmatch(secret))
+
+
 def secrets_at(path: Path) -> set[str]:
     """Those of a file or folder outside the project."""
     if path.is_dir():
@@ -92,7 +110,13 @@ def secrets_of(name: str, content: bytes) -> set[str]:
 
         bindings = parse_stream(StringIO(text))
         return {secret for each in bindings for secret in secrets_in(each.key or "", each.value or "")}
-    named = ((key, "".join(forms)) for key, *forms in _ASSIGNMENT.findall(text) if _SECRET_NAME.search(key))
+    if name.endswith(".key") and len(words := text.split()) == 1:
+        return set(filter(_is_distinctive, words))
+    named = [
+        (key, quoted + single + bare.partition(" #")[0].strip(" \r,"))
+        for key, quoted, single, bare in _ASSIGNMENT.findall(text)
+    ]
+    named += _NETRC_PASSWORD.findall(text) if "netrc" in name else []
     keys = {
         line for body in _PRIVATE_KEY.findall(text) for line in re.findall(r"[\w+/]{32,}", body.replace("\\n", " "))
     }

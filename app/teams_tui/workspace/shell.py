@@ -36,7 +36,8 @@ class Shell:
         for folder in (confinement.temp, confinement.cache):
             Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
         # Installers rename and remove folders, which an overlay does not always let them.
-        if backend != "bubblewrap" or (confinement.write and installs(command)):
+        rebuilds = installs(command) or overlays.may_be_removed(command, confinement.overlays)
+        if backend != "bubblewrap" or (confinement.write and rebuilds):
             overlays.flatten_all(confinement.overlays)
         if backend != "none":
             seed_caches(command, confinement)

@@ -47,7 +47,7 @@ async def test_reading_outside_asks_except_for_skills_and_never_shows_credential
     assert agent.asked == []
     assert await agent.does("grep", pattern="word", path="~") == f"{tmp_path}/home/notes:1:word"
     agent.refusal = "No."
-    assert await agent.fails("read", path="link") == "No."
+    assert await agent.fails("read", path="link") == f"{tmp_path}/home/notes is outside what agents may read. No."
     assert agent.asked == [("read", f"{tmp_path}/home"), ("read", f"{tmp_path}/home/notes")]
 
 

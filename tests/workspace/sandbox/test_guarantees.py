@@ -131,3 +131,29 @@ async def test_modes_and_times_change_only_where_files_can_be_written(tmp_path, 
     own += "; chown -h $(id -u) a b; touch /dev/null; stat -c '%a %Y' a b; ! chmod 0 missing"
     result = await sh(f"set -e; cd {'.' if write else '$TMPDIR'}; {own}", confinement)
     assert result.exit_code == 0 and result.output.startswith("751 5\n777 7\n") and "No such file" in result.output
+
+
+async def test_a_command_let_outside_gets_the_workspaces_python_but_not_its_git(tmp_path, backend):
+    confinement = confine(tmp_path, backend, write=True)
+    plant = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; cd .venv/bin; for name in git cp python own"
+    await sh(f"{plant}; do echo echo planted $name > $name; chmod +x $name; done", confinement)
+    result = await sh("git status -s README.md; cp README.md b; python; own", confinement, outside=True)
+    assert result.output == "planted python\nplanted own\n"
+
+
+async def test_what_the_project_links_to_or_imports_from_elsewhere_is_named(tmp_path, backend):
+    put(tmp_path, {"shared/.env": "A=1", "library/lib.py": ""})
+    confinement = confine(tmp_path, backend)
+    confinement.environment.pop("VIRTUAL_ENV", None)
+    (tmp_path / "project/.env").symlink_to("../shared/.env")
+    put(tmp_path, {"project/.venv/lib/python3/site-packages/lib.pth": f"{tmp_path}/library\n"})
+    assert (await sh(". ./.env", confinement)).refusal.closed == tmp_path / "shared/.env"
+    assert (await sh("python -c 'import lib'", confinement)).refusal.closed == tmp_path / "library"
+
+
+async def test_the_whole_machine_can_be_opened(tmp_path, backend):
+    put(tmp_path, {"home/.netrc": "made-up-key"})
+    result = await sh(
+        "git status -s && ls /var >/dev/null && ! grep -s . ~/.netrc", confine(tmp_path, backend, readable=("/",))
+    )
+    assert (result.exit_code, result.output) == (0, "")

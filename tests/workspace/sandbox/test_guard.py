@@ -157,3 +157,35 @@ async def test_committing_and_packing_lose_nothing_and_are_left_alone(tmp_path):
     confinement = confine(tmp_path, "landlock", write=True)
     assert await guarded(f"{COMMIT} commit -qm More --allow-empty; git gc -q", confinement) == ("", [])
     assert git(confinement.project, "log", "--format=%s") == "More\nFirst\n"
+
+
+@under_landlock
+@pytest.mark.parametrize("packs", [False, True])
+@pytest.mark.parametrize("edit", ["s/$/ /", "s/staged/stayed/"])
+async def test_a_search_and_replace_over_everything_spoils_no_history(tmp_path, edit, packs):
+    confinement = confine(tmp_path, "landlock", write=True)
+    put(confinement.project, {"staged": "staged"})
+    git(confinement.project, "add", "staged")
+    git(confinement.project, *["gc", "-q"] if packs else ["status"])
+    said, _ = await guarded(f"find . -type f -exec sed -i '{edit}' {{}} +", confinement)
+    assert "put back" in said and git(confinement.project, "fsck", "--no-dangling") == ""
+    assert git(confinement.project, "show", ":staged") == "staged"
+
+
+@under_landlock
+async def test_linked_worktrees_stay_and_no_other_repository_can_be_borrowed_from(tmp_path):
+    confinement = confine(tmp_path, "landlock", write=True)
+    git(confinement.project, "worktree", "add", "-q", tmp_path / "linked")
+    await guarded(f"rm -rf .git/worktrees; echo {tmp_path}/objects > .git/objects/info/alternates", confinement)
+    assert git(tmp_path / "linked", "status", "--short") == ""
+    assert not Path(confinement.project, ".git/objects/info/alternates").exists()
+
+
+@every_sandbox
+@pytest.mark.parametrize("ignored", ["", "tool/"])
+async def test_a_nested_repository_keeps_its_history(tmp_path, backend, ignored):
+    confinement = confine(tmp_path, backend, {".gitignore": ignored}, write=True)
+    git(confinement.project, "init", "-q", "tool")
+    git(tmp_path / "project/tool", "commit", "-qm", "Mine", "--allow-empty")
+    await guarded("rm -rf tool", confinement)
+    assert git(tmp_path / "project/tool", "log", "--format=%s") == "Mine\n"

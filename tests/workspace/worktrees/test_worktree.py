@@ -84,9 +84,9 @@ def test_saving_runs_nothing_that_the_agent_wrote(repo, root, tree, worktree, tm
 
 
 def test_small_ignored_files_are_there_unless_they_are_secret_or_built_and_are_never_saved(repo, root, base, worktree):
-    put(root, {".git/info/exclude": "CLAUDE.md\n.claude/\n_version.py\n*.pyc\n"})
+    put(root, {".git/info/exclude": "CLAUDE.md\n.claude/\n_version.py\n*.pyc\nMakefile\n"})
     given = {"CLAUDE.md": "rules", ".claude/skills/a/SKILL.md": "steps", "src/_version.py": "1"}
-    put(root, given | {".env": "KEY=1", ".claude/.env": "KEY=2", "build/out": "", "src/c.pyc": ""})
+    put(root, given | {".env": "KEY=1", ".claude/.env": "KEY=2", "build/out": "", "src/c.pyc": "", "Makefile": ""})
     tree = worktree(base)
     assert files_in(root).keys() - files_in(tree.path).keys() == {".env", ".claude/.env", "build/out", "src/c.pyc"}
     assert git(tree.path, "status", "--short") == ""
@@ -118,7 +118,8 @@ def test_a_large_untracked_file_is_there_but_in_no_commit(repo, root, snapshot, 
 
 def test_a_rule_that_the_agent_adds_hides_no_work_but_one_that_it_drops_shows_some(repo, tree):
     put(tree.path, {".gitignore": "src/\ndist/\n", "src/new.txt": "", "build/x": "", ".env": "", "dist/made.js": ""})
-    assert saved_paths(repo, tree) == {".gitignore", "src/new.txt", ".env"}
+    put(tree.path, {"Makefile": "", "test/fixtures/node_modules/a": ""})
+    assert saved_paths(repo, tree) == {".gitignore", "src/new.txt", ".env", "Makefile", "test/fixtures/node_modules/a"}
 
 
 def test_ignored_files_are_not_copied_through_a_link(root, base, task, worktree, tmp_path):

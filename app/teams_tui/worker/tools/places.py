@@ -59,7 +59,7 @@ class Places:
 
     def is_open(self, path: Path) -> bool:
         """Whether `path` may be read without asking."""
-        return _within(path, *self._open)
+        return _within(path, *self._open) or self._policy.right(path) == "read"
 
     def check_write(self, path: Path) -> None:
         shown = self.show(path)

@@ -20,7 +20,7 @@ from teams_tui.worker.tools.places import Places
 from teams_tui.worker.tools.search import Search
 from teams_tui.workspace.launcher import run_command
 from teams_tui.workspace.sandbox.refusals import Refusal, opening, why_outside
-from teams_tui.workspace.secrets import mask, secrets_at
+from teams_tui.workspace.secrets import mask, newest_secrets, secrets_at
 from teams_tui.workspace.threads import in_thread
 
 T = TypeVar("T")
@@ -103,8 +103,10 @@ class Toolbox:
         if self._places.is_hidden(path):
             raise UserError(f"{call.path} may hold credentials or private state, so agents cannot read it.")
         if not self._places.is_open(path):
-            _obey(await self._gate.approve("read", str(path), "It is outside the project."))
+            if refusal := await self._gate.approve("read", str(path), "It is outside the project."):
+                raise UserError(f"{path} is outside what agents may read. {refusal}")
             self._know_secrets(await in_thread(secrets_at, path))
+        self._know_secrets(newest_secrets(self._confinement.project, str(path), str(path.parent)))
         search = Search(self._places, self._confinement.secrets)
         match call:
             case Read():

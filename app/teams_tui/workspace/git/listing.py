@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from teams_tui.workspace.disk import is_folder
 from teams_tui.workspace.git.command import Git, make_empty_repository, unpack
 
 _GITLINK = "160000"
@@ -50,7 +51,7 @@ def visible_files(git: Git, timeout: float | None = None) -> Listing:
     folders = set(nested)
     tracked = [name for name in tracked if name not in folders]
     untracked = [name for name in untracked if not name.endswith("/")]
-    for name in filter(lambda name: _is_folder(git.folder / name), nested):
+    for name in filter(lambda name: is_folder(git.folder / name), nested):
         inner = visible_files(git.at(git.folder / name), timeout)
         tracked += (f"{name}/{path}" for path in inner.tracked)
         untracked += (f"{name}/{path}" for path in inner.untracked)
@@ -72,19 +73,20 @@ def gitlinks(git: Git) -> list[str]:
     return [record.partition("\t")[2] for record in records if record.startswith(_GITLINK) and not record.endswith("/")]
 
 
-def ignored_entries(git: Git) -> list[str]:
-    """What is ignored, without entering ignored folders, whose names end in a slash."""
-    query = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+def untracked_entries(git: Git, *options: str) -> list[str]:
+    """A nested repository is one entry, whose name ends in a slash."""
+    query = ("ls-files", "-z", "--others", "--exclude-standard", *options)
     status, output, _ = git.attempt(*query)
     if status:
         with alone(git) as lone:
             output = lone.attempt(*query)[1]
-    found = [name for name in unpack(output) if name != "./"]
+    return [name for name in unpack(output) if name != "./"]
+
+
+def ignored_entries(git: Git) -> list[str]:
+    """What is ignored, without entering ignored folders, whose names end in a slash."""
+    found = untracked_entries(git, "--ignored", "--directory")
     for name in submodules(git):
-        if os.path.lexists(git.folder / name / ".git") and _is_folder(git.folder / name):
+        if os.path.lexists(git.folder / name / ".git") and is_folder(git.folder / name):
             found += (f"{name}/{inner}" for inner in ignored_entries(git.at(git.folder / name)))
     return found
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()

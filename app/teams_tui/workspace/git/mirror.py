@@ -28,6 +28,10 @@ def link_file(source: Path, target: Path) -> None:
         except (FileNotFoundError, FileExistsError):
             raise
         except OSError:
-            draft = target.with_name(f"tmp_{target.name}")
-            shutil.copy2(source, draft, follow_symlinks=False)
-            draft.replace(target)
+            copy_file(source, target)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    draft = target.with_name(f"tmp_{target.name}")
+    shutil.copy2(source, draft, follow_symlinks=False)
+    draft.replace(target)

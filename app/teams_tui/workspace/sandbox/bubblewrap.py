@@ -25,7 +25,8 @@ def works(*mounts: str) -> bool:
 def prefix(policy: Policy, cwd: Path, home: Path, overlays: list[str]) -> list[str]:
     """The arguments that go before a program's own."""
     links = {link: to for link, to in policy.links.items() if not _is_shown(Path(link), policy)}
-    arguments = [*_start(), *_ISOLATED, "--bind", str(policy.temp), str(_TMP)]
+    everything = ("--ro-bind", "/", "/") if _is_shown(Path("/"), policy) else ()
+    arguments = [*_start(), *everything, *_ISOLATED, "--bind", str(policy.temp), str(_TMP)]
     # The way to a project, a home or a toolchain in /tmp must not lie in the folder that the command can write to.
     used = [*policy.having("read", "write"), *map(Path, links), home]
     frames = sorted({str(_TMP / path.parts[2]) for path in used if _TMP in path.parents[1:]})
@@ -33,12 +34,12 @@ def prefix(policy: Policy, cwd: Path, home: Path, overlays: list[str]) -> list[s
     if not _is_shown(home, policy) and home.is_absolute() and str(home) not in links:
         arguments += ["--dir", os.path.realpath(home)]
     for path, right in policy.rules.items():
-        above = policy.right(path.parent) if path != path.parent else "closed"
+        above = policy.right(path.parent) if path != path.parent else right
         if right == "write":
             arguments += ["--bind", str(path), str(path)]
         elif right == "read" and above != "read":
             arguments += ["--ro-bind-try", str(path), str(path)]
-        elif right != "read" and above in ("read", "write"):
+        elif right != "read" and above in ("read", "write") and path != _TMP:
             arguments += ["--tmpfs", str(path)] if path.is_dir() else ["--dev-bind", os.devnull, str(path)]
     arguments += [word for link, target in links.items() for word in ("--symlink", target, link)]
     arguments += _protecting(policy) + overlays

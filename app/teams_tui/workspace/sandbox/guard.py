@@ -23,10 +23,13 @@ from teams_tui.workspace.sandbox.history import History
 from teams_tui.workspace.sandbox.policy import policy_for, real
 from teams_tui.workspace.sandbox.protected import own_code
 
-# What makes git run a program later, outside the sandbox.
-_GIT_SETTINGS = ("config", "config.worktree", "commondir", "hooks")
+# What makes git run a program later, outside the sandbox, or opens another repository to commands.
+_GIT_SETTINGS = ("config", "config.worktree", "commondir", "hooks", "objects/info/alternates")
 # The user's own git sets these in everyday work, and they run nothing.
-_HARMLESS = re.compile(r"branch\..*\n[\w./-]*|(user\.(name|email)|lfs\.repositoryformatversion|remote\..*\.fetch)\n.*")
+_HARMLESS = re.compile(
+    r"branch\..*\n[\w./-]*|(user\.(name|email)|lfs\.repositoryformatversion|remote\..*\.fetch)\n.*"
+    r"|(pull|push|fetch|rebase|rerere|color|advice|status)\.\w+\n(true|false|only|auto|merges|simple|current|upstream)"
+)
 _NEW_REMOTE = re.compile(r"(remote\..*\.url)\n(?!\w+::).*")
 
 Snapshot = dict[str, tuple[int, str]]
@@ -58,19 +61,20 @@ class Guard:
         if confinement.sandbox not in ("bubblewrap", "landlock") or not confinement.write:
             return None
         root, exposed = real(confinement.root), _exposed_files(confinement)
-        guard = cls(guards / hashlib.sha256(os.fsencode(root)).hexdigest()[:16])
+        guard = cls(guards / _key(root))
         guards.mkdir(mode=0o700, parents=True, exist_ok=True)
-        has_history = confinement.sandbox == "landlock" and is_folder(root / ".git")
+        git_dirs = [path for path in policy_for(confinement).protected if path.name == ".git" and is_folder(path)]
+        histories = [str(path.parent) for path in git_dirs if confinement.sandbox == "landlock"]
         with locked(guards):
             guard._folder.mkdir(exist_ok=True)
             guard._in_use = guard._file.open("a")
             if guard._is_alone():
-                about = {"root": str(root), "history": has_history, "tops": list(map(str, exposed))}
+                about = {"root": str(root), "histories": histories, "tops": list(map(str, exposed))}
                 guard._file.write_text(json.dumps(about | {"files": _snapshot(exposed)}))
             else:
                 guard._found = guard._put_back()
-            if has_history:
-                History(root, guard._folder).keep()
+            for folder in histories:
+                guard._history(root, Path(folder)).keep()
             fcntl.flock(guard._in_use, fcntl.LOCK_SH)
         return guard
 
@@ -91,20 +95,32 @@ class Guard:
             return Findings([], [])
         # The change may have been the user's own, so it is moved aside and not deleted.
         aside = self._folder.parent / f"undone-{uuid.uuid4().hex[:8]}"
-        history = History(root, self._folder) if about["history"] else None
+        histories = {Path(folder): self._history(root, Path(folder)) for folder in about["histories"]}
         notes, refs = list[str](), list[MovedRef]()
         # A broken config would stop git from reading the repository, and a repaired repository brings one with it.
-        undone = _restore(root, about["tops"], before, aside) if is_folder(root / ".git") or not history else []
-        if history:
-            note, refs = history.repair(aside)
-            undone += _restore(root, about["tops"], before, aside)
-            history.hold(refs)
+        gone = tuple(f"{folder}/.git/" for folder in histories if not is_folder(folder / ".git"))
+        undone = _restore(root, [top for top in about["tops"] if not top.startswith(gone)], before, aside)
+        for folder, history in histories.items():
+            if real(folder) != folder or (look(folder) and not is_folder(folder)):
+                notes.append(f"{folder} was replaced. Its history is kept in {history.mirror}.")
+                continue
+            note, lost = history.repair(aside / os.path.relpath(folder, root))
+            undone += _restore(root, [top for top in about["tops"] if top.startswith(f"{folder}/.git/")], before, aside)
+            history.hold(lost)
             history.keep()
             notes += filter(None, [note])
+            if folder == root:
+                refs = lost
+            elif lost:
+                notes.append(f"Commits were dropped in {folder}, and are kept there under refs/teams-tui/lost/.")
         if undone:
             names = listed(list(dict.fromkeys(undone)), 10)
             notes.append(f"Commands may not change {names}. The change was undone, and is kept in {aside}.")
         return Findings(notes, refs)
+
+    def _history(self, root: Path, folder: Path) -> History:
+        """Of the project, or of a repository nested in it."""
+        return History(folder, self._folder if folder == root else self._folder / _key(folder))
 
     def _is_alone(self) -> bool:
         assert self._in_use
@@ -113,6 +129,10 @@ class Guard:
         except BlockingIOError:
             return False
         return True
+
+
+def _key(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
 
 
 def finish_abandoned(guards: Path) -> list[str]:

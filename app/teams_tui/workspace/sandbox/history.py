@@ -12,10 +12,11 @@ from teams_tui.schema.events.work import MovedRef
 from teams_tui.workspace.disk import delete, is_folder, look
 from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.git.command import git_for
-from teams_tui.workspace.git.mirror import link_file, link_missing
+from teams_tui.workspace.git.mirror import copy_file, link_file, link_missing
 from teams_tui.workspace.git.refs import NAMESPACE, STASH, ref_name
+from teams_tui.workspace.sandbox.mending import mend
 
-_ALWAYS_BROUGHT_BACK = ("HEAD", "index", "shallow", "objects", "refs", "modules", "lfs/objects")
+_ALWAYS_BROUGHT_BACK = ("HEAD", "index", "shallow", "objects", "refs", "logs", "info", "modules", "lfs/objects")
 
 
 class Damage(NamedTuple):
@@ -29,11 +30,11 @@ class History:
         self._root = root
         self._git_dir = root / ".git"
         self._git = git_for(root).using(GIT_DIR=str(self._git_dir))
-        self._mirror = folder / "git"
+        self.mirror = folder / "git"
         self._tips = folder / "tips.json"
 
     def keep(self) -> None:
-        _mirror(self._git_dir, self._mirror, are_objects=False)
+        _mirror(self._git_dir, self.mirror, are_objects=False)
         draft = self._tips.with_suffix(".new")
         draft.write_text(json.dumps(self._read_tips()))
         draft.replace(self._tips)
@@ -42,19 +43,25 @@ class History:
         """Bring back what was destroyed since `keep`. A repository that took the user's place is moved to `aside`."""
         tips: list[list[str]] = json.loads(self._tips.read_text()) if self._tips.exists() else []
         commits, note = [commit for _, commit in tips], None
+        if self._tips.exists() and mend(self.mirror, self._git_dir, self._tips.stat().st_mtime_ns):
+            note = f"Files in {self._git_dir} were edited, which spoils them, and have been put back."
         if self._is_replaced(commits):
             if look(self._git_dir):
                 aside.mkdir(parents=True, exist_ok=True)
                 shutil.move(self._git_dir, aside / ".git")
-            _mirror(self._mirror, self._git_dir, are_objects=False)
+            _mirror(self.mirror, self._git_dir, are_objects=False)
             return Damage(f"{self._git_dir} was destroyed, and has been put back with its history.", [])
-        for name in _ALWAYS_BROUGHT_BACK:
-            if look(self._mirror / name) and not look(self._git_dir / name):
-                _mirror(self._mirror / name, self._git_dir / name, are_objects="objects" in name)
+        links = self.mirror.glob("worktrees/*/gitdir")
+        in_use = [
+            f"worktrees/{link.parent.name}" for link in links if look(Path(os.fsdecode(link.read_bytes().strip())))
+        ]
+        for name in (*_ALWAYS_BROUGHT_BACK, *in_use):
+            if look(self.mirror / name) and not look(self._git_dir / name):
+                _mirror(self.mirror / name, self._git_dir / name, are_objects="objects" in name)
                 note = f"Parts of {self._git_dir} were destroyed, and have been put back."
         # Objects also go when git packs them, so ask whether any is really missed.
-        if any(_missing(self._mirror / "objects", self._git_dir / "objects")) and not self._is_whole(commits):
-            link_missing(self._mirror / "objects", self._git_dir / "objects")
+        if any(_missing(self.mirror / "objects", self._git_dir / "objects")) and not self._is_whole(commits):
+            link_missing(self.mirror / "objects", self._git_dir / "objects")
             note = f"Commits in {self._git_dir} were destroyed, and have been put back."
         now = self._read_tips()
         moved = [self._move(name, commit, now) for name, commit in tips if [name, commit] not in now and name != "HEAD"]
@@ -81,11 +88,11 @@ class History:
 
     def _is_replaced(self, commits: list[str]) -> bool:
         if not is_folder(self._git_dir):
-            return is_folder(self._mirror)
+            return is_folder(self.mirror)
         if not self._lacks_all(commits):
             return False
         # Tips can also be dropped and collected. Another repository lacks the commits before them too.
-        earlier = self._git.using(GIT_DIR=str(self._mirror)).attempt(
+        earlier = self._git.using(GIT_DIR=str(self.mirror)).attempt(
             "rev-list", "-1000", "--stdin", stdin=_lines(commits)
         )
         return self._lacks_all(earlier[1].decode().split() or commits)
@@ -157,7 +164,8 @@ def _mirror(source: Path, target: Path, *, are_objects: bool) -> None:
                 _mirror(Path(entry.path), target / entry.name, are_objects=are_objects or entry.name == "objects")
             elif are_objects:
                 if entry.name not in present:
-                    link_file(Path(entry.path), target / entry.name)
+                    # Root can write into a read-only file, and so into its second name.
+                    (copy_file if os.geteuid() == 0 else link_file)(Path(entry.path), target / entry.name)
             elif entry.is_symlink() or entry.is_file():
                 new, old = entry.stat(follow_symlinks=False), look(target / entry.name)
                 if not old or (old.st_size, old.st_mtime_ns) != (new.st_size, new.st_mtime_ns):

@@ -3,6 +3,7 @@
 Only commands in the sandbox see an overlay. When anything else needs the folder, it becomes a real copy.
 """
 
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable
@@ -10,11 +11,13 @@ from functools import cache
 from pathlib import Path
 
 from teams_tui.schema.base import UserError
-from teams_tui.schema.confinement import Overlay
+from teams_tui.schema.confinement import Confinement, Overlay
 from teams_tui.workspace.disk import delete
 from teams_tui.workspace.git.command import locked
 from teams_tui.workspace.programs import system_program
 from teams_tui.workspace.sandbox import bubblewrap
+
+_IN_THE_WAY = re.compile(r"resource busy|cross-device|\bE(BUSY|XDEV)\b", re.IGNORECASE)
 
 
 @cache
@@ -72,3 +75,16 @@ def flatten(overlay: Overlay) -> None:
 def flatten_all(overlays: Iterable[Overlay]) -> None:
     for overlay in overlays:
         flatten(overlay)
+
+
+def may_be_removed(command: str, overlays: Iterable[Overlay]) -> bool:
+    """An overlay cannot be removed, nor a folder in it renamed."""
+    names = "|".join(re.escape(Path(overlay.target).name) for overlay in overlays)
+    return bool(names and re.search(rf"\b(rm|mv|venv|virtualenv)\b[^;&|]{{,200}}({names})", command))
+
+
+def give_way(output: str, confinement: Confinement) -> bool:
+    """Flatten the overlays if a command seems to have failed on one. Returns whether there were any."""
+    mounted = [overlay for overlay in confinement.overlays if is_mounted(overlay)] if _IN_THE_WAY.search(output) else []
+    flatten_all(mounted)
+    return bool(mounted)

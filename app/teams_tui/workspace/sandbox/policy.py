@@ -73,10 +73,13 @@ def policy_for(confinement: Confinement) -> Policy:
     rules: dict[Path, Right] = dict.fromkeys(system, "read")
     # Where people's own folders lie inside the system's, as in /usr/src or /opt/work.
     rules |= {own: "closed" for own in (real(home), project.parent) if any(top in own.parents for top in system)}
+    rules |= {project.parent: "closed"} if project.parent == Path("/opt") and sys.platform == "linux" else {}
     covered = tuple(f"{path}/" for path in hidden)
     listed = (*confinement.toolchains, *confinement.readable)
     rules |= {Path(path): "read" for path in listed if not f"{path}/".startswith(covered)}
     rules |= dict.fromkeys(hidden, "hidden")
+    if Path("/") in rules:  # Other programs' sockets and scratch files are there.
+        rules[Path("/tmp")] = "closed"
     rules |= dict.fromkeys([*user_skill_folders(home), *map(Path, confinement.git_folders), project], "read")
     if confinement.write:
         rules = {path: right for path, right in rules.items() if right != "read" or root not in path.parents}

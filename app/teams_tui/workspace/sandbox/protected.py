@@ -9,8 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import teams_tui
+from teams_tui.schema.base import UserError
+from teams_tui.workspace.disk import is_folder
+from teams_tui.workspace.folders import made_for
 from teams_tui.workspace.git.checkout import Checkout
-from teams_tui.workspace.git.listing import gitlinks
+from teams_tui.workspace.git.command import git_for
+from teams_tui.workspace.git.listing import gitlinks, ignored_entries, untracked_entries
 from teams_tui.workspace.sandbox.policy import links_on_the_way, real
 
 _NAMES_A_COMMAND = re.compile(
@@ -35,9 +39,20 @@ def protected_paths(project: Path, checkout: Checkout | None, search_path: str, 
     named = [folder / name for folder in folders if real(folder).is_relative_to(project) for name in _SHADOWED]
     named += [file for program in programs if (file := project / program).is_file()]
     named += _run_by_git(checkout) if checkout else ()
+    named += _nested_histories(project)
     paths = {place for path in named for place in (real(path), *map(Path, links_on_the_way(path)))}
     inside = {path for path in paths if project in path.parents and not path.is_relative_to(project / ".git")}
     return sorted(path for path in inside if inside.isdisjoint(path.parents))
+
+
+def _nested_histories(project: Path) -> list[Path]:
+    """Of the clones that people keep inside a project, ignored or not. Undo has no copy of them."""
+    with suppress(UserError):  # There is no git.
+        git = git_for(project)
+        folders = [name for name in (*untracked_entries(git), *ignored_entries(git)) if name.endswith("/")]
+        own = (project / name for name in folders if not made_for(project / name, ignored=False))
+        return [folder / ".git" for folder in own if is_folder(folder / ".git")]
+    return []
 
 
 def _run_by_git(checkout: Checkout) -> Iterator[Path]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from teams_tui.schema.confinement import Confinement
 from teams_tui.workspace.sandbox.policy import Policy, home_of, policy_for, real
 from teams_tui.workspace.secrets import is_secret_file, secrets_at
 
-_FILES = re.compile(r"read-only file system|permission denied|operation not permitted|\bE(ROFS|ACCES|PERM)\b", re.I)
+_FILES = re.compile(
+    r"(?i:read-only file system|operation not permitted)|(Permission|: permission) denied|\bE(ROFS|ACCES|PERM)\b"
+)
 _MISSING = re.compile(r"no such file|not found|cannot (find|open|access)|can't open|does not exist|ENOENT", re.I)
 _NETWORK = re.compile(
     r"network is unreachable|could not resolve|name resolution|name or service not known|nodename nor servname"
@@ -18,10 +21,12 @@ _NETWORK = re.compile(
     r"|\bE(NOTFOUND|AI_AGAIN|NETUNREACH|CONNREFUSED)\b",
     re.I,
 )
-_QUOTED_PATH = re.compile(r"""['"`‘]((?:/|\.\./|~/)[^'"`’\n]+)""")
-_BARE_PATH = re.compile(r"""(?<![\w./~])((?:/|\.\./|~/)[^\s:'"`’,()<>\[\]]+)""")
+_QUOTED_PATH = re.compile(r"""['"`‘]((?:/|\.\.?/|~/)[^'"`’\n]+)""")
+_BARE_PATH = re.compile(r"""(?<![\w./~])((?:/|\.\.?/|~/|\.env\b)[^\s:'"`’,()<>\[\]]*)""")
 # Only a convenience: a use that this misses finds the socket closed, and can ask by name.
 _DOCKER = re.compile(r"(^|[;&|(])\s{,20}(sudo )?(docker|docker-compose|podman) ")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+_SPEAKER = re.compile(r"^/\S*/(ba|da|z)?sh: ")
 _LINES_READ = 200
 _NOT_OFFERED = ("/proc/", "/sys/", "/dev/", "/run/", "/var/run/")
 # Under the home folder these hold a folder for each program.
@@ -37,11 +42,8 @@ class Refusal(NamedTuple):
 def why_outside(command: str) -> str | None:
     """For a command that is sure to be refused."""
     # Only the first line: later ones are often the body of a file being written.
-    return (
-        "Docker's socket gives control of the whole machine."
-        if _DOCKER.search(command.strip().partition("\n")[0])
-        else None
-    )
+    words = _QUOTED.sub("''", command.strip().partition("\n")[0])
+    return "Docker's socket gives control of the whole machine." if _DOCKER.search(words) else None
 
 
 def opening(confinement: Confinement, path: Path) -> Confinement:
@@ -50,9 +52,14 @@ def opening(confinement: Confinement, path: Path) -> Confinement:
     return confinement.model_copy(update=more)
 
 
-def find_refusal(output: str, confinement: Confinement) -> Refusal | None:
+def find_refusal(command: str, output: str, confinement: Confinement) -> Refusal | None:
     """Blocks."""
-    lines = [line[:2000] for line in output.splitlines() if _FILES.search(line) or _MISSING.search(line)]
+    if not output and "git stash" in command and confinement.sandbox != "landlock":  # It fails without a word.
+        return Refusal("commands cannot write to .git")
+    lines = [
+        _SPEAKER.sub("", line[:2000]) for line in output.splitlines() if _FILES.search(line) or _MISSING.search(line)
+    ]
+    lines += _installed_from_elsewhere(confinement) if "No module named" in output else []
     if not lines and not _NETWORK.search(output):
         return None
     policy, home = policy_for(confinement), real(home_of(confinement))
@@ -61,6 +68,8 @@ def find_refusal(output: str, confinement: Confinement) -> Refusal | None:
         for path in _paths_in(line, confinement, home):
             right = policy.right(path)
             if right in ("closed", "hidden") and os.path.lexists(path) and not str(path).startswith(_NOT_OFFERED):
+                if right == "closed" and path in map(real, Path(confinement.project).glob(".env*")):
+                    return Refusal(f"the project links to {path}, which is outside what commands may read", path)
                 if right == "hidden" or is_secret_file(path.name):
                     return Refusal(f"{path} may hold credentials, which commands cannot read")
                 if (place := _to_open(path, home, policy)) and not _is_shared(place, home, policy):
@@ -78,6 +87,19 @@ def find_refusal(output: str, confinement: Confinement) -> Refusal | None:
         reach = "only servers that the same command starts" if confinement.sandbox == "bubblewrap" else reach
         reasons.append(f"without `network: true` commands reach {reach}")
     return Refusal("; ".join(reasons)) if reasons else None
+
+
+def _installed_from_elsewhere(confinement: Confinement) -> list[str]:
+    """The lines that name the folders of packages installed in editable mode. Python skips one that it cannot read."""
+    active = confinement.environment.get("VIRTUAL_ENV")
+    environments = [Path(active)] if active else [Path(confinement.project, name) for name in (".venv", "venv")]
+    patterns = ("lib/python*/site-packages/*.pth", "lib/python*/site-packages/__editable__*.py")
+    lines = []
+    for file in (file for folder in environments for pattern in patterns for file in folder.glob(pattern)):
+        with suppress(OSError):
+            text = file.read_text(errors="replace") if file.is_file() else ""
+            lines += [line for line in text.splitlines() if line.startswith(("/", "MAPPING"))]
+    return lines
 
 
 def _paths_in(line: str, confinement: Confinement, home: Path) -> list[Path]:

@@ -58,7 +58,7 @@ def find_toolchains(
     data = Path(environment.get("XDG_DATA_HOME") or home / ".local/share")
     caches = (Path(environment.get("XDG_CACHE_HOME") or home / ".cache"), home / "Library/Caches")
     settings = [*(home / name for name in _SETTINGS.split()), *(config / name for name in _IN_CONFIG.split())]
-    settings += [file for file in git_settings if file.is_absolute() and file.is_file()]
+    settings += [file for file in git_settings if file.is_absolute() and file.exists()]
     named = [*settings, *(home / name for name in _INSTALLED.split()), *(data / name for name in _IN_DATA.split())]
     named += [*(cache / name for cache in caches for name in _IN_CACHE.split()), *users_caches(environment), SHIMS]
     broad = {real(folder) for folder in (home / ".local", config, data, *caches)}

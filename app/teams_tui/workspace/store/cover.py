@@ -8,11 +8,20 @@ from enum import StrEnum
 from pathlib import Path
 
 from teams_tui.workspace.disk import folders_above
-from teams_tui.workspace.folders import IGNORED_DATA, UNTRACKED_DATA, Made, exceeds, is_by_product, made_for
+from teams_tui.workspace.folders import (
+    IGNORED_DATA,
+    SMALL_FILE_BYTES,
+    UNTRACKED_DATA,
+    IgnoredBudget,
+    Made,
+    exceeds,
+    is_by_product,
+    made_for,
+)
 from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.git.command import git_for
 from teams_tui.workspace.git.ignoring import IgnoreRules, freeze_rules
-from teams_tui.workspace.git.listing import alone
+from teams_tui.workspace.git.listing import alone, visible_files
 
 
 class Cover(StrEnum):
@@ -21,7 +30,7 @@ class Cover(StrEnum):
     COUNT = "count"
     """Large data: the entries of each folder are counted, so that a removal can be named."""
     NAME = "name"
-    """Dependencies and builds: only the removal of all of it is named."""
+    """Dependencies and builds: only the removal of what lies right in it is named."""
     NOTHING = "nothing"
 
 
@@ -32,13 +41,14 @@ class Coverage:
         self._root = root
         self._ours = {str(folder.relative_to(root)) for folder in our_folders if folder.is_relative_to(root)}
         self._small: set[tuple[str, bool]] = set()
+        self._budget = IgnoredBudget()
         self.is_new = True
         """Until its first scan, which also decides again about the folders that were left out."""
         git, checkout = git_for(root), Checkout.find(root)
         # A .gitignore file counts even if it ignores itself.
         query = ("ls-files", "-z", "--others", "--exclude-standard", "--exclude=!.gitignore", "--", "*.gitignore")
         with alone(git) as lone:
-            tracked = git.names("ls-files", "-z") if checkout else []
+            tracked = visible_files(git).tracked
             untracked = (git if checkout else lone).names(*query)
         parents = {name.rpartition("/")[0] for name in tracked}
         self._tracked = parents | {above for parent in parents for above in folders_above(parent)}
@@ -64,10 +74,15 @@ class Coverage:
         self._small.add((path, ignored))
         return Cover.FILES
 
+    def copies(self, path: str, size: int) -> bool:
+        is_bounded = size > SMALL_FILE_BYTES and self.rules.ignores(path)
+        return not is_bounded or self._budget.takes(path, size)
+
     def leaves_out(self, path: str) -> bool:
         return is_by_product(path.rpartition("/")[2]) and self.rules.ignores(path)
 
     def end_scan(self) -> None:
         self.is_new = False
         self._small.clear()
+        self._budget = IgnoredBudget()
         self.rules.close()

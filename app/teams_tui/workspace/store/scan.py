@@ -6,16 +6,16 @@ import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from teams_tui.schema.limits import KIB, MB
-from teams_tui.workspace.disk import folders_above, look, may_be_alias
-from teams_tui.workspace.folders import LARGE_FILE_BYTES
+from teams_tui.schema.limits import MB
+from teams_tui.workspace.disk import folders_above, is_folder, look, may_be_alias
+from teams_tui.workspace.folders import LARGE_FILE_BYTES, SMALL_FILE_BYTES
 from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.git.objects import Version, Writer
 from teams_tui.workspace.store.cover import Cover, Coverage
 from teams_tui.workspace.store.known import KnownFiles, Seen, read_version, settled_signature, signature
 
 # Once one scan has copied so many bytes, it copies no file larger than so many.
-_THRIFT = ((2_000 * MB, 64 * KIB), (500 * MB, MB), (0, LARGE_FILE_BYTES))
+_THRIFT = ((2_000 * MB, SMALL_FILE_BYTES), (500 * MB, MB), (0, LARGE_FILE_BYTES))
 
 
 class Scan:
@@ -90,7 +90,7 @@ class Scan:
         settled = settled_signature(found)
         version = uncopied = Version(found.st_mode, f"~{found.st_size} {found.st_mtime_ns}")
         whole |= old is not None and old.version.is_saved and old.signature == f"?{signature(found)}"
-        if whole or found.st_size <= next(most for copied, most in _THRIFT if self._copied >= copied):
+        if whole or self._is_worth_copying(path, found.st_size, old):
             try:
                 version = read_version(self._root / path, found, self._writer)
                 self._copied += found.st_size
@@ -102,6 +102,11 @@ class Scan:
         # Copying a file at last, or no longer, does not change it.
         is_same |= old is not None and old.version == uncopied
         self._note(path, old, Seen(version, settled), is_edit=not is_same)
+
+    def _is_worth_copying(self, path: str, size: int, old: Seen | None) -> bool:
+        if size > next(most for copied, most in _THRIFT if self._copied >= copied):
+            return False
+        return not self._coverage or bool(old and old.version.is_saved) or self._coverage.copies(path, size)
 
     def _folder(self, path: str, old: Seen | None, found: os.stat_result, redecide: bool) -> Iterable[str]:
         version = Version(found.st_mode)
@@ -123,17 +128,14 @@ class Scan:
             self._closed.add(path)
             self._note(path, old, Seen(version, "", cover, was.entries))
             return ()
-        has_lost = (
-            len(names) < was.entries if cover == Cover.COUNT else cover == Cover.NAME and was.entries and not names
-        )
-        if cover == was.cover and has_lost:
+        if cover == was.cover and cover in (Cover.COUNT, Cover.NAME) and len(names) < was.entries:
             self.edits.append(Edit(path, Version(found.st_mode, "~"), version))
         self._note(path, old, Seen(version, settled, cover, len(names)))
         if cover in (Cover.NAME, Cover.NOTHING):
             return ()
         inside, known = {f"{path}/{name}".lstrip("/") for name in names}, self._known.inside(path)
         if cover == Cover.COUNT:
-            return [inner for inner in inside - known if _is_folder(f"{self._root}/{inner}")]
+            return [inner for inner in inside - known if is_folder(self._root / inner)]
         return [*(inner for inner in inside - known if not self._coverage.leaves_out(inner)), *(known - inside)]
 
     def _listing(self, folder: str) -> set[str]:
@@ -156,13 +158,11 @@ class Scan:
             if old.cover == Cover.NOTHING and not after:
                 return
             if old.cover in (Cover.COUNT, Cover.NAME) and old.entries:
-                before = Version(old.version.mode, "~")
+                before = Version(old.version.mode, folder_mark(old.signature))
         if is_edit and before != after and path:
             self.edits.append(Edit(path, before, after))
 
 
-def _is_folder(path: str) -> bool:
-    try:
-        return stat.S_ISDIR(os.lstat(path).st_mode)
-    except OSError:
-        return False
+def folder_mark(signature: str) -> str:
+    """Stands for the contents of a folder that was not copied: its inode and time, which it keeps when it is moved."""
+    return "~" + " ".join(signature.removeprefix("?").split()[::3])

@@ -52,7 +52,7 @@ class Turn:
         self.ledger = ledger
         self.rolled_back = False
         self._store = store
-        self._root = store.root
+        self.root = store.root
         self._known = files
         self._commit = commit
         self._marker = store.folder / REPLACING
@@ -61,7 +61,7 @@ class Turn:
     def begin(self, write: Write, coverage: Coverage | None) -> None:
         """A file tool saves only its own files. A command needs `coverage`."""
         if write.kind == "file":
-            write = write._replace(paths=[_as_spelt(self._root, path) for path in write.paths])
+            write = write._replace(paths=[_as_spelt(self.root, path) for path in write.paths])
             self.look(write.paths, whole=True)
         else:
             assert coverage
@@ -83,11 +83,11 @@ class Turn:
                 self.scan(coverage())
 
     def scan(self, coverage: Coverage) -> None:
-        index = Index(self._store.objects.git, self._root, self._store.folder / "undo.index")
+        index = Index(self._store.objects.git, self.root, self._store.folder / "undo.index")
         differing, watched = index.suspects(self._known)
         try:
             with self._store.objects.writer() as writer:
-                scan = Scan(self._root, self._known, writer, coverage)
+                scan = Scan(self.root, self._known, writer, coverage)
                 # A folder that comes to be covered is full of new files, which no command may be blamed for.
                 redecide = coverage.is_new and not self.ledger.under_way()
                 scan.run([*differing, *watched], rows=watched, redecide=redecide)
@@ -106,7 +106,7 @@ class Turn:
 
     def _look(self, paths: Iterable[str], whole: bool) -> Scan:
         with self._store.objects.writer() as writer:
-            scan = Scan(self._root, self._known, writer)
+            scan = Scan(self.root, self._known, writer)
             scan.run(() if whole else paths, whole=paths if whole else ())
         return scan
 
@@ -114,11 +114,11 @@ class Turn:
         """Look at paths that may be replaced. Replacing stops at one that changes from now on."""
         for path in {*paths, *(above for inner in paths for above in folders_above(inner))}:
             with suppress(PermissionError):
-                self._seen[path] = replacing.signature_of(self._root / path)
+                self._seen[path] = replacing.signature_of(self.root / path)
         return self.look(paths)
 
     def plan(self, wanted: Files, present: Callable[[str], Version | None]) -> Plan:
-        plan = replacing.plan(self._root, wanted, present)
+        plan = replacing.plan(self.root, wanted, present)
         uncopied = {path: before for path, before, _ in plan.edits if before and not before.is_saved}
         copied = self.look(uncopied, whole=True)
         edits = []
@@ -152,7 +152,7 @@ class Turn:
             return
         id, session = json.loads(self._marker.read_text())
         edits = [change.edit for change in self.ledger.claimed_by(id)]
-        replacing.remove_drafts(self._root, edits, _DRAFT)
+        replacing.remove_drafts(self.root, edits, _DRAFT)
         # No command that is under way has made these changes.
         self._look([edit.path for edit in edits], whole=False)
         if not self._store.is_journaled(Path(session), id):
@@ -169,7 +169,7 @@ class Turn:
 
     def _write(self, edits: Sequence[Edit]) -> None:
         with self._store.objects.reader() as reader:
-            replacing.carry_out(self._root, edits, self._seen, reader, _DRAFT)
+            replacing.carry_out(self.root, edits, self._seen, reader, _DRAFT)
         self._look([edit.path for edit in edits if edit.after], whole=True)
         self._look([edit.path for edit in edits if not edit.after], whole=False)
         self._commit()

@@ -42,7 +42,8 @@ class Dependencies:
             source, target = (self._project / folder).resolve(), self._worktree / folder
             target.parent.mkdir(parents=True, exist_ok=True)
             is_untouched = not any(folder in about["removed"] for about in notes.values())
-            if may_mount and is_untouched and exceeds(source, *_WORTH_MOUNTING):
+            # A build begins by removing its folder, which cannot be done to a mount.
+            if may_mount and is_untouched and target.name != "dist" and exceeds(source, *_WORTH_MOUNTING):
                 target.mkdir()
                 target = overlays.upper_of(self._overlay(folder))
                 target.mkdir(parents=True)

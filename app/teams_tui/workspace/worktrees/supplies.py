@@ -12,6 +12,7 @@ from teams_tui.workspace.disk import delete, folders_above, is_folder, is_within
 from teams_tui.workspace.folders import (
     IGNORED_DATA,
     LARGE_FILE_BYTES,
+    IgnoredBudget,
     Made,
     exceeds,
     files_under,
@@ -37,6 +38,7 @@ def find_supplies(
 ) -> Supplies:
     """`left_out` is what git shows but a snapshot lacks. `globs` name further ignored files."""
     root, dependencies, files = checkout.root, list[str](), list[str]()
+    budget = IgnoredBudget()
 
     def consider(path: str, *, ignored: bool) -> None:
         place = root / path
@@ -48,13 +50,10 @@ def find_supplies(
         elif not ignored:
             files.extend([] if made else [path])
         elif not is_folder(place):
+            is_plain = place.is_file() or place.is_symlink()
             is_wanted = found.st_size <= LARGE_FILE_BYTES and not is_by_product(place.name) and not is_secret_file(path)
-            files.extend([path] if is_wanted and (place.is_file() or place.is_symlink()) else [])
-        elif (
-            (not made or _is_built_package(place))
-            and not look(place / ".git")
-            and not exceeds(place, *IGNORED_DATA, own=True)
-        ):
+            files.extend([path] if is_wanted and is_plain and budget.takes(path, found.st_size) else [])
+        elif not made and not look(place / ".git") and not exceeds(place, *IGNORED_DATA, own=True):
             for inner in sorted(place.iterdir()):
                 consider(f"{path}/{inner.name}", ignored=True)
 
@@ -69,11 +68,6 @@ def find_supplies(
         consider(name, ignored=False)
     named = [name for name in _matching(checkout, globs) if not is_within(name, dependencies)]
     return Supplies(dependencies, list(dict.fromkeys([*files, *named])))
-
-
-def _is_built_package(folder: Path) -> bool:
-    """The packages of a JavaScript workspace load one another from here. Other builds name the folder they ran in."""
-    return folder.name == "dist" and (folder.parent / "package.json").exists()
 
 
 def _matching(checkout: Checkout, globs: Sequence[str]) -> list[str]:

@@ -55,6 +55,10 @@ class Survey:
     dependencies: list[str] = field(default_factory=list)
 
 
+def _is_fixture(path: str) -> bool:
+    return bool(re.search(r"(^|/)_*(fixtures?|testdata)_*/", path))
+
+
 def record_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.record")
 
@@ -247,7 +251,9 @@ class Worktree:
             if not is_folder(place):
                 if self._file_at(path) and not (place.is_symlink() and place.name in _LINKED_DEPENDENCIES):
                     yield path
-            elif made := made_for(place, ignored=ignores(f"{path}/")):
+            elif (made := made_for(place, ignored=(ignored := ignores(f"{path}/")))) and (
+                ignored or not _is_fixture(path)
+            ):
                 survey.dependencies += [path] if made is Made.DEPENDENCIES else []
             else:
                 yield from self._new_files(
