@@ -63,7 +63,8 @@ class Review:
         if not (undos := [undo for undo in self._state.undos if undo.event.write]):
             return "Nothing to redo: this session has no undo to take back."
         target = self._state.find(undos[-1].event.owner)
-        return self._undoing(self._root(target)).redo(undos[-1], recorder, force=force)
+        said = self._undoing(self._root(target)).redo(undos[-1], recorder, force=force)
+        return f"{said} Redo again to take back the undo before that one." if len(undos) > 1 else said
 
     def _require_rest(self, target: Target) -> None:
         is_working = self._state.live and any(target in (agent, agent.group) for agent in self._state.working.values())
