@@ -128,6 +128,8 @@ class Scan:
             self._closed.add(path)
             self._note(path, old, Seen(version, "", cover, was.entries))
             return ()
+        if cover == Cover.NAME:  # Tools keep their scratch files under hidden names.
+            names = {name for name in names if not name.startswith(".")}
         if cover == was.cover and cover in (Cover.COUNT, Cover.NAME) and len(names) < was.entries:
             self.edits.append(Edit(path, Version(found.st_mode, "~"), version))
         self._note(path, old, Seen(version, settled, cover, len(names)))
