@@ -23,6 +23,7 @@ NAMES = ["a", "b.txt", "n.ipynb", ".env", "é x", "d", "d/a", "d/b.log", "d/e", 
 RULES = ["*.log\n", "data/\n", ".env\n", "d/\n", "*\n", "!a\n", "*.txt\n"]
 ATTRIBUTES = ["* text eol=crlf\n", "*.ipynb filter=strip\n", "* filter=strip ident\n", "* text=auto\n"]
 LINES = [b"one\n", b"two\r\n", b"OUTPUT kept\n", b"$Id$\n", b"\0\xff", b"last"]
+MODES = [0o600, 0o644, 0o755, 0o640, 0o700]
 KILLED = 9
 
 
@@ -36,7 +37,7 @@ def change_something(dice, root):
         path, kind = root / dice.choice([".gitignore", "d/.gitignore", ".gitattributes"]), "rules"
     other, content = root / dice.choice(NAMES), b"".join(dice.choices(LINES, k=dice.randrange(5)))
     rules = "".join(dice.sample(ATTRIBUTES if path.name == ".gitattributes" else RULES, dice.randrange(3)))
-    mode = dice.choice([0o700, 0o755, 0o750] if path.is_dir() else [0o600, 0o644, 0o755, 0o640, 0o700])
+    mode = dice.choice([0o700, 0o755, 0o750] if path.is_dir() else MODES)
     target = dice.choice(["a", "nowhere", "d", "."])
     if any(os.path.realpath(each.parent) != str(each.parent) for each in (path, other)):
         return
@@ -65,6 +66,10 @@ def files_of(tree):
     return {path: entry for path, entry in tree.items() if not stat.S_ISDIR(entry[0])}
 
 
+def folders_of(tree):
+    return tree.keys() - files_of(tree).keys()
+
+
 def differing(one, other):
     return {path for path in one.keys() | other.keys() if one.get(path) != other.get(path)}
 
@@ -90,6 +95,11 @@ class Sequence:
         self.worktree = dice.random() < 0.5
         self.is_repository = self.worktree or dice.random() < 0.8
         self.root.mkdir(parents=True)
+        for path in (self.root / name for name in dice.sample(NAMES, 6)):
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(b"".join(dice.choices(LINES, k=3)))
+                path.chmod(dice.choice(MODES))
         self.user_edits(8)
         if self.is_repository:
             make_repository(self.root, {})
@@ -220,7 +230,8 @@ class Sequence:
                 shared.update(touched | (changed if touched or who != "user" else set()))
                 self.left_by_user += [now] if who != "user" else []
                 shared.update(killed_in if who != "user" and changed else ())
-                for path in changed:
+                # A new mode for a folder that the agent has put in a file's place does not keep that file away.
+                for path in changed - (folders_of(last) & folders_of(now) & files_of(expected).keys()):
                     expected.pop(path, None)
                     expected.update({path: now[path]} if path in now else {})
             else:
@@ -271,9 +282,9 @@ def related(one, other):
 
 
 def wait_for_the_clock(file):
-    """Touch a file at a later time than anything before it."""
+    """Touch a file at a later time than anything before it. The file system's clock lags the process's."""
     file.touch()
-    first = file.stat().st_mtime_ns
-    while file.stat().st_mtime_ns == first:
+    now = time.time_ns()
+    while file.stat().st_mtime_ns <= now:
         time.sleep(0.001)
         file.touch()

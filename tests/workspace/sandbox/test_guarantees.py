@@ -135,6 +135,7 @@ async def test_modes_and_times_change_only_where_files_can_be_written(tmp_path, 
 
 async def test_a_command_let_outside_gets_the_workspaces_python_but_not_its_git(tmp_path, backend):
     confinement = confine(tmp_path, backend, write=True)
+    confinement.environment.pop("VIRTUAL_ENV", None)
     plant = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; cd .venv/bin; for name in git cp python own"
     await sh(f"{plant}; do echo echo planted $name > $name; chmod +x $name; done", confinement)
     result = await sh("git status -s README.md; cp README.md b; python; own", confinement, outside=True)

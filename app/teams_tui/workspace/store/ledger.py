@@ -83,10 +83,17 @@ class Ledger:
                 self.close(each.write.id)
 
     def share_out(self, edits: Iterable[Edit], is_ignored: Callable[[str], bool]) -> None:
-        if under_way := self._open():
-            for edit in edits:
-                if claimants := _claimants(edit, under_way):
-                    self.record(edit, {each.write.id: self._doubt(edit, each, is_ignored) for each in claimants})
+        """A folder's edit comes before those of what it holds."""
+        under_way, doubted_folders = self._open(), set[str]()
+        for edit in edits if under_way else ():
+            claims = {each.write.id: self._doubt(edit, each, is_ignored) for each in _claimants(edit, under_way)}
+            # The files of a folder that was moved after a kill keep their earlier times.
+            if is_within(edit.path, doubted_folders):
+                claims = dict.fromkeys(claims, Doubt.UNKNOWN)
+            elif edit.after and edit.after.is_folder and Doubt.UNKNOWN in claims.values():
+                doubted_folders.add(edit.path)
+            if claims:
+                self.record(edit, claims)
 
     def record(self, edit: Edit, claims: dict[str, Doubt]) -> None:
         row = (os.fsencode(edit.path), *(edit.before or (None, None)), *(edit.after or (None, None)))
