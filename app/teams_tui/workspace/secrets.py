@@ -39,8 +39,7 @@ _SAMPLE = re.compile(r"(^|[._-])(example|sample|template|dist|defaults?)($|[._-]
 _ASSIGNMENT = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"'{\[].*))""")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
 _ENCODED = re.compile(r"(?:[A-Za-z0-9+/]{60,76}\r?\n)*[A-Za-z0-9+/]{2,}")
-# A quick test that every name of a secret file passes.
-_MAY_BE_SECRET = re.compile(r"^\.|^id_|env$|key$|pem$|tfvars$|secret|credential|\.json$", re.IGNORECASE)
+_SECRET_ENDINGS = ("env", "key", "pem", "tfvars", ".json")
 _NETRC_PASSWORD = re.compile(r"\b(password)\s+(\S+)")
 _WORD = re.compile(r"[A-Za-z_-]+\d?")
 _HEADER_TOKEN = re.compile(r"authorization: *\w+ +([\w+/=.-]{8,})", re.IGNORECASE)
@@ -49,8 +48,9 @@ _FOLDERS_SEARCHED = 5_000
 
 
 def is_secret_file(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    if not _MAY_BE_SECRET.search(name):
+    name = path.rpartition("/")[2].lower()
+    # A quick test first, since a search asks about every file.
+    if not (name.startswith((".", "id_")) or name.endswith(_SECRET_ENDINGS) or "secret" in name or "credent" in name):
         return False
     return bool(_DOTENV.fullmatch(name) or _OTHER_SECRET_FILE.fullmatch(name)) and not _SAMPLE.search(name)
 
