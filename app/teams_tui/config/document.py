@@ -18,6 +18,7 @@ import yaml
 from pydantic.alias_generators import to_snake
 
 from teams_tui.config.problems import PlanError, Problem, quoted
+from teams_tui.schema.base import UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS, MB, PLAN_BYTES
 
 Location = tuple[str | int, ...]
@@ -248,3 +249,12 @@ class _Builder:
             parent.key, parent.lines[value] = value, line
         if len(parent.lines) > MAX_ENTRIES:
             raise _refusal(self._source, _TOO_LONG, line)
+
+
+def optional_yaml(path: Path, what: str) -> Document | None:
+    """A file that need not be there. `what` names its kind, for when it has been saved as .yml."""
+    if not os.path.lexists(path):
+        if os.path.lexists(misnamed := path.with_suffix(".yml")):
+            raise UserError(f"Rename {misnamed} to {path.name}, the only {what} that is read.")
+        return None
+    return parse_yaml(read_text(path, MB), str(path))

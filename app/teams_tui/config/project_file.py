@@ -1,13 +1,10 @@
 """A project's defaults for its runs."""
 
 import json
-import os
 from pathlib import Path
 
-from teams_tui.config.document import parse_yaml, read_text
+from teams_tui.config.document import optional_yaml
 from teams_tui.config.findings import Findings
-from teams_tui.schema.base import UserError
-from teams_tui.schema.limits import MB
 from teams_tui.schema.settings import ProjectDefaults
 
 PROJECT_FILE = ".teams/project.yaml"
@@ -15,12 +12,8 @@ PROJECT_FILE = ".teams/project.yaml"
 
 def load_defaults(project: Path) -> ProjectDefaults:
     """Raises `PlanError` with every problem in the file."""
-    path = project / PROJECT_FILE
-    if not os.path.lexists(path):
-        if os.path.lexists(misnamed := path.with_suffix(".yml")):
-            raise UserError(f"Rename {misnamed} to {path.name}, the only file of defaults that is read.")
+    if not (document := optional_yaml(project / PROJECT_FILE, "file of defaults")):
         return ProjectDefaults()
-    document = parse_yaml(read_text(path, MB), str(path))
     findings = Findings(document)
     defaults = findings.read(ProjectDefaults, {} if document.data is None else document.data, (), {})
     findings.raise_any()

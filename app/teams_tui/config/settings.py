@@ -13,12 +13,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from teams_tui.config.document import parse_yaml, read_text
+from teams_tui.config.document import optional_yaml
 from teams_tui.config.findings import Findings, M
 from teams_tui.config.home import Home
 from teams_tui.config.problems import quoted, unknown
 from teams_tui.schema.base import UserError
-from teams_tui.schema.limits import MB
 from teams_tui.schema.plan import BUILT_IN, ENGINES
 from teams_tui.schema.settings import EngineSettings, ProviderSettings, Settings
 
@@ -34,12 +33,8 @@ def load_settings(home: Home) -> Settings:
 
 
 def _read_file(home: Home) -> Settings:
-    path = home.settings_file
-    if not os.path.lexists(path):
-        if os.path.lexists(misnamed := path.with_suffix(".yml")):
-            raise UserError(f"Rename {misnamed} to {path.name}, the only settings file that is read.")
+    if not (document := optional_yaml(home.settings_file, "settings file")):
         return Settings()
-    document = parse_yaml(read_text(path, MB), str(path))
     findings = Findings(document)
     data = {} if document.data is None else document.data
     if isinstance(data, dict):
