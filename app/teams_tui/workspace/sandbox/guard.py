@@ -8,12 +8,13 @@ import re
 import shutil
 import stat
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import psutil
 
-from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.confinement import Backend, Confinement
 from teams_tui.schema.events.work import MovedRef
 from teams_tui.schema.limits import listed
 from teams_tui.workspace.disk import folders_above, is_folder, look
@@ -60,10 +61,11 @@ class Guard:
         """None if the back end protects all by itself."""
         if confinement.sandbox not in ("bubblewrap", "landlock") or not confinement.write:
             return None
-        root, exposed = real(confinement.root), _exposed_files(confinement)
+        root, protected = real(confinement.root), policy_for(confinement).protected
+        exposed = _exposed_files(root, protected, confinement.sandbox)
         guard = cls(guards / _key(root))
         guards.mkdir(mode=0o700, parents=True, exist_ok=True)
-        git_dirs = [path for path in policy_for(confinement).protected if path.name == ".git" and is_folder(path)]
+        git_dirs = [path for path in protected if path.name == ".git" and is_folder(path)]
         histories = [str(path.parent) for path in git_dirs if confinement.sandbox == "landlock"]
         with locked(guards):
             guard._folder.mkdir(exist_ok=True)
@@ -150,13 +152,13 @@ def finish_abandoned(guards: Path) -> list[str]:
     return notes
 
 
-def _exposed_files(confinement: Confinement) -> list[Path]:
+def _exposed_files(root: Path, protected: Iterable[Path], backend: Backend) -> list[Path]:
     """The protected files that this back end leaves writable."""
-    root, exposed = real(confinement.root), []
-    for path in policy_for(confinement).protected:
-        if confinement.sandbox == "bubblewrap" and bubblewrap.can_protect(path):
+    ours, exposed = own_code(root), []
+    for path in protected:
+        if backend == "bubblewrap" and bubblewrap.can_protect(path):
             continue
-        if path in own_code(root):
+        if path in ours:
             continue
         if path.name == ".git" and is_folder(path):
             inner = [head.parent for name in ("modules", "worktrees") for head in _heads(path / name)]
