@@ -97,6 +97,12 @@ def folders_above(path: str) -> list[str]:
     return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
 
+def folders_holding(paths: Iterable[str]) -> set[str]:
+    """Every folder above any of these relative paths. The top one is "", and is there if it holds one itself."""
+    parents = {path.rpartition("/")[0] for path in paths}
+    return parents | {above for parent in parents for above in folders_above(parent)}
+
+
 def is_within(path: str, places: Collection[str]) -> bool:
     return bool(places) and (path in places or any(above in places for above in folders_above(path)))
 

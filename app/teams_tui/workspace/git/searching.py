@@ -3,7 +3,7 @@
 import os
 import re
 
-from teams_tui.workspace.disk import folders_above
+from teams_tui.workspace.disk import folders_holding
 from teams_tui.workspace.git.command import Git, unpack
 from teams_tui.workspace.git.listing import is_in_repository
 from teams_tui.workspace.secrets import MASK, is_secret_file
@@ -44,6 +44,5 @@ def may_match(
 
 
 def _nested(git: Git, names: list[str]) -> list[str]:
-    folders = {name.rpartition("/")[0] for name in names}
-    folders |= {above for folder in folders for above in folders_above(folder)}
+    folders = folders_holding(names)
     return [folder for folder in folders if folder and os.path.lexists(f"{git.folder}/{folder}/.git")]

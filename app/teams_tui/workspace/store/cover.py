@@ -7,7 +7,7 @@ from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
 
-from teams_tui.workspace.disk import folders_above
+from teams_tui.workspace.disk import folders_holding
 from teams_tui.workspace.folders import (
     IGNORED_DATA,
     SMALL_FILE_BYTES,
@@ -50,8 +50,7 @@ class Coverage:
         with alone(git) as lone:
             tracked = visible_files(git).tracked
             untracked = (git if checkout else lone).names(*query)
-        parents = {name.rpartition("/")[0] for name in tracked}
-        self._tracked = parents | {above for parent in parents for above in folders_above(parent)}
+        self._tracked = folders_holding(tracked)
         folder = Path(tempfile.mkdtemp(prefix="teams-tui-"))
         self.discard = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         rule_files = [name for name in tracked if name.endswith(".gitignore")] + untracked

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from teams_tui.workspace.disk import explained, folders_above
+from teams_tui.workspace.disk import explained, folders_holding
 from teams_tui.workspace.folders import UNTRACKED_DATA, exceeds, made_for
 from teams_tui.workspace.git import history
 from teams_tui.workspace.git.checkout import Checkout
@@ -70,8 +70,7 @@ class Repository:
         return {path: version for path, version in found if version and not version.is_folder}
 
     def _without_bulk(self, tracked: list[str], untracked: list[str]) -> tuple[list[str], set[str]]:
-        parents = {name.rpartition("/")[0] for name in tracked}
-        holds_tracked = parents | {above for parent in parents for above in folders_above(parent)}
+        holds_tracked = folders_holding(tracked)
 
         @cache
         def bulk_above(folder: str) -> str | None:
