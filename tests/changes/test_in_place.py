@@ -74,7 +74,25 @@ def test_what_tools_make_is_in_no_diff_and_its_removal_is_named(root, small_limi
     named = "big.bin, data/raw/, node_modules/"
     assert named in anyio.run(play) and named in work.notices
     assert work.changed() == {"big.bin", "b.txt"}
-    with pytest.raises(Lost, match=f"Restored 1 file.*no copy of {named}"):
+    with pytest.raises(Lost, match=r"Restored 1 file.*no copy of big.bin, data/, node_modules/"):
+        work.undo()
+
+
+def test_an_overwrite_in_large_data_is_named_but_not_the_users_own(root, small_limits):
+    put(root, {".gitignore": "data/\n", **{f"data/raw/{number}": "" for number in range(5)}})
+    work = Work(root, "a", "b")
+
+    async def play():
+        async with work.turns("a", finish=False) as agent:
+            await agent.does({})
+            await anyio.sleep(0.02)  # A file's times lag the clock by a tick.
+            put(root, {"data/raw/1": "the user's"})
+
+    anyio.run(play)
+    assert "data/" not in work.notices
+    work.task({"data/raw/2": "overwritten"}, "b")
+    assert "no copy: data/" in work.notices
+    with pytest.raises(Lost, match="no copy of data/"):
         work.undo()
 
 

@@ -6,6 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from teams_tui.journal.database import FILE
+from teams_tui.journal.log import Journal
+from teams_tui.schema.events.agent import Estimated
 from tests.support.kills import kill_and_resume
 from tests.support.model_server import Call, Reply, call
 from tests.support.project import eventually, task_of
@@ -139,3 +142,26 @@ def test_resume_with_another_model_moves_the_agents_that_were_on_the_sessions(pr
     project.run(plan, "--max-tokens", "1")
     project.cli("resume", "--model", "openai/other", "--max-tokens", "1000")
     assert [request.model for request in server.requests] == ["m", "other", "own"]
+
+
+def test_a_request_in_flight_at_a_kill_is_counted_once(project, server):
+    server.script = lambda _: Reply(text="word " * 2000, hold=threading.Event())
+    app = project.start("run", project.plan({"tasks": [{"id": "a", "prompt": "Go"}]}))
+
+    def has_streamed():
+        events = [record.event for file in project.home.rglob(FILE) for record in events_in(file.parent)]
+        return any(isinstance(event, Estimated) and event.usage.output_tokens > 2000 for event in events)
+
+    eventually(lambda: server.requests)
+    eventually(has_streamed)
+    app.kill()
+    project.finish(app)
+    assert project.cli("show", "--json").json["usage"]["outputTokens"] > 2000
+    server.script = lambda _: "Done"
+    usage = project.cli("resume", "--json").json["usage"]
+    assert 2000 < usage["outputTokens"] < 3000
+
+
+def events_in(folder):
+    with closing(Journal(folder)) as journal:
+        return journal.events()

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from tests.support.confinement import SANDBOXES
 from tests.support.model_server import Reply, call
 from tests.support.project import eventually, task_of
 
@@ -137,6 +138,32 @@ def test_breaking_an_editable_install_in_a_worktree_fails_verify(project, server
         tracebacks=True,
     ).json["tasks"]
     assert "ZeroDivisionError" in tasks["breaks"]["error"] and tasks["idle"]["verified"]
+
+
+@pytest.mark.parametrize("backend", SANDBOXES)
+@pytest.mark.parametrize("module", ["src/shop/__init__.py", "src/shop.py"])
+def test_an_environment_outside_the_project_never_tests_the_checkouts_code(project, backend, module):
+    project.commit({module: "print('the checkout')", "pyproject.toml": "", ".gitignore": "__pycache__\n"})
+    environment = project.scratch / "environments/shop"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    next(environment.glob("lib/*/site-packages")).joinpath("shop.pth").write_text(f"{project.root}/src")
+    subprocess.run([environment / "bin/python", "-Ic", "import shop"], check=True)
+    project.environ["PATH"] = f"{environment}/bin:{project.environ['PATH']}"
+    project.settings(sandbox=backend)
+    ways = ["python", "python -I", "PYTHONPATH=tests python"]
+    tasks = [{"id": "edit", "run": f"sed -i s/checkout/worktree/ {module}", "access": "write"}]
+    tasks += [{"id": f"t{n}", "run": f"{way} -c 'import shop'", "dependsOn": "edit"} for n, way in enumerate(ways)]
+    ran = project.finish(project.start("run", project.plan(in_worktrees(*tasks)), "--json"), tracebacks=True)
+    plain, *others = (ran.json["tasks"][f"t{n}"] for n in range(len(ways)))
+    assert plain["result"] == "the worktree\n"
+    assert all(task["status"] == "failed" or task["result"] == "the worktree\n" for task in others)
+
+
+def test_what_a_task_builds_is_kept_and_named(project):
+    project.commit({"pyproject.toml": "", ".gitignore": "dist\n"})
+    ran = project.run(in_worktrees({"id": "a", "run": "mkdir dist; echo wheel > dist/a.whl", "access": "write"}))
+    assert "also wrote dist/" in ran.err
+    assert [file.read_text() for file in project.home.rglob("a.whl")] == ["wheel\n"]
 
 
 def test_setup_and_copied_ignored_files_make_a_worktree_runnable_in_the_matching_subfolder(project):

@@ -65,6 +65,9 @@ class Host(Protocol):
     def notice(self, text: str) -> None:
         """Tell the user something that must outlast the turn, however that ends."""
 
+    def estimate(self, usage: Usage | None) -> None:
+        """What the request in flight has cost so far. None once it has failed at no cost."""
+
     def waste(self, usage: Usage) -> None:
         """Count a reply that never came to its end."""
 

@@ -66,6 +66,8 @@ class _Worker:
             while (message := await self.line.receive()) and not isinstance(message, wire.TurnOver | wire.Exited):
                 if not isinstance(message, wire.Stream) or message.kind == "reset":
                     self.running = message.usage if isinstance(message, wire.Running) else None
+                    if not isinstance(message, wire.Respond | wire.Waste | wire.Compact):
+                        self._host.estimate(self.running)
                 if isinstance(message, wire.Question):
                     answers.start_soon(self._answer, message)
                 else:

@@ -1,5 +1,8 @@
 """Appending and reading one session's events."""
 
+import os
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 from teams_tui.schema.events.base import Record
@@ -9,8 +12,9 @@ from teams_tui.schema.events.work import Replacement
 from teams_tui.schema.listing import Listing
 
 from .codec import decode
-from .database import connect, explained
+from .database import FILE, connect, explained
 
+_SYNC_AFTER_SECONDS = 1
 _EVENTS = "SELECT seq, at, type, data FROM events ORDER BY seq"
 
 
@@ -18,10 +22,14 @@ class Journal:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
         self._listing: Listing | None = None
+        self._sync: threading.Timer | None = None
         with explained(folder):
             self._database = connect(folder, create=create)
 
     def close(self) -> None:
+        if sync := self._sync:
+            sync.cancel()
+            self._sync_to_disk()
         self._database.close()
 
     def append(self, records: list[Record], listing: Listing | None) -> None:
@@ -31,6 +39,16 @@ class Journal:
             # Files that were replaced must not outlast, in a power cut, the record by which they are undone.
             if any(isinstance(record.event, Replacement) for record in records):
                 self._database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        if not self._sync:
+            self._sync = threading.Timer(_SYNC_AFTER_SECONDS, self._sync_to_disk)
+            self._sync.daemon = True
+            self._sync.start()
+
+    def _sync_to_disk(self) -> None:
+        """In a thread, so that no commit waits for the disk. SQLite holds no lock on this file."""
+        self._sync = None
+        with suppress(OSError), (self.folder / f"{FILE}-wal").open("rb") as log:
+            os.fsync(log.fileno())
 
     def _append(self, records: list[Record], listing: Listing | None) -> None:
         with self._database as database:

@@ -91,6 +91,8 @@ class Agent:
     told: list[str] = field(default_factory=list)
     """What the user has written to it, which compaction must keep."""
     usage: Usage = NO_USAGE
+    in_flight: Usage | None = None
+    """The estimated cost of its request under way."""
     pid: int | None = None
 
 

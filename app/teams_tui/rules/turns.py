@@ -65,10 +65,16 @@ def _(event: ev.Spent, state: State) -> None:
 @fold.register(ev.Wasted)
 def _charge(event: ev.Spent | ev.Wasted, state: State) -> None:
     agent = state.agents[event.agent]
+    agent.in_flight = None
     agent.usage += event.usage
     state.usage += event.usage
     if agent.group:
         agent.group.usage += event.usage
+
+
+@fold.register
+def _(event: ev.Estimated, state: State) -> None:
+    state.agents[event.agent].in_flight = event.usage
 
 
 @fold.register

@@ -47,6 +47,8 @@ class Confinement(Model):
     """What runs outside the sandbox, and so must not be changed. `.git` and `.teams` are protected too."""
     scratch: tuple[str, ...] = ()
     """The folders of the workspace that commands may write to even without `write`, while they exist."""
+    superseded: tuple[str, ...] = ()
+    """In a worktree: the checkout's Python packages and modules, which commands must not load in place of its own."""
     overlays: tuple[Overlay, ...] = ()
     environment: dict[str, str] = Field(default_factory=dict, repr=False)
     """Already allow-listed."""

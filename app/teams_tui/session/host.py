@@ -1,7 +1,9 @@
 """The core, as one agent's engine sees it: everything that the engine reports becomes a command."""
 
+import json
 import os
 import time
+from contextlib import suppress
 from typing import Any, Literal
 
 import anyio
@@ -11,20 +13,28 @@ from teams_tui.rules.approvals import is_granted
 from teams_tui.rules.state import Agent
 from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import core as commands
-from teams_tui.schema.events.agent import ChildStarted, WaitBegan, WaitEnded, Wasted
+from teams_tui.schema.events.agent import ChildStarted, Estimated, WaitBegan, WaitEnded, Wasted
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.session import ApprovalKind, Noticed
 from teams_tui.schema.limits import cut
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
+from teams_tui.workspace.checks import is_check
 from teams_tui.workspace.store.ledger import Kind
 
 from .calls import CoreCalls
 from .parts import Parts
 from .tool_effects import ToolEffects
 
+_FEW_TOKENS = 200
 _SHELLS: dict[str, Kind] = {"bash": "command", "run": "command", "setup": "command", "verify": "check"}
+
+
+def _only_checks(call: Call) -> bool:
+    with suppress(ValueError, KeyError, TypeError):
+        return is_check(json.loads(call.arguments)["command"])
+    return False
 
 
 class AgentHost:
@@ -90,6 +100,14 @@ class AgentHost:
     def notice(self, text: str) -> None:
         self._core.record(Noticed(text=text))
 
+    def estimate(self, usage: Usage | None) -> None:
+        """Journals the first estimate of a request, and then each that has grown by a quarter."""
+        known = self.agent.in_flight
+        if usage and known and usage.output_tokens < max(known.output_tokens * 1.25, _FEW_TOKENS):
+            return
+        if usage != known:
+            self._core.record(Estimated(agent=self.agent.address, usage=usage))
+
     def waste(self, usage: Usage) -> None:
         self._core.record(Wasted(agent=self.agent.address, usage=usage))
 
@@ -100,7 +118,7 @@ class AgentHost:
         self.used_shell |= call.name in _SHELLS
         if self._effects and self._follows(call.name):
             self._effects.command = call.arguments
-            await self._effects.begin(_SHELLS[call.name])
+            await self._effects.begin("check" if _only_checks(call) else _SHELLS[call.name])
         self._core.record(ToolStarted(agent=self.agent.address, call=call))
 
     def _follows(self, tool: str) -> bool:

@@ -1,8 +1,10 @@
 """One agent's work in the user's own files. Each write is bracketed, so that undo takes back the agent's part alone."""
 
 import os
+import time
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from teams_tui.config.context import Context
@@ -13,6 +15,7 @@ from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.events.work import WriteBegan, WriteEnded
 from teams_tui.schema.limits import listed
 from teams_tui.workspace.disk import is_within
+from teams_tui.workspace.folders import changed_during
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.store.cover import Coverage
@@ -35,6 +38,9 @@ class InPlace:
         self._root = project_of(agent.group, context.project)
         self._coverage: Coverage | None = None
         self._named: set[str] = set()
+        self._began_ns: dict[str, int] = {}
+        self._commands: list[range] = []
+        """When each of this turn's ran."""
 
     async def begin(self, kind: Kind, files: Sequence[str] = ()) -> str | None:
         """Returns the write's id. `files` are those of a file tool, as absolute paths."""
@@ -44,6 +50,8 @@ class InPlace:
         if kind == "file" and not paths:
             return None
         write = Write(uuid.uuid4().hex, kind, paths, str(self._core.journal.folder))
+        if kind in ("command", "check"):
+            self._began_ns[write.id] = time.time_ns()
 
         def begin() -> None:
             needs_rules = kind != "file" or any(path.endswith(".gitignore") for path in paths)
@@ -57,6 +65,8 @@ class InPlace:
 
     async def end(self, id: str) -> str | None:
         """Returns what the agent must be told."""
+        if id in self._began_ns:
+            self._commands.append(range(self._began_ns.pop(id), time.time_ns()))
         try:
             ended, lost = await in_thread(self._end, id)
         except UserError as error:
@@ -76,9 +86,33 @@ class InPlace:
         for began in list(work.writing.values()) if work else ():
             if began.agent == self._agent.address:
                 await self.end(began.write)
+        if self._commands:
+            await self._name_changed_data()
         if self._coverage:
             self._coverage.discard()
             self._coverage = None
+
+    async def _name_changed_data(self) -> None:
+        """Looking at every file of a data folder is too slow for each command, so it is done once a turn."""
+        commands, self._commands, id = self._commands, [], uuid.uuid4().hex
+
+        def find() -> bool:
+            with self._store().turn("read the project's files") as turn:
+                folders = turn.data_folders()
+            changed = {
+                path: version
+                for path, version in folders.items()
+                if f"{shown(path)}/" not in self._named and changed_during(self._root / path, commands)
+            }
+            if changed:
+                with self._store().turn("save the project's files") as turn:
+                    turn.note_uncopied(id, changed)
+            return bool(changed)
+
+        with suppress(UserError):  # The end of each command has said what is wrong with the store.
+            if await in_thread(find):
+                self._core.record(WriteBegan(owner=owner_of(self._agent), agent=self._agent.address, write=id))
+                await self.end(id)
 
     def _end(self, id: str) -> tuple[WriteEnded, list[str]]:
         store, agent = self._store(), self._agent

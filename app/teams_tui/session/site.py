@@ -120,6 +120,7 @@ class Site:
             hidden=(str(home.state), str(home.settings_file)),
             protected=tuple(map(str, protected)),
             scratch=tuple(map(str, scratch)),
+            superseded=tuple(map(str, survey.python_code)) if place.worktree else (),
             overlays=tuple(mounted),
             environment=survey.environment,
             secrets=secrets.union(*(secrets_at(Path(path)) for path in opened)),

@@ -7,6 +7,7 @@ from teams_tui.journal.log import Journal
 from teams_tui.rules.machine import replay
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
+from teams_tui.schema.events.agent import Wasted
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.session import ProjectMoved, Stopped
 
@@ -29,6 +30,9 @@ def mark_stopped(state: State) -> list[Record]:
     """For a session that no process holds: if its last one could not say that it stopped, say so now."""
     tx = Tx(state, state.at)
     if state.live:
+        for agent in state.working.values():
+            if agent.in_flight:
+                tx.emit(Wasted(agent=agent.address, usage=agent.in_flight))
         tx.emit(Stopped(reason="its process was killed"))
     return tx.records
 

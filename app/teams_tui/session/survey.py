@@ -10,6 +10,7 @@ from teams_tui.config.home import expand, user_folder
 from teams_tui.schema.base import UserError
 from teams_tui.workspace.environment import allowed_environment
 from teams_tui.workspace.git.checkout import Checkout
+from teams_tui.workspace.packages import importable
 from teams_tui.workspace.sandbox import choose_sandbox, overlays
 from teams_tui.workspace.sandbox.policy import links_on_the_way, real
 from teams_tui.workspace.sandbox.protected import own_code, protected_paths
@@ -60,7 +61,14 @@ class Survey:
         found = project_secrets(self.project, self._is_tracked) - self.secrets
         self.secrets |= found - self._in_source(set(filter(is_word, found)))
         self.groups, self._scratch = groups, None
-        vars(self).pop("protected", None)
+        for name in ("protected", "python_code"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def python_code(self) -> list[Path]:
+        patterns = ("*.py", "*pyproject.toml", "*setup.cfg")
+        tracked = self._checkout.git.names("ls-files", "-z", "--", *patterns) if self._checkout else []
+        return importable(real(self.project), tracked)
 
     @cached_property
     def protected(self) -> list[Path]:

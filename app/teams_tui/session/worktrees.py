@@ -259,10 +259,11 @@ class Worktrees:
         owner, events = owner_of(agent), list[Event]()
         if isinstance(agent, Task) and agent.profile.access == "read":
             return []
-        if survey.aside:
+        if survey.aside or survey.builds:
             folder = self._context.home.sessions(self._context.project) / self._state.id / "ignored" / slug(owner)
             worktree.keep_aside(survey, folder)
-            aside = ev.WorkSetAside(owner=owner, folder=str(folder), files=tuple(map(shown, survey.aside)))
+            names = [*survey.aside, *(f"{build}/" for build in survey.builds)]
+            aside = ev.WorkSetAside(owner=owner, folder=str(folder), files=tuple(map(shown, names)))
             events += [aside, Noticed(text=set_aside_note(aside))]
         folders, install = [*worktree.start.dependencies, *survey.dependencies], installs_of(self._context, self._state)
         with explained(f"keep what {owner} installed"):

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -114,6 +114,17 @@ def files_under(folder: str | Path, *, own: bool = False) -> Iterator[os.DirEntr
                 yield entry
             elif not (own and made_for(entry.path, ignored=False)):
                 waiting.append(entry.path)
+
+
+def changed_during(folder: Path, spans: Collection[range]) -> bool:
+    """Whether a file in it last changed in one of these stretches of nanoseconds."""
+    earliest = min(span.start for span in spans)
+    for entry in files_under(folder, own=True):
+        with suppress(OSError):
+            changed = entry.stat(follow_symlinks=False).st_ctime_ns
+            if changed >= earliest and any(changed in span for span in spans):
+                return True
+    return False
 
 
 def size_of(folder: Path) -> int:

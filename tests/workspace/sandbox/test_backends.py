@@ -58,3 +58,18 @@ def test_the_mktemp_for_macos_keeps_to_the_private_folder(tmp_path, options, sta
     subprocess.run([SHIMS / "macos/mktemp", *options], env={"TMPDIR": f"{tmp_path}{os.sep}"}, check=True)
     (made,) = tmp_path.iterdir()
     assert made.name.startswith(start) and made.is_dir() == is_folder
+
+
+def test_the_seatbelt_profile_closes_the_servers_that_the_machine_already_runs(tmp_path):
+    ports = seatbelt.listening_ports(
+        "Proto Recv-Q Send-Q  Local Address          Foreign Address        (state)\n"
+        "tcp4       0      0  127.0.0.1.50211        127.0.0.1.5432         ESTABLISHED\n"
+        "tcp4       0      0  127.0.0.1.5432         *.*                    LISTEN\n"
+        "tcp46      0      0  *.3000                 *.*                    LISTEN\n"
+    )
+    lines = seatbelt.profile(policy_for(confine(tmp_path, "seatbelt")), ports).splitlines()
+    assert [line for line in lines if "network-outbound (remote" in line] == [
+        '(allow network-outbound (remote ip "localhost:*"))',
+        '(deny network-outbound (remote ip "localhost:3000"))',
+        '(deny network-outbound (remote ip "localhost:5432"))',
+    ]

@@ -3,11 +3,12 @@
 import socket
 import subprocess
 import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
 
-from teams_tui.workspace.sandbox import landlock
+from teams_tui.workspace.sandbox import attributes, landlock
 from teams_tui.workspace.sandbox.refusals import opening
 from tests.support.confinement import SANDBOXES, confine, git, in_worktree, put, sh
 
@@ -158,3 +159,21 @@ async def test_the_whole_machine_can_be_opened(tmp_path, backend):
         "git status -s && ls /var >/dev/null && ! grep -s . ~/.netrc", confine(tmp_path, backend, readable=("/",))
     )
     assert (result.exit_code, result.output) == (0, "")
+
+
+async def test_other_programs_shared_memory_cannot_be_found_but_semaphores_work(tmp_path, backend):
+    with tempfile.NamedTemporaryFile("w", dir="/dev/shm", prefix=(prefix := f"test-{uuid.uuid4().hex}")) as file:
+        print("private", file=file, flush=True)
+        confinement = confine(tmp_path, backend)
+        assert "private" not in (await sh(f"cat /dev/shm/{prefix}*; rm /dev/shm/{prefix}*", confinement)).output
+        assert Path(file.name).exists()
+    pool = "python -c 'import multiprocessing as m; print(m.Pool(1).map(abs, [-1]))'"
+    assert (await sh(pool, confinement)).output == "[1]\n"
+
+
+async def test_where_modes_cannot_be_judged_none_can_be_changed(tmp_path, backend, monkeypatch):
+    monkeypatch.setattr(attributes, "can_read_commands", lambda: False)
+    confinement = confine(tmp_path, backend)
+    before = Path(confinement.project, "README.md").stat().st_mode
+    assert (await sh("chmod 0 README.md", confinement)).refusal
+    assert Path(confinement.project, "README.md").stat().st_mode == before

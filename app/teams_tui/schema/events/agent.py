@@ -50,6 +50,12 @@ class Wasted(AgentEvent):
     usage: Usage
 
 
+class Estimated(AgentEvent):
+    """What the request in flight has cost so far, which counts if we are killed. None: it failed, at no cost."""
+
+    usage: Usage | None
+
+
 class CallTaken(AgentEvent):
     call_id: str
 

@@ -18,6 +18,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "Interrupted": agent.Interrupted,
     "Spent": agent.Spent,
     "Wasted": agent.Wasted,
+    "Estimated": agent.Estimated,
     "CallTaken": agent.CallTaken,
     "Forgot": agent.Forgot,
     "WaitBegan": agent.WaitBegan,

@@ -59,6 +59,11 @@ def judged_calls() -> dict[int, Callable[..., _Change]]:
     return {number: meaning for number, meaning in numbered if number}
 
 
+def calls_needing_a_judge() -> list[int]:
+    """Those that change a mode or an owner. A wrong time harms nothing, and every copy sets one."""
+    return [number for number, meaning in judged_calls().items() if meaning(*[0] * 6).what != "times"]
+
+
 def unsupported_calls() -> tuple[int, ...]:
     return _UNSUPPORTED[platform.machine()]
 

@@ -31,6 +31,7 @@ SCOPE_ABI, UNIX_SOCKET_ABI = 6, 9
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PATH_RULE = 1
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
+_REMOVE_FILE, _MAKE_FILE = 1 << 5, 1 << 8
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _REFER, _TRUNCATE, _RESOLVE_UNIX = 1 << 13, 1 << 14, 1 << 16
 _ALL_OF_ABI_3 = (1 << 15) - 1
@@ -64,6 +65,8 @@ def confined(policy: Policy, start: Callable[[], T]) -> T:
         seccomp.filter_sockets(network=policy.network, unix_sockets=abi() >= UNIX_SOCKET_ABI)
         if attributes.can_read_commands():
             listeners.extend(seccomp.hand_over(attributes.judged_calls(), attributes.unsupported_calls()))
+        if not listeners:
+            seccomp.refuse(attributes.calls_needing_a_judge(), attributes.unsupported_calls())
         return start(), threading.get_native_id()
 
     listeners: list[int] = []
@@ -103,10 +106,10 @@ def _grants(policy: Policy) -> Iterator[tuple[str | Path, int]]:
         yield top, _READ_DIR
         yield from ((path, read) for path in _around(str(top), closed, above))
     yield from ((path, change) for path in policy.having("write"))
-    yield "/dev", _READ_DIR
+    yield "/dev/pts", _READ_DIR
     yield from ((f"/dev/{name}", _READ_FILE | _WRITE_FILE | _TRUNCATE) for name in _DEVICES)
-    # Semaphores, and so Python's multiprocessing, live here.
-    yield "/dev/shm", change | _READ_FILE
+    # Semaphores, and so Python's multiprocessing, live here. Other programs' files cannot be found without a listing.
+    yield "/dev/shm", _READ_FILE | _WRITE_FILE | _TRUNCATE | _MAKE_FILE | _REMOVE_FILE
 
 
 def _around(path: str, closed: set[str], above: set[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -81,14 +82,25 @@ def policy_for(confinement: Confinement) -> Policy:
     if Path("/") in rules:  # Other programs' sockets and scratch files are there.
         rules[Path("/tmp")] = "closed"
     rules |= dict.fromkeys([*user_skill_folders(home), *map(Path, confinement.git_folders), project], "read")
+    superseded = [Path(path) for path in confinement.superseded]
+    rules |= dict.fromkeys(superseded, "closed")
     if confinement.write:
         rules = {path: right for path, right in rules.items() if right != "read" or root not in path.parents}
     rules[root] = "write" if confinement.write else "read"
     scratch = [Path(folder) for folder in confinement.scratch if str(real(folder)) == folder and Path(folder).is_dir()]
     rules |= dict.fromkeys([*scratch, temp, real(confinement.cache)], "write")
     protected = (*(root / name for name in PROTECTED_NAMES), *map(Path, confinement.protected))
-    links = system_links | confinement.links
+    links = system_links | confinement.links | _leading_to_twins(superseded, project, root)
     return Policy(dict(sorted(rules.items())), protected if confinement.write else (), links, temp, confinement.network)
+
+
+def _leading_to_twins(packages: Iterable[Path], project: Path, root: Path) -> dict[str, str]:
+    """Where the sandbox can make links, a package of the checkout shows the worktree's files."""
+    links: dict[str, str] = {}
+    for package in packages:
+        with suppress(OSError):
+            links |= {str(package / twin.name): str(twin) for twin in (root / package.relative_to(project)).iterdir()}
+    return links
 
 
 @cache

@@ -67,6 +67,10 @@ def find_refusal(command: str, output: str, confinement: Confinement) -> Refusal
     for line in lines[-_LINES_READ:]:
         for path in _paths_in(line, confinement, home):
             right = policy.right(path)
+            if any(map(path.is_relative_to, confinement.superseded)):
+                return Refusal(
+                    f"{path} is the user's copy; use the worktree's, and add to PYTHONPATH without replacing it"
+                )
             if right in ("closed", "hidden") and os.path.lexists(path) and not str(path).startswith(_NOT_OFFERED):
                 if right == "closed" and path in map(real, Path(confinement.project).glob(".env*")):
                     return Refusal(f"the project links to {path}, which is outside what commands may read", path)
@@ -83,8 +87,9 @@ def find_refusal(command: str, output: str, confinement: Confinement) -> Refusal
         reasons.append(f"{f'{refused} is out of reach; ' if refused else ''}commands can write only to {where}{also}")
     # Seatbelt refuses a connection in the same words as a file.
     if not confinement.network and (_NETWORK.search(output) or (reasons and confinement.sandbox == "seatbelt")):
-        reach = "no server, not even their own on loopback" if confinement.sandbox == "landlock" else "only loopback"
-        reach = "only servers that the same command starts" if confinement.sandbox == "bubblewrap" else reach
+        reach = "only servers that the same command starts"
+        if confinement.sandbox == "landlock":
+            reach = "no server, not even their own on loopback"
         reasons.append(f"without `network: true` commands reach {reach}")
     return Refusal("; ".join(reasons)) if reasons else None
 

@@ -1,11 +1,14 @@
 """The sandbox on macOS, as a profile for sandbox-exec. In a profile, the last rule that matches wins."""
 
+import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from teams_tui.workspace.sandbox.policy import Policy
 
 _PROGRAM = "/usr/bin/sandbox-exec"
+_NETSTAT = "/usr/sbin/netstat"
 
 # Sysctls are allowed by name, as `kern.procargs2` would give away every process's environment.
 # Apple's bash 3.2 puts here-documents in /var/tmp, if it finds that writable, whatever $TMPDIR says.
@@ -71,7 +74,17 @@ def works() -> bool:
 
 def prefix(policy: Policy) -> list[str]:
     """The arguments that go before a program's own."""
-    return [_PROGRAM, "-p", profile(policy)]
+    return [_PROGRAM, "-p", profile(policy, () if policy.network else _served_ports())]
+
+
+def _served_ports() -> set[int]:
+    """Loopback is shared with the machine, so the servers that are there already are closed one by one."""
+    listing = subprocess.run([_NETSTAT, "-an", "-p", "tcp"], capture_output=True, text=True, timeout=10, env={})
+    return listening_ports(listing.stdout)
+
+
+def listening_ports(netstat: str) -> set[int]:
+    return {int(port) for port in re.findall(r"\.(\d+) +\*\.\* +LISTEN", netstat)}
 
 
 def read_only_prefix(folders: list[Path]) -> list[str]:
@@ -80,8 +93,9 @@ def read_only_prefix(folders: list[Path]) -> list[str]:
     return [_PROGRAM, "-p", "\n".join(["(version 1)", "(allow default)", *rules])]
 
 
-def profile(policy: Policy) -> str:
+def profile(policy: Policy, closed_ports: Iterable[int] = ()) -> str:
     lines = [_BASE, *([_NETWORK] if policy.network else [])]
+    lines += [f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(closed_ports)]
     lines += [_RULES[right].format(_quoted(path)) for path, right in policy.rules.items()]
     lines += [f"(deny file-write* (subpath {_quoted(path)}))" for path in policy.protected]
     # Renaming a folder above a protected path would make way for another.

@@ -54,14 +54,22 @@ def filter_sockets(*, network: bool, unix_sockets: bool) -> None:
 
 def hand_over(judged: Iterable[int], unsupported: Iterable[int]) -> list[int]:
     """Returns the descriptor on which the `judged` calls wait for an answer, if we can have one."""
-    steps = [_step(_LOAD, _NUMBER), *(_if(number, _return(_NOTIFY)) for number in judged)]
-    steps += (_if(number, _return(_FAIL_WITH | errno.EOPNOTSUPP)) for number in unsupported)
     try:
-        return [_install([*steps, _return(_ALLOW)], _NEW_LISTENER | _NOT_INTERRUPTED)]
+        return [_install(_sorting(judged, _NOTIFY, unsupported), _NEW_LISTENER | _NOT_INTERRUPTED)]
     except OSError as error:
         if error.errno == errno.EBUSY:  # A process can have one listener, and some containers have taken it.
             return []
         raise
+
+
+def refuse(calls: Iterable[int], unsupported: Iterable[int]) -> None:
+    _install(_sorting(calls, _FAIL_WITH | errno.EPERM, unsupported))
+
+
+def _sorting(calls: Iterable[int], verdict: int, unsupported: Iterable[int]) -> list[bytes]:
+    steps = [_step(_LOAD, _NUMBER), *(_if(number, _return(verdict)) for number in calls)]
+    steps += (_if(number, _return(_FAIL_WITH | errno.EOPNOTSUPP)) for number in unsupported)
+    return [*steps, _return(_ALLOW)]
 
 
 def _install(steps: list[bytes], flags: int = 0) -> int:

@@ -80,6 +80,11 @@ class KnownFiles:
         rows = self._database.execute("SELECT path FROM files WHERE folder = ?", (os.fsencode(folder),))
         return {os.fsdecode(path) for (path,) in rows if path}
 
+    def outermost(self, cover: str) -> dict[str, Seen]:
+        """The folders of that cover that lie in no other."""
+        folders = {path: seen for path, seen in self.watched().items() if seen.cover == cover}
+        return {path: seen for path, seen in folders.items() if path.rpartition("/")[0] not in folders}
+
     def blobs(self) -> set[str]:
         return {blob for (blob,) in self._database.execute("SELECT blob FROM files")}
 

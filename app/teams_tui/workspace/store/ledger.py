@@ -26,6 +26,9 @@ CREATE TABLE IF NOT EXISTS claims (write TEXT, number INTEGER, doubt INTEGER, PR
 CREATE INDEX IF NOT EXISTS claims_by_change ON claims (number);
 """
 
+_LOCK_FILES = ("Cargo.lock", "uv.lock", "go.sum", "pnpm-lock.yaml")
+"""Building brings these up to date, and nobody edits them by hand."""
+
 Kind = Literal["file", "command", "check", "background"]
 
 
@@ -141,9 +144,10 @@ class Ledger:
     def _doubt(self, edit: Edit, claimant: _Open, is_ignored: Callable[[str], bool]) -> Doubt:
         if claimant.died_ns is not None and self._changed_ns(edit.path) >= claimant.died_ns:
             return Doubt.UNKNOWN
-        if claimant.write.kind in ("check", "background") and (edit.before or not is_ignored(edit.path)):
-            return Doubt.UNEXPECTED
-        return Doubt.NONE
+        if claimant.write.kind in ("file", "command"):
+            return Doubt.NONE
+        is_by_a_tool = edit.path.endswith(_LOCK_FILES) or (not edit.before and is_ignored(edit.path))
+        return Doubt.NONE if is_by_a_tool else Doubt.UNEXPECTED
 
     def _changed_ns(self, path: str) -> int:
         """When a path last changed or, if it is gone, the folder that it was in."""

@@ -13,7 +13,7 @@ from teams_tui.workspace.git.command import git_for, locked
 from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.git.objects import Files, Objects, Version
 from teams_tui.workspace.store import known, replacing
-from teams_tui.workspace.store.cover import Coverage
+from teams_tui.workspace.store.cover import Cover, Coverage
 from teams_tui.workspace.store.index import Index
 from teams_tui.workspace.store.ledger import Claimed, Doubt, Ledger, Write
 from teams_tui.workspace.store.replacing import Plan, Signature
@@ -81,6 +81,14 @@ class Turn:
                 self.look(write.paths, whole=True)
             else:
                 self.scan(coverage())
+
+    def data_folders(self) -> dict[str, Version]:
+        """Those too large to copy, or to look into for each command."""
+        return {path: seen.version for path, seen in self._known.outermost(Cover.COUNT).items()}
+
+    def note_uncopied(self, id: str, folders: dict[str, Version]) -> None:
+        for path, version in folders.items():
+            self.ledger.record(Edit(path, version._replace(blob="~"), version), {id: Doubt.NONE})
 
     def scan(self, coverage: Coverage) -> None:
         index = Index(self._store.objects.git, self.root, self._store.folder / "undo.index")

@@ -27,6 +27,7 @@ from teams_tui.workspace.worktrees.repository import Repository
 from teams_tui.workspace.worktrees.supplies import Supplies, copy_files
 from teams_tui.workspace.worktrees.view import link_view, make_view
 
+_MAY_HOLD_RESULTS = ("build", "dist")
 _LINKED_DEPENDENCIES = ("node_modules", ".venv", "venv")
 
 
@@ -53,6 +54,8 @@ class Survey:
     aside: list[str] = field(default_factory=list)
     """New or changed files that git ignores."""
     dependencies: list[str] = field(default_factory=list)
+    builds: list[str] = field(default_factory=list)
+    """New build folders that may hold what the task was asked to make."""
 
 
 def _is_fixture(path: str) -> bool:
@@ -151,6 +154,7 @@ class Worktree:
             survey = self._survey(start, thorough=True)
             start.given = {path: self.signature(path) for path in (*survey.work, *survey.aside, *start.copied)}
             start.dependencies = sorted({*start.dependencies, *survey.dependencies})
+            start.scratch = sorted({*start.scratch, *survey.builds})
             self.dependencies.note_baseline(start.dependencies)
 
     def survey(self, *, thorough: bool = True) -> Survey:
@@ -166,15 +170,18 @@ class Worktree:
         return commit
 
     def keep_aside(self, survey: Survey, folder: Path) -> None:
-        """Copy out the ignored files, which would go with the worktree."""
+        """Copy out the ignored files and move out the builds, which would go with the worktree."""
         with explained(f"keep the ignored files of {self.path}"):
-            for path in survey.aside:
+            for path in (*survey.aside, *survey.builds):
                 for above in (folder / name for name in folders_above(path)):
                     if look(above) and not is_folder(above):
                         above.unlink()
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 delete(folder / path)
-                shutil.copy2(self.path / path, folder / path, follow_symlinks=False)
+                if path in survey.builds:
+                    shutil.move(self.path / path, folder / path)
+                else:
+                    shutil.copy2(self.path / path, folder / path, follow_symlinks=False)
 
     def has_unsaved(self) -> bool:
         """Whether removing the worktree would lose work."""
@@ -254,7 +261,10 @@ class Worktree:
             elif (made := made_for(place, ignored=(ignored := ignores(f"{path}/")))) and (
                 ignored or not _is_fixture(path)
             ):
-                survey.dependencies += [path] if made is Made.DEPENDENCIES else []
+                if made is Made.DEPENDENCIES:
+                    survey.dependencies.append(path)
+                elif made is Made.BUILD and place.name in _MAY_HOLD_RESULTS:
+                    survey.builds.append(path)
             else:
                 yield from self._new_files(
                     [f"{path}/{inner.name}" for inner in place.iterdir()], start, survey, ignores
