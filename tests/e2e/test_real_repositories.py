@@ -297,13 +297,13 @@ def test_a_tasks_ref_can_be_cherry_picked_and_says_what_it_lacks(project):
 
 def test_what_the_user_saves_while_the_agent_runs_the_tests_survives_undo(project, server):
     slow = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.02)"
-    project.commit({"test_slow.py": slow, "notes.md": "old\n", ".gitignore": "go\n"})
+    project.commit({"test_slow.py": slow, "notes.md": "old\n", ".gitignore": "go\n.env\n"})
     steps = [call("write", path="a.txt", content="new"), call("bash", command="python -m unittest -q"), "Done"]
     server.script = lambda request: steps[request.step]
     app = project.start("run", project.plan({"tasks": [{"id": "a", "prompt": "Go", "access": "write"}]}))
     eventually(lambda: project.alive("python", "-m", "unittest"))
-    project.write({"notes.md": "mine\n", "go": ""})
+    project.write({"notes.md": "mine\n", ".env": "A=1\n", "go": ""})
     project.finish(app)
     undone = project.cli("undo")
-    assert undone.code == 1 and "notes.md" in undone.err
+    assert undone.code == 1 and "Skipped 2 files (.env, notes.md)" in undone.out
     assert project.read("notes.md") == "mine\n" and not (project.root / "a.txt").exists()

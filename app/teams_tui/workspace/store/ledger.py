@@ -16,6 +16,7 @@ from teams_tui.workspace.disk import folders_above, is_within, look
 from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.git.objects import Version
 from teams_tui.workspace.processes import DIED
+from teams_tui.workspace.secrets import is_secret_file
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS open_writes (write TEXT PRIMARY KEY, about TEXT, pid INTEGER, born REAL, began INTEGER);
@@ -146,8 +147,8 @@ class Ledger:
             return Doubt.UNKNOWN
         if claimant.write.kind in ("file", "command"):
             return Doubt.NONE
-        is_by_a_tool = edit.path.endswith(_LOCK_FILES) or (not edit.before and is_ignored(edit.path))
-        return Doubt.NONE if is_by_a_tool else Doubt.UNEXPECTED
+        is_by_product = not edit.before and is_ignored(edit.path) and not is_secret_file(edit.path)
+        return Doubt.NONE if is_by_product or edit.path.endswith(_LOCK_FILES) else Doubt.UNEXPECTED
 
     def _changed_ns(self, path: str) -> int:
         """When a path last changed or, if it is gone, the folder that it was in."""
