@@ -13,7 +13,7 @@ from teams_tui.schema.events.team import Posted
 from tests.support import teams
 from tests.support.rules import Driver
 from tests.ui import scenes
-from tests.ui.stage import RulesDoor, console
+from tests.ui.stage import RulesClient, console
 
 WORDS = "the token check runs after the redirect so an expired session gets through".split()  # noqa: SIM905
 
@@ -53,22 +53,22 @@ def messages(count):
 
 async def play(driver, files):
     patch = "".join(scenes.PATCH.replace(".py", f"{number}.py") for number in range(files // 2))
-    door, born = RulesDoor(driver, {ReadDiff: lambda _: patch}), time.monotonic()
+    client, born = RulesClient(driver, {ReadDiff: lambda _: patch}), time.monotonic()
 
     async def stream():
         """100 deltas a second from each agent, and a whole response from each every 5 seconds."""
         agents, began = [a.address for a in driver.state.agents.values() if a.working][:32], anyio.current_time()
         for tick in range(sys.maxsize if agents and sys.argv[1] != "messages" else 0):
             word = WORDS[tick % len(WORDS)] + ("\n\n" if tick % 60 == 59 else " ")
-            door.publish([Delta(agent, "text", word) for agent in agents])
+            client.publish([Delta(agent, "text", word) for agent in agents])
             for agent in agents[tick % 500 // 15 :][:1] if tick % 500 % 15 == 0 else ():
                 driver.respond(agent, " ".join(WORDS * 10), usage=scenes.spend(0.001))
             await anyio.sleep_until(began + tick / 100)
 
-    app = console(door, clock=lambda: driver.now + time.monotonic() - born, shown=startup.end)
+    app = console(client, clock=lambda: driver.now + time.monotonic() - born, shown=startup.end)
     print("opening", flush=True)
-    async with anyio.create_task_group() as group:
-        group.start_soon(stream)
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(stream)
         await app.run_async()
 
 

@@ -21,8 +21,8 @@ async def milliseconds(work):
     return (time.perf_counter() - began) * 1000
 
 
-async def succeed(confinement):
-    result = await sh("true", confinement)
+async def succeed(spec):
+    result = await sh("true", spec)
     assert result.exit_code == 0, result.output
 
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import anyio
 
 from teams_tui.config.context import Context
-from teams_tui.config.plan_file import read_plan
-from teams_tui.engines.forks import Forks
+from teams_tui.config.plans.file import read_plan
+from teams_tui.engines.builtin.forks import Forks
 from teams_tui.rules.machine import execute, replay
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands import core
@@ -24,7 +24,7 @@ from teams_tui.schema.commands.user import Say
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.entries import Call, Entry
 from teams_tui.schema.events.session import Launched
-from teams_tui.session import desk
+from teams_tui.session import user_commands
 from teams_tui.session.session import open_session
 from tests.bench.measure import report, run_parts, scripted
 from tests.support.project import MODEL
@@ -61,7 +61,7 @@ class Ring:
             arguments = json.dumps({"to": self.members[self.at].id, "body": "Over to you. " * 8})
             calls = [Call(id=str(n), name="team_dm", arguments=arguments) for n in range(each_turn)]
             wait = core.CallTool(call=Call(id="last", name="team_wait", arguments="{}"), **turn)
-            around += self.send([core.Attend(**turn)], keep)
+            around += self.send([core.NextInput(**turn)], keep)
             in_calls += self.send([core.CallTool(call=call, **turn) for call in calls], keep)
             around += self.send([wait, core.Close(**turn)], keep)
         return count / in_calls, count / (in_calls + around)
@@ -165,7 +165,7 @@ def steering():
         folder.mkdir()
         async with open_session(context, forks, folder, kind="team") as session:
             session.launch(Launched(attended=True))
-            desk.start(resolved, session.parts)
+            user_commands.start(resolved, session.services)
             member, found = session.state.find("idle"), []
             for n in range(30):
                 await session.core.until(lambda: member.state == "waiting")

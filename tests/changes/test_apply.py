@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from teams_tui.schema.base import UserError
-from teams_tui.schema.errors import Conflicting, InTheWay, Skipped
+from teams_tui.schema.errors import Conflicting, InTheWay, Skipped, UserError
 from teams_tui.workspace.store import replacing
 from tests.support.git import commit_all, files_in, git, make_repository, put
 from tests.support.work import Work, exactly
@@ -154,7 +153,7 @@ def test_the_users_line_ends_survive_apply_and_undo(root, autocrlf, end):
     git(root, "config", "core.safecrlf", "true")
     put(root, {"text.txt": b"one" + end + b"two" + end})
     work = done(root, lambda tree: put(tree, {"text.txt": (tree / "text.txt").read_bytes().replace(b"two", b"2")}))
-    assert [(change.added, change.removed) for change in work.state.work["run_1/a"].changes] == [(1, 1)]
+    assert [(change.added, change.removed) for change in work.state.changes["run_1/a"].files] == [(1, 1)]
     work.apply()
     assert (root / "text.txt").read_bytes() == b"one" + end + b"2" + end
     work.undo()
@@ -171,7 +170,7 @@ def test_what_a_filter_strips_survives_and_reaches_no_ref(root):
     )
     work.apply()
     assert (root / "n.ipynb").read_text() == "rate=2\nOUTPUT\n"
-    assert git(root, "diff", "--name-only", "HEAD", work.state.work["run_1/a"].ref) == "b.txt"
+    assert git(root, "diff", "--name-only", "HEAD", work.state.changes["run_1/a"].ref) == "b.txt"
 
 
 def test_the_ref_holds_a_tasks_own_changes_on_top_of_what_it_built_on(root):
@@ -179,7 +178,7 @@ def test_the_ref_holds_a_tasks_own_changes_on_top_of_what_it_built_on(root):
     work = Work(root, "a", {"id": "b", "dependsOn": ["a"]}, worktree=True)
     work.task({"first": "1"})
     work.task({"b.txt": "uncommitted\nmore\n"}, "b")
-    ref = work.state.work["run_1/b"].ref
+    ref = work.state.changes["run_1/b"].ref
     assert git(root, "show", "--format=", "--numstat", ref) == "1\t0\tb.txt"
     assert git(root, "show", f"{ref}:first") == "1" and git(root, "rev-parse", f"{ref}~2") == git(
         root, "rev-parse", "HEAD"
@@ -233,7 +232,7 @@ def test_work_makes_the_round_trip_in_a_project_with(kind, root, tmp_path):
     work = done(project, change)
     work.apply()
     assert files_in(project) == before | {"mine.txt": (b"mine\nmore\n", False)}
-    assert git(project, "show", f"{work.state.work['run_1/a'].ref}:mine.txt") == "mine\nmore"
+    assert git(project, "show", f"{work.state.changes['run_1/a'].ref}:mine.txt") == "mine\nmore"
     assert not (root / "mine.txt").exists()
 
 

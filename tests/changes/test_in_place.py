@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from teams_tui.schema.errors import Lost, Skipped
-from teams_tui.workspace import folders
+from teams_tui.workspace import folder_kinds
 from teams_tui.workspace.store import cover, index, scan
 from tests.support.git import git, put
 from tests.support.project import eventually
@@ -219,7 +219,7 @@ def test_a_folder_of_sources_is_covered_whatever_it_is_called(root, name):
     put(root, {".gitignore": "", f"src/{name}/code.py": "mine"})
     work = Work(root)
     work.task({f"src/{name}/code.py": "agent"})
-    assert work.changed() == {f"src/{name}/code.py"} and not folders.made_for(root / "src" / name, ignored=False)
+    assert work.changed() == {f"src/{name}/code.py"} and not folder_kinds.made_for(root / "src" / name, ignored=False)
 
 
 def test_a_file_too_large_to_copy_that_was_only_moved_is_brought_back(root, small_limits):
@@ -254,7 +254,7 @@ def test_a_file_that_a_program_is_writing_to_is_not_replaced(root):
 
 
 def test_small_ignored_files_come_back_beside_large_ones_which_are_named(root, monkeypatch):
-    monkeypatch.setattr(folders, "_IGNORED_BYTES", 150_000)
+    monkeypatch.setattr(folder_kinds, "_IGNORED_BYTES", 150_000)
     put(root, {".gitignore": "data/*\n", "data/a": "a" * 10**5, "data/b": "b" * 10**5, "data/labels": "mine"})
     before, work = exactly(root), Work(root)
     assert "no copy: data/b." in work.task({"data/a": "", "data/b": "", "data/labels": ""})

@@ -3,9 +3,9 @@ import textwrap
 import pytest
 
 from teams_tui.config.home import Home
-from teams_tui.config.plan_file import read_plan
-from teams_tui.config.problems import PlanError
-from teams_tui.config.resolver import Resolver
+from teams_tui.config.parsing.problems import PlanError
+from teams_tui.config.plans.file import read_plan
+from teams_tui.config.plans.resolver import Resolver
 from teams_tui.schema.settings import Settings
 
 

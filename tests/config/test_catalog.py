@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from teams_tui.config.catalog import load_catalog
+from teams_tui.config.agents.catalog import load_catalog
 from teams_tui.schema.limits import AGENT_FILE_BYTES
 from teams_tui.schema.roles import ALL_TOOLS
 

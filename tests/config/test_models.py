@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from teams_tui.config.models import ALIASES, NO_KEY, PROVIDERS, Models
-from teams_tui.schema.base import UserError
+from teams_tui.config.models.providers import ALIASES, NO_KEY, PROVIDERS, Models
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.settings import Settings
 
 

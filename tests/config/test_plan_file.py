@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teams_tui.config.document import parse_json, parse_yaml
-from teams_tui.config.plan_file import read_plan
-from teams_tui.config.problems import PlanError
+from teams_tui.config.parsing.document import parse_json, parse_yaml
+from teams_tui.config.parsing.problems import PlanError
+from teams_tui.config.plans.file import read_plan
 from teams_tui.schema.limits import PLAN_BYTES
 
 CLEAN = "concurrency: 2\ntasks:\n  - id: a\n    prompt: |\n      Café\n      two\n"
@@ -90,7 +90,7 @@ OVERSIZED = {
 }
 CAPPED = """
 import pathlib, resource, sys
-from teams_tui.config.plan_file import PlanError, read_plan
+from teams_tui.config.plans.file import PlanError, read_plan
 resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
 for path in sys.argv[1:]:
     try:

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from teams_tui.config.document import Document
-from teams_tui.config.problems import ModelNeeded, PlanError
+from teams_tui.config.parsing.document import Document
+from teams_tui.config.parsing.problems import ModelNeeded, PlanError
 from teams_tui.config.trust import trust_needs
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.plan import SUMMARY, MemberPlan, RunPlan, TaskPlan, TeamPlan
 from teams_tui.schema.settings import Settings
 

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from teams_tui.config.home import Home, project_root
-from teams_tui.config.problems import PlanError
+from teams_tui.config.parsing.problems import PlanError
 from teams_tui.config.settings import Remembered, load_settings
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 
 
 def test_state_is_private_and_holds_nothing_that_agents_must_reach(home, project):
@@ -97,6 +97,6 @@ def test_damaged_choices_are_reported_and_not_overwritten(home, project, write):
 
 
 def test_reading_plans_and_settings_imports_nothing_heavy():
-    code = "import sys, teams_tui.config.resolver, teams_tui.config.settings; print(*sys.modules)"
+    code = "import sys, teams_tui.config.plans.resolver, teams_tui.config.settings; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"git", "anyio", "httpx", "urllib.request", "pydantic_ai", "textual"} & set(loaded)

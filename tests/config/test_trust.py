@@ -3,7 +3,7 @@ import json
 import pytest
 
 from teams_tui.config.context import Context
-from teams_tui.config.document import Document
+from teams_tui.config.parsing.document import Document
 from teams_tui.config.trust import Trust
 from teams_tui.schema.plan import RunPlan
 

@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager
 import anyio
 import pytest
 
-from teams_tui.rules import outcome
-from teams_tui.schema.base import UserError
+from teams_tui.rules import session_result
 from teams_tui.schema.commands.user import Answer, Cancel, Say, SetBudget
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Responded
-from teams_tui.session.remote import Ended, open_remote, send_to_live
-from teams_tui.session.remote_wire import KEY, SOCKET, address
+from teams_tui.session.attach.client import Ended, attach_to, send_to_live
+from teams_tui.session.attach.messages import KEY, SOCKET, address
 from tests.support.model_server import Reply, call
 from tests.support.project import Project, eventually
 
@@ -46,8 +46,8 @@ def held(server, text="Working"):
 def visit(folder, errand):
     async def main():
         with anyio.fail_after(90):
-            async with open_remote(folder) as door:
-                return await errand(door)
+            async with attach_to(folder) as client:
+                return await errand(client)
 
     return anyio.run(main)
 
@@ -57,7 +57,7 @@ def knocking(folder, key):
     with socket.socket(socket.AF_UNIX) as connection:
         with address(folder) as name:
             connection.connect(name)
-        connection.sendall(b'Knock {"key": "%b"}\n' % key)
+        connection.sendall(b'Hello {"key": "%b"}\n' % key)
         yield connection
 
 
@@ -98,23 +98,23 @@ def test_a_visitor_sees_the_stream_steers_and_keeps_the_session_open(project, se
     )
     folder = detach(project, ONE_TASK)
 
-    async def errand(door):
-        with door.follow() as feed:
+    async def errand(client):
+        with client.follow() as feed:
             begin.set()
             async for updates in feed:
                 if any(isinstance(update, Delta) and "Thinking" in update.text for update in updates):
                     break
         with pytest.raises(UserError, match="Nobody is called 'b'"):
-            await door.send(Say(to="b", text="Hello"))
-        await door.send(Say(to="a", text="Use tabs"))
-        assert door.state.agents["run_1/a"].notes[0].text == "Use tabs"
+            await client.send(Say(to="b", text="Hello"))
+        await client.send(Say(to="a", text="Use tabs"))
+        assert client.state.agents["run_1/a"].notes[0].text == "Use tabs"
         finish.set()
-        await door.until(lambda: not door.state.active)
+        await client.until(lambda: not client.state.active)
         with pytest.raises(UserError, match="The budget has not been reached"):
-            await door.send(SetBudget())
-        said = [event.text for _, _, event in await door.history("run_1/a") if isinstance(event, Responded)]
+            await client.send(SetBudget())
+        said = [event.text for _, _, event in await client.history("run_1/a") if isinstance(event, Responded)]
         assert "Use tabs" in said[-1]
-        return outcome.result(door.state)
+        return session_result.result(client.state)
 
     assert visit(folder, errand) == result(project)
 
@@ -123,9 +123,9 @@ def test_an_approval_waits_for_whoever_attaches(project):
     project.settings(sandbox="none")
     folder = detach(project, {"tasks": [{"id": "a", "run": "echo approved"}]})
 
-    async def errand(door):
-        await door.until(lambda: door.state.approvals)
-        await door.send(Answer(approval=next(iter(door.state.approvals)), grant="once"))
+    async def errand(client):
+        await client.until(lambda: client.state.approvals)
+        await client.send(Answer(approval=next(iter(client.state.approvals)), grant="once"))
 
     visit(folder, errand)
     assert result(project)["tasks"]["a"]["result"].strip() == "approved"
@@ -134,7 +134,7 @@ def test_an_approval_waits_for_whoever_attaches(project):
 def test_a_spent_budget_waits_to_be_raised(project, server):
     server.script = lambda request: "Done" if request.step else call("ls")
     folder = detach(project, ONE_TASK, "--max-tokens", "10")
-    visit(folder, lambda door: door.until(lambda: outcome.is_paused(door.state)))
+    visit(folder, lambda client: client.until(lambda: session_result.is_paused(client.state)))
     anyio.run(send_to_live, folder, SetBudget())
     assert result(project)["status"] == "completed"
 
@@ -146,7 +146,7 @@ def test_a_blocked_team_parks_until_it_is_answered(project, server):
         else call("team_finish", summary="Done")
     )
     folder = detach(project, {"objective": "Pick a port", "members": [{"id": "ada"}, {"id": "bo"}]})
-    visit(folder, lambda door: door.until(lambda: door.state.groups["team_1"].parked))
+    visit(folder, lambda client: client.until(lambda: client.state.jobs["team_1"].parked))
     anyio.run(send_to_live, folder, Say(to="ada", text="8080"))
     assert result(project)["settlement"] == "completed"
 
@@ -156,12 +156,12 @@ def test_a_visitor_learns_that_the_session_was_killed(project, server):
     process = project.start("run", project.plan(ONE_TASK))
     server.wait_for(lambda request: True)
 
-    async def errand(door):
+    async def errand(client):
         process.kill()
-        await door.until(lambda: not door.state.live)
-        assert door.state.stop_reason == "its process was killed"
+        await client.until(lambda: not client.state.live)
+        assert client.state.stop_reason == "its process was killed"
         with pytest.raises(Ended):
-            await door.send(Cancel(target="a"))
+            await client.send(Cancel(target="a"))
 
     visit(session_folder(project), errand)
 
@@ -172,7 +172,7 @@ def test_a_visitor_that_reads_nothing_holds_nothing_up(project, server):
     server.wait_for(lambda request: True)
     folder = session_folder(project)
     with knocking(folder, (folder / KEY).read_bytes()) as connection:
-        assert connection.recv(8) == b"Admitted"
+        assert connection.recv(8) == b"Accepted"
         release.set()
         assert project.finish(process).code == 0
 

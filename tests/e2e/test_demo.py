@@ -3,11 +3,11 @@ from contextlib import asynccontextmanager
 import anyio
 import pytest
 
-from teams_tui.cli.demo import begin, stage
-from teams_tui.cli.tour.shop import TESTS
-from teams_tui.engines.forks import Forks
-from teams_tui.journal.shelf import Shelf
-from teams_tui.rules import outcome
+from teams_tui.cli.commands.demo import begin, stage
+from teams_tui.cli.demo.shop import TESTS
+from teams_tui.engines.builtin.forks import Forks
+from teams_tui.journal.session_store import SessionStore
+from teams_tui.rules import session_result
 from teams_tui.schema.commands.user import Cancel, Retry, Say, StartPlan
 from teams_tui.schema.events.entries import Responded
 from teams_tui.schema.events.graph import CommandRan
@@ -26,7 +26,7 @@ def tour(tmp_path, monkeypatch):
     @asynccontextmanager
     async def tour():
         with stage(paced=False) as context, Forks(context.environ) as forks, anyio.fail_after(120):
-            folder = Shelf(context.home.sessions(context.project)).create()
+            folder = SessionStore(context.home.sessions(context.project)).create()
             async with open_session(context, forks, folder) as session:
                 session.launch(Launched(attended=True, allowed=(TESTS,)))
                 await begin(session)
@@ -40,12 +40,12 @@ async def at_work(session, address):
 
 
 async def asked(session):
-    await session.core.until(lambda: (team := session.state.groups.get("team_1")) and team.parked)
+    await session.core.until(lambda: (team := session.state.jobs.get("team_1")) and team.parked)
 
 
 async def last_word(session):
     await session.core.until(lambda: session.is_done)
-    return outcome.result(session.state)["answer"]
+    return session_result.result(session.state)["answer"]
 
 
 async def events(session, kind, agent=None):
@@ -84,7 +84,7 @@ async def test_everyone_answers_a_typed_message_and_the_users_answer_is_reported
         await session.core.until(lambda: "leader" not in session.state.working)
         await session.send(Say(to="ada", text="Yes, show it"))
         assert "you said “Yes, show it”" in await last_word(session)
-        assert session.state.groups["team_1"].round.settlement == "completed"
+        assert session.state.jobs["team_1"].round.settlement == "completed"
         assert "You wrote “Use tabs”" in await words_of(session, "run_1/split")
         leader = await words_of(session, "leader")
         assert "You wrote “How is it going?”" in leader and "Ada is waiting for you" in leader
@@ -124,7 +124,7 @@ async def test_a_cancelled_chair_leaves_no_report_and_takes_up_the_vote_on_retry
         assert "The team left no report" in await last_word(session)
         await session.send(Retry(target="ada"))
         await asked(session)
-        assert session.state.groups["team_1"].closed_polls["odd-cent"].leaders == ("first payer",)
+        assert session.state.jobs["team_1"].closed_polls["odd-cent"].leaders == ("first payer",)
         await session.send(StartPlan(plan={"tasks": [{"id": "mine", "prompt": "Write a poem"}]}))
         await session.core.until(lambda: "run_2" not in session.state.active)
-        assert "no script for this task" in outcome.result(session.state)["runs"][1]["tasks"]["mine"]["error"]
+        assert "no script for this task" in session_result.result(session.state)["runs"][1]["tasks"]["mine"]["error"]

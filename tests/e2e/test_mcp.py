@@ -8,10 +8,10 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Answer, Cancel, ChooseModel, Say
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.tools.leader import LEADER_TOOLS
-from teams_tui.session.remote import open_remote
+from teams_tui.session.attach.client import attach_to
 from tests.support.model_server import Reply, call
 from tests.support.project import COMMAND, eventually
 
@@ -35,7 +35,7 @@ async def use(client, tool, *, fails=False, **arguments):
 
 def attached(project):
     (folder,) = project.home.glob("state/sessions/*/*")
-    return open_remote(folder)
+    return attach_to(folder)
 
 
 def held(server):
@@ -73,15 +73,15 @@ async def test_calls_run_side_by_side_and_the_session_reads_as_its_runs_do(proje
 
 async def test_news_and_the_users_words_come_once_with_the_next_result(project, server):
     release = held(server)
-    async with connected(project) as client, attached(project) as door:
+    async with connected(project) as client, attached(project) as user:
         assert "Call team_wait" in await use(client, "teammate_run", tasks=TASKS)
         assert "is running" in await use(client, "team_wait", runId="run_1", timeoutMs=1)
         release.set()
-        await door.until(lambda: door.state.groups and not door.state.active)
-        await door.send(ChooseModel(model="openai/other"))
-        await door.send(Say(to="leader", text="Now the folders", interrupt=True))
+        await user.until(lambda: user.state.jobs and not user.state.active)
+        await user.send(ChooseModel(model="openai/other"))
+        await user.send(Say(to="leader", text="Now the folders", interrupt=True))
         with pytest.raises(UserError, match="your own agent program"):
-            await door.send(Cancel(target="leader"))
+            await user.send(Cancel(target="leader"))
         first = await use(client, "team_get", fails=True, runId="nothing")
         assert "run_1 is completed" in first and "Three files" in first and "Now the folders" in first
         assert "===" not in await use(client, "team_get", fails=True, runId="nothing")
@@ -90,21 +90,21 @@ async def test_news_and_the_users_words_come_once_with_the_next_result(project, 
 async def test_a_wait_ends_early_to_say_how_the_user_can_approve(project, server):
     project.settings(sandbox="none")
     server.script = lambda request: request.last if request.step else call("bash", command="echo $((6 * 7))")
-    async with connected(project) as client, attached(project) as door:
+    async with connected(project) as client, attached(project) as user:
         text = await use(client, "teammate_run", tasks=TASKS, background=False)
-        assert "run_1/a asks for approval: echo" in text and f"teams-tui attach {door.state.id}" in text
-        await door.until(lambda: door.state.approvals)
-        await door.send(Answer(approval=next(iter(door.state.approvals)), grant="once"))
+        assert "run_1/a asks for approval: echo" in text and f"teams-tui attach {user.state.id}" in text
+        await user.until(lambda: user.state.approvals)
+        await user.send(Answer(approval=next(iter(user.state.approvals)), grant="once"))
         assert "42" in await use(client, "team_wait", runId="run_1")
 
 
 async def test_a_plan_that_needs_trust_starts_once_the_user_approves(project):
-    async with connected(project) as client, attached(project) as door:
+    async with connected(project) as client, attached(project) as user:
         text = await use(client, "teammate_run", tasks=[{**TASKS[0], "network": True}])
         assert "not done yet" in text and "leader asks for approval" in text
-        await door.until(lambda: door.state.approvals)
-        await door.send(Answer(approval=next(iter(door.state.approvals)), grant="once"))
-        await door.until(lambda: door.state.groups and not door.state.active)
+        await user.until(lambda: user.state.approvals)
+        await user.send(Answer(approval=next(iter(user.state.approvals)), grant="once"))
+        await user.until(lambda: user.state.jobs and not user.state.active)
         assert "Your earlier teammate_run call came back" in await use(client, "team_get", runId="run_1")
 
 

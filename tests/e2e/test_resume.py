@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from teams_tui.journal.database import FILE
-from teams_tui.journal.log import Journal
+from teams_tui.journal.journal import Journal
 from teams_tui.schema.events.agent import Estimated
 from tests.support.kills import kill_and_resume
 from tests.support.model_server import Call, Reply, call

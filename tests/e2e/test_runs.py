@@ -109,7 +109,7 @@ def test_a_killed_child_fails_its_task_and_leaves_none_of_its_processes(project,
     server.script = lambda request: call("bash", command="setsid sleep 1001 & sleep 1002")
     app = project.start("run", project.plan(two_tasks()), "--json")
     sleeper = eventually(lambda: project.alive("sleep", "1002"))[0]
-    worker = next(each for each in sleeper.parents() if "teams_tui.worker.zygote" in each.cmdline())
+    worker = next(each for each in sleeper.parents() if "teams_tui.worker.fork_server" in each.cmdline())
     os.kill(worker.pid, signal.SIGKILL)
     tasks = project.finish(app).json["tasks"]
     assert (tasks["a"]["error"], tasks["b"]["attempts"]) == ("the agent's process was killed by SIGKILL", 0)

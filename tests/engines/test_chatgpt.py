@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from anyio.to_thread import run_sync
 
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import StartPlan
+from teams_tui.schema.errors import UserError
 from tests.support.programs import live, result_of, run_task, start_task
 from tests.support.project import eventually
 

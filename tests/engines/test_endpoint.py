@@ -2,8 +2,8 @@ import anyio
 import httpx2 as httpx
 import pytest
 
-from teams_tui.engines.endpoint import Endpoint
-from teams_tui.engines.mcp_tools import mcp_server
+from teams_tui.engines.external.mcp_server import mcp_server
+from teams_tui.engines.external.tool_server import ToolServer
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.team import TeamWait
 
@@ -30,7 +30,7 @@ async def test_a_token_acts_for_its_own_agent_only_and_a_stale_or_foreign_one_do
         return await client.post(url, json=CALL, headers=headers)
 
     async with anyio.create_task_group() as tasks, httpx.AsyncClient(trust_env=False) as client:
-        endpoint, another_sessions = Endpoint(tasks), Endpoint(tasks)
+        endpoint, another_sessions = ToolServer(tasks), ToolServer(tasks)
         async with admit(endpoint, "ada") as ada, admit(another_sessions, "cy") as cy:
             async with admit(endpoint, "bo") as bo:
                 assert "for bo" in (await post(ada.tools_url, bo.token)).text

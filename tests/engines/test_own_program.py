@@ -2,8 +2,8 @@
 
 import pytest
 
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Answer, StartPlan
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import ToolEnded, ToolStarted
 from teams_tui.workspace.sandbox import choose_sandbox
 from tests.support.model_server.server import KEY

@@ -3,7 +3,7 @@
 import pytest
 
 from teams_tui.config.context import Context
-from teams_tui.engines.programs import Program
+from teams_tui.engines.external.programs import Program
 
 KEYS = {"ANTHROPIC_API_KEY": "a", "ANTHROPIC_BASE_URL": "http://127.0.0.1:1", "GEMINI_API_KEY": "g", "OTHER": "o"}
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from teams_tui.config.home import Home
 from teams_tui.journal import database
 from teams_tui.journal.codec import UPGRADES
-from teams_tui.journal.log import Journal
+from teams_tui.journal.journal import Journal
 from teams_tui.rules.team.audit import verify_audit
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.stored import EVENT_TYPES, STORED_NAMES
@@ -96,7 +96,9 @@ def test_a_change_to_a_stored_row_of_format_1_is_found(project):
 
 
 def test_a_journal_is_read_with_nothing_else_imported(project):
-    code = "import sys, pathlib, teams_tui.journal.log as j; print(len(j.Journal(pathlib.Path(sys.argv[1])).events()))"
+    code = (
+        "import sys, pathlib, teams_tui.journal.journal as j; print(len(j.Journal(pathlib.Path(sys.argv[1])).events()))"
+    )
     assert int(subprocess.check_output([sys.executable, "-c", code, project.session])) > 100
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from teams_tui.rules.approvals import covers
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import Ask
 from teams_tui.schema.commands.user import Answer, Cancel
+from teams_tui.schema.errors import UserError
 from tests.support.rules import Driver
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.tools.leader import LEADER_TOOLS, PromptMember
 
 

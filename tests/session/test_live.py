@@ -10,16 +10,16 @@ import yaml
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
-from teams_tui.engines import builtin
-from teams_tui.engines.forks import Forks
-from teams_tui.journal.shelf import Shelf
-from teams_tui.schema.base import UserError
+from teams_tui.engines.builtin import engine
+from teams_tui.engines.builtin.forks import Forks
+from teams_tui.journal.session_store import SessionStore
 from teams_tui.schema.commands import user
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.session import BudgetSet, Launched, ModelChosen
 from teams_tui.schema.usage import Budget
 from teams_tui.session.session import open_session
-from teams_tui.worker import wire
+from teams_tui.worker import protocol
 from tests.support.model_server import Call, Reply, call
 from tests.support.project import MODEL, eventually, task_of
 
@@ -31,7 +31,7 @@ STUCK = Reply("Thinking it over", hold=threading.Event())
 async def live(project, script, *tasks, fork=True, **plan):
     project.server.script = script
     context = Context.load(project.root, project.environ)
-    folder = Shelf(context.home.sessions(project.root)).create()
+    folder = SessionStore(context.home.sessions(project.root)).create()
     with Forks(project.environ, fork=fork) as forks, anyio.fail_after(120):
         async with open_session(context, forks, folder) as session:
             session.launch(Launched(attended=True), ModelChosen(model=MODEL))
@@ -157,7 +157,7 @@ async def test_an_approval_waits_in_the_queue_and_always_is_remembered(project):
         assert (asked.agent, asked.subject, mark.exists()) == ("run_1/a", f"touch {mark}", False)
         await session.send(user.Answer(approval=id, grant="always", prefix="touch"))
         await done(session)
-        assert mark.exists() and session.parts.context.remembered.allowed == ("touch",)
+        assert mark.exists() and session.services.context.remembered.allowed == ("touch",)
 
 
 async def test_a_folder_that_a_command_was_refused_is_opened_for_good_by_one_answer(project):
@@ -177,14 +177,14 @@ async def test_a_folder_that_a_command_was_refused_is_opened_for_good_by_one_ans
 
 
 async def test_a_request_in_flight_at_a_cancel_is_counted(project, monkeypatch):
-    measured, note = anyio.Event(), builtin._Worker._note
+    measured, note = anyio.Event(), engine._Worker._note
 
     def noting(worker, message):
         note(worker, message)
-        if isinstance(message, wire.Running) and message.usage.output_tokens >= 100:
+        if isinstance(message, protocol.Running) and message.usage.output_tokens >= 100:
             measured.set()
 
-    monkeypatch.setattr(builtin._Worker, "_note", noting)
+    monkeypatch.setattr(engine._Worker, "_note", noting)
     async with live(project, lambda _: Reply("word " * 80, hold=threading.Event()), {"id": "a"}) as session:
         await measured.wait()
         await session.send(user.Cancel(target="a"))
@@ -255,7 +255,7 @@ async def test_after_a_hundred_tasks_processes_and_descriptors_are_back_where_th
         tasks = [{"id": f"t{number}", "prompt": "Go"} for number in range(100)]
         await session.send(user.StartPlan(plan={"tasks": tasks, "concurrency": 8}))
         await done(session)
-        assert session.state.groups["run_2"].outcome == "completed"
+        assert session.state.jobs["run_2"].outcome == "completed"
         await run_sync(eventually, lambda: all(now <= then for now, then in zip(counts(), before, strict=True)))
 
 

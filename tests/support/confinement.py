@@ -10,9 +10,9 @@ import anyio
 import psutil
 import pytest
 
-from teams_tui.schema.confinement import Confinement
-from teams_tui.workspace.environment import allowed_environment
-from teams_tui.workspace.launcher import run_command
+from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.workspace.commands.environment import allowed_environment
+from teams_tui.workspace.commands.run import run_command
 from teams_tui.workspace.sandbox import bubblewrap, landlock
 from teams_tui.workspace.sandbox.toolchains import find_toolchains
 
@@ -57,19 +57,19 @@ def confine(top, sandbox="none", files=None, **changes):
         "cache": str(state / "cache"),
         "hidden": (str(state),),
         "environment": environment,
-        "sandbox": sandbox,
+        "backend": sandbox,
         "tree": f"{uuid.uuid4().hex}/agent",
     }
-    return Confinement(**fields | changes)
+    return SandboxSpec(**fields | changes)
 
 
-def in_worktree(confinement, folder):
-    git(confinement.project, "worktree", "add", "-q", "--detach", folder)
-    return confinement.model_copy(update={"root": str(folder), "cwd": str(folder)})
+def in_worktree(spec, folder):
+    git(spec.project, "worktree", "add", "-q", "--detach", folder)
+    return spec.model_copy(update={"root": str(folder), "cwd": str(folder)})
 
 
-async def sh(command, confinement, **options):
-    return await run_command(command, confinement, **{"timeout": 120} | options)
+async def sh(command, spec, **options):
+    return await run_command(command, spec, **{"timeout": 120} | options)
 
 
 def unique_sleep():

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from subprocess import TimeoutExpired
 
-from teams_tui.journal.log import Journal
+from teams_tui.journal.journal import Journal
 from teams_tui.schema.events.entries import Responded
 from tests.support.model_server import Call, ModelServer, Reply, call
 from tests.support.project import Project, eventually, task_of

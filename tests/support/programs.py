@@ -11,9 +11,9 @@ import anyio
 import pytest
 
 from teams_tui.config.context import Context
-from teams_tui.engines.forks import Forks
-from teams_tui.engines.programs import KNOWN
-from teams_tui.rules.outcome import result
+from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.external.programs import PROGRAMS
+from teams_tui.rules.session_result import result
 from teams_tui.schema.commands.user import StartPlan
 from teams_tui.schema.events.session import Launched
 from teams_tui.session.session import open_session
@@ -51,7 +51,7 @@ def engines(*names):
 
 
 def needs(name):
-    missing = name in KNOWN and not (BIN / KNOWN[name].command[0]).exists()
+    missing = name in PROGRAMS and not (BIN / PROGRAMS[name].command[0]).exists()
     return pytest.mark.skipif(missing, reason=f"{name} is not installed: run .ci/install-engines {name}")
 
 
@@ -145,7 +145,7 @@ async def until(session, condition):
 async def start_task(session, **fields):
     """Start a run of one task, and return the task."""
     run = await session.send(StartPlan(plan={"tasks": [{"id": "a", "prompt": "Count the crates", **fields}]}))
-    return session.state.groups[run].tasks["a"]
+    return session.state.jobs[run].tasks["a"]
 
 
 async def result_of(session):

@@ -64,8 +64,8 @@ class Driver:
         agent = self[name]
         return self.send(command(agent=agent.address, turn=agent.turn, **fields))
 
-    def attend(self, name):
-        return self.act(name, core.Attend)
+    def next_input(self, name):
+        return self.act(name, core.NextInput)
 
     def respond(self, name, text="", *, final=False, usage=ONE_REQUEST, error=None):
         response = Responded(agent=self[name].address, text=text)
@@ -80,7 +80,7 @@ class Driver:
 
     def complete(self, name, text="done"):
         """Play a whole turn that ends with `text`, and return the prompt that it was given."""
-        prompt = self.attend(name)
+        prompt = self.next_input(name)
         self.respond(name, text, final=True)
         self.close(name)
         return prompt

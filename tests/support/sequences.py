@@ -11,11 +11,11 @@ from contextlib import suppress
 
 import anyio
 
-from teams_tui.journal.log import Journal
+from teams_tui.journal.journal import Journal
 from teams_tui.schema.errors import Conflicting, InTheWay, Skipped
-from teams_tui.schema.events.work import Replacement
-from teams_tui.session.projects import recover
+from teams_tui.schema.events.changes import Replacement
 from teams_tui.workspace.processes import DIED
+from teams_tui.workspace.project.stores import recover
 from tests.support.git import commit_all, git, make_repository
 from tests.support.work import Work, exactly
 
@@ -255,7 +255,7 @@ class Sequence:
         before, first, last = exactly(self.root), files_of(seen["first"]), files_of(seen["last"])
         users_first = files_of(seen["user's first"])
         assert all(users_first[path][1] == entry[1] for path, entry in first.items()), "the worktree's bytes differ"
-        work = self.work.state.work["run_1/a"]
+        work = self.work.state.changes["run_1/a"]
         aside = set(work.set_aside.files) if work.set_aside else set()
         written = {
             path for path in differing(first, last) if path in last and first.get(path, (0, None))[1] != last[path][1]

@@ -102,7 +102,7 @@ class Table(Driver):
         table.turn(first, WAIT)
         table.tell(first)
         for id in table.team.members:
-            table.attend(id)
+            table.next_input(id)
         return table
 
     @property
@@ -127,7 +127,7 @@ class Table(Driver):
     def turn(self, id, *calls, text=""):
         """Read the prompt, which is returned, and respond once."""
         assert self[id].working, f"{id} is not awake"
-        prompt = self.attend(id)
+        prompt = self.next_input(id)
         self.reply(id, *calls, text=text)
         return prompt
 
@@ -135,12 +135,12 @@ class Table(Driver):
         """Make a call that must bounce, and return the notice that the member wakes to."""
         (reply,) = self.reply(id, call)
         assert not reply.ok and reply.ends_turn
-        (notice,) = [letter.body for letter in letters(self.attend(id)) if letter.kind == "COMMAND_FAILED"]
+        (notice,) = [letter.body for letter in letters(self.next_input(id)) if letter.kind == "COMMAND_FAILED"]
         return notice
 
     def own(self, id, resource):
         self.reply(id, claim(resource))
-        assert "CLAIM_ACQUIRED" in kinds(self.attend(id))
+        assert "CLAIM_ACQUIRED" in kinds(self.next_input(id))
 
     def rest(self):
         """Have everyone wait until nobody wakes any more. Returns all that each was told."""

@@ -10,11 +10,11 @@ from tests.support.confinement import confine
 
 class Agent:
     def __init__(self, top, files=None, sandbox="none", **changes):
-        self.confinement = confine(top, sandbox, files, **{"write": True} | changes)
-        self.project = Path(self.confinement.project)
+        self.spec = confine(top, sandbox, files, **{"write": True} | changes)
+        self.project = Path(self.spec.project)
         self.asked = []
         self.refusal = None
-        self._toolbox = Toolbox(self.confinement, self)
+        self._toolbox = Toolbox(self.spec, self)
 
     async def approve(self, kind, subject, reason):
         self.asked.append((kind, subject))

@@ -9,17 +9,17 @@ import anyio
 
 from teams_tui.config.context import Context
 from teams_tui.journal.database import FILE
-from teams_tui.journal.log import Journal
-from teams_tui.journal.shelf import Shelf
+from teams_tui.journal.journal import Journal
+from teams_tui.journal.session_store import SessionStore
 from teams_tui.schema.commands import core as commands
 from teams_tui.schema.commands.user import Apply, Redo, Undo
 from teams_tui.schema.events.session import Launched, Noticed, SessionOpened
-from teams_tui.session import store
+from teams_tui.session import replay
+from teams_tui.session.changes.review import Review
 from teams_tui.session.core import Core
-from teams_tui.session.projects import recover
-from teams_tui.session.review import Review
 from teams_tui.session.site import Site
 from teams_tui.session.workspaces import Workspaces
+from teams_tui.workspace.project.stores import recover
 from tests.support.git import put
 from tests.support.rules import resolved_run
 
@@ -60,10 +60,10 @@ class Work:
         environ = {"HOME": str(root.parent / "user"), "TEAMS_TUI_HOME": str(root.parent / "home")}
         self.context = Context.load(root, environ | {"PATH": os.environ["PATH"]})
         self.context.settings.__dict__.update({"sandbox": "none", **settings})
-        self.folder = Shelf(self.context.home.sessions(root)).create()
+        self.folder = SessionStore(self.context.home.sessions(root)).create()
         plans = [{"run": "true", "access": "write", **({"id": t} if isinstance(t, str) else t)} for t in tasks or "a"]
         with closing(Journal(self.folder, create=True)) as journal:
-            core = Core(journal, store.load(journal), lambda _: None)
+            core = Core(journal, replay.load(journal), lambda _: None)
             core.record(SessionOpened(id=self.folder.name, kind="run", project=str(root), cwd=str(root), salt=""))
             core.record(Launched(attended=False, max_agents=64))
             core.execute(commands.StartRun(resolved=resolved_run(*plans, cwd=str(root), worktree=worktree)))
@@ -71,7 +71,7 @@ class Work:
     @property
     def state(self):
         with closing(Journal(self.folder)) as journal:
-            return store.load(journal)
+            return replay.load(journal)
 
     @property
     def notices(self):
@@ -82,7 +82,7 @@ class Work:
     async def turns(self, *ids, finish=True):
         """The named tasks at work, side by side. Unless they `finish`, they can go on in a later step."""
         with closing(Journal(self.folder, create=not (self.folder / FILE).exists())) as journal:
-            core = Core(journal, store.take_up(journal, self.root), lambda _: None)
+            core = Core(journal, replay.take_up(journal, self.root), lambda _: None)
             core.record(Launched(attended=False, max_agents=64))
             with closing(Site(self.context, core.state, self.folder)) as site:
                 workspaces, actors = Workspaces(self.context, core, site, lambda _: None), {}
@@ -110,7 +110,7 @@ class Work:
     def _send(self, command):
         recover(self.context, self.root)
         with closing(Journal(self.folder)) as journal:
-            core = Core(journal, store.take_up(journal, self.root), lambda _: None)
+            core = Core(journal, replay.take_up(journal, self.root), lambda _: None)
             return anyio.run(Review(self.context, core.state).change, command, self.folder, core.record)
 
     def apply(self, target="run_1", **options):
@@ -127,5 +127,5 @@ class Work:
         return anyio.run(Review(self.context, state).patch, state.find(target))
 
     def changed(self, id="a"):
-        work = self.state.work.get(f"run_1/{id}")
-        return {change.path for change in work.changes} if work else set()
+        work = self.state.changes.get(f"run_1/{id}")
+        return {change.path for change in work.files} if work else set()

@@ -4,9 +4,9 @@ import json
 
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.user import Say
+from teams_tui.schema.events.changes import Change, ChangesBased, ChangesSaved
 from teams_tui.schema.events.entries import Call, ToolEnded, ToolStarted
 from teams_tui.schema.events.leader import LeaderAppointed
-from teams_tui.schema.events.work import Change, WorkBased, WorkSaved
 from teams_tui.schema.plan import BUILT_IN
 from teams_tui.schema.usage import Usage
 from tests.support import teams
@@ -62,13 +62,13 @@ def use(driver, name, tool, output=None, *, took=0.012, ok=True, **arguments):
 
 
 def saved(driver, owner, *changes):
-    driver.emit(WorkBased(owner=owner, commit="base"))
+    driver.emit(ChangesBased(owner=owner, commit="base"))
     changes = [Change(path=path, added=added, removed=removed) for path, added, removed in changes]
-    driver.emit(WorkSaved(owner=owner, ref=f"refs/teams/{owner}", commit="tip", changes=changes))
+    driver.emit(ChangesSaved(owner=owner, ref=f"refs/teams/{owner}", commit="tip", changes=changes))
 
 
 def finish(driver, name, text, dollars, seconds):
-    driver.attend(name)
+    driver.next_input(name)
     driver.now += seconds
     driver.respond(name, text, final=True, usage=spend(dollars))
     if driver[name].plan.verify:
@@ -90,7 +90,7 @@ def review(driver=None):
         worktree=True,
     )
     finish(driver, "inspect", FINDINGS, 0.05, 42)
-    driver.attend("fix")
+    driver.next_input("fix")
     use(driver, "fix", "read", "…", path="src/auth/middleware.py")
     use(driver, "fix", "grep", "…", took=0.031, pattern="set_cookie")
     driver.respond("fix", "The redirect returns before the token is checked, so I will swap them.", usage=spend(0.16))
@@ -100,8 +100,8 @@ def review(driver=None):
     saved(driver, "run_1/tests", ("tests/test_logout.py", 31, 4))
     finish(driver, "tests", "Added tests for logout and expiry.", 0.09, 51)
     driver.send(Say(to="fix", text="Allow 30 seconds of clock skew."))
-    driver.attend("fix")
-    driver.attend("docs")
+    driver.next_input("fix")
+    driver.next_input("docs")
     driver.now += 16
     return driver
 
@@ -131,7 +131,7 @@ def debate(table=None):
     )
     table.turn("cy", teams.tool("block", reason="Is a managed database allowed?"))
     table.turn("bo", teams.vote("sqlite"), teams.claim("path:migrations"))
-    table.attend("bo")
+    table.next_input("bo")
     use(table, "bo", "read", "…", path="billing/models.py")
     return table
 

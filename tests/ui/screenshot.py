@@ -16,7 +16,9 @@ async def main():
         await me.clicks("├ fix")
         scenes.use(driver, "docs", "edit", path="docs/auth.md")
         scenes.use(driver, "bo", "read", path="billing/invoices.py")
-        me.door.stream("fix", "One test still fails: expiry is compared with the local clock. I will add a `leeway` of")
+        me.client.stream(
+            "fix", "One test still fails: expiry is compared with the local clock. I will add a `leeway` of"
+        )
         await me.sees("1 failed", "edit docs/auth.md", "leeway of")
         svg = me.app.export_screenshot(simplify=True)
     # Where the picture is shown, fonts cannot be fetched.

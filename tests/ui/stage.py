@@ -30,7 +30,7 @@ class _Records(list):
         return super().__iadd__(records)
 
 
-class RulesDoor:
+class RulesClient:
     """Commands that need more than the rules get their reply from `replies`: a text, an error or a function."""
 
     def __init__(self, driver, replies=None, model="anthropic/claude-sonnet-4-5"):
@@ -80,15 +80,15 @@ class RulesDoor:
         return [r for r in self.driver.records if isinstance(r.event, Entry) and r.event.agent == agent]
 
 
-def console(door, **options):
-    return Console(door, ConsoleOptions(**{"themes": THEMES, "clock": lambda: door.driver.now, **options}))
+def console(client, **options):
+    return Console(client, ConsoleOptions(**{"themes": THEMES, "clock": lambda: client.driver.now, **options}))
 
 
 class User:
     """Presses keys and reads the screen."""
 
-    def __init__(self, pilot, door):
-        self.pilot, self.app, self.door = pilot, pilot.app, door
+    def __init__(self, pilot, client):
+        self.pilot, self.app, self.client = pilot, pilot.app, client
 
     @property
     def lines(self):
@@ -138,7 +138,7 @@ class User:
 
 @asynccontextmanager
 async def opened(driver, size=LARGE, replies=None, model="anthropic/claude-sonnet-4-5", **options):
-    app = console(door := RulesDoor(driver, replies, model), **options)
+    app = console(client := RulesClient(driver, replies, model), **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         await pilot.pause()
-        yield User(pilot, door)
+        yield User(pilot, client)

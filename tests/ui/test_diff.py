@@ -24,7 +24,7 @@ async def test_a_slow_diff_leaves_the_console_alive_and_is_applied_and_undone():
     async with opened(scenes.review(), SMALL, {user.ReadDiff: slowly, user.Apply: "Applied 2 files."}) as me:
         await me.press("j", "j", "d")
         await me.sees("Reading the changes")
-        me.door.driver.fail("docs")
+        me.client.driver.fail("docs")
         await me.sees("1 working")
         ready.set()
         await me.sees("45 +", "2 files +6 −2")
@@ -34,7 +34,7 @@ async def test_a_slow_diff_leaves_the_console_alive_and_is_applied_and_undone():
         await me.sees("Applied 2 files.")
         await me.press("w", "u")
         await me.sees("Undone.")
-        assert me.door.sent[1:] == [
+        assert me.client.sent[1:] == [
             user.Apply(target="run_1/tests"),
             user.ReadDiff(target="run_1"),
             user.Undo(target="run_1"),
@@ -68,12 +68,12 @@ async def test_a_conflict_offers_a_merge_and_work_can_be_sent_back():
         await me.sees("Conflict in src/auth/middleware.py")
         await me.press("y")
         await me.sees("Nodes")
-        assert me.door.sent[-1] == user.StartMerge(target="run_1/tests")
+        assert me.client.sent[-1] == user.StartMerge(target="run_1/tests")
         await me.press("d", "s")
         await me.sees("Send tests back")
         await me.says("Cover expiry too")
         await me.sees("try 2")
-        assert "Cover expiry too" in driver.attend("tests")
+        assert "Cover expiry too" in driver.next_input("tests")
 
 
 @pytest.mark.anyio
@@ -94,7 +94,7 @@ async def test_a_refusal_offers_the_way_on(key, refusal, again):
     async with opened(scenes.review(), SMALL, {user.ReadDiff: scenes.PATCH, type(again): reply}) as me:
         await me.press("j", "j", "d", key)
         await me.sees("It is about notes.txt")
-        assert again not in me.door.sent
+        assert again not in me.client.sent
         await me.press("y")
         await me.sees("All of it is done.")
 
@@ -103,7 +103,7 @@ async def test_a_refusal_offers_the_way_on(key, refusal, again):
 @pytest.mark.parametrize("answer", ["y", "n"])
 async def test_a_projects_defaults_are_shown_before_they_are_trusted(answer):
     def start(command):
-        if len(me.door.sent) == 1:
+        if len(me.client.sent) == 1:
             raise Untrusted("It runs `make setup`")
         return "run_1"
 
@@ -114,7 +114,7 @@ async def test_a_projects_defaults_are_shown_before_they_are_trusted(answer):
         await me.press(answer)
         await me.loses("make setup")
         after = [user.TrustProject, user.StartPlan] if answer == "y" else []
-        await me.until(lambda: list(map(type, me.door.sent)) == [user.StartPlan, *after])
+        await me.until(lambda: list(map(type, me.client.sent)) == [user.StartPlan, *after])
 
 
 def test_what_git_writes_is_read_by_file(tmp_path):

@@ -55,7 +55,7 @@ def test_stars_in_sums_and_globs_are_not_emphasis(text):
 def test_emphasis_is_still_drawn():
     (line,) = markdown("A **.env** (*one*/*...two*) 是**重**的", 40)
     assert plain(line) == "A .env (one/...two) 是重的"
-    assert [span.text for span in line if span.ink.strip()] == [".env", "one", "...two", "重"]
+    assert [span.text for span in line if span.style.strip()] == [".env", "one", "...two", "重"]
 
 
 def test_a_long_code_block_stays_code_throughout():

@@ -3,8 +3,8 @@
 import pytest
 from textual import events
 
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent
 from teams_tui.schema.listing import Listing
 from teams_tui.ui.options import Switch
@@ -32,8 +32,8 @@ async def test_the_leader_is_written_to_streams_its_answer_and_can_be_stopped():
         await me.sees("What shall we work on?", "to leader ›")
         await me.press("a", "ctrl+j", "b", "enter")
         await me.until(lambda: driver.working)
-        assert driver.attend("leader") == "a\nb"
-        me.door.stream("leader", "On **it**")
+        assert driver.next_input("leader") == "a\nb"
+        me.client.stream("leader", "On **it**")
         await me.sees("▎ On it")
         driver.respond("leader", "On **it** now")
         driver.emit(NoteSent(agent="leader", sender="runtime", text="A digest\n" * 500))
@@ -51,7 +51,7 @@ async def test_keys_that_arrive_together_keep_their_order():
     async with opened(scenes.review(), SMALL) as me:
         burst(me.app, "jiquit x\x7fnow\rnext")
         await me.sees("to fix › next", "You → fix")
-        assert me.door.sent == [user.Say(to="run_1/fix", text="quit now")]
+        assert me.client.sent == [user.Say(to="run_1/fix", text="quit now")]
         await me.press("escape")
         burst(me.app, "qy")
         await me.until(lambda: me.app.return_code == 0)
@@ -74,7 +74,7 @@ async def test_a_paste_is_sent_whole_and_one_past_the_limit_is_refused():
         await me.sees("[paste 1: 30,003 characters]")
         await me.press("enter")
         await me.until(lambda: driver.working)
-        assert driver.attend("leader") == "\tline\n" * 5_000 + "end"
+        assert driver.next_input("leader") == "\tline\n" * 5_000 + "end"
 
 
 async def test_ids_commands_and_paths_are_completed(tmp_path):
@@ -87,7 +87,7 @@ async def test_ids_commands_and_paths_are_completed(tmp_path):
         assert me.app.main.prompt.text == "@audit "
         await me.press("ctrl+u", "/", "r", "enter", "p", "tab", "tab", "enter")
         await me.sees("review.yaml: no tasks", "› /run plans/review.yaml")
-        assert me.door.sent == [user.StartFile(path="plans/review.yaml")]
+        assert me.client.sent == [user.StartFile(path="plans/review.yaml")]
 
 
 async def test_commands_reach_the_session_and_mistakes_are_explained():
@@ -95,8 +95,8 @@ async def test_commands_reach_the_session_and_mistakes_are_explained():
         await me.press("l")
         for line in ("/save 'my plan.yaml'", "/export", "/budget $25", "/task Fix it"):
             await me.says(line)
-        await me.until(lambda: len(me.door.sent) == 4)
-        save, export, _, task = me.door.sent
+        await me.until(lambda: len(me.client.sent) == 4)
+        save, export, _, task = me.client.sent
         assert save == user.SavePlan(target="run_1", path="my plan.yaml") and export.path == "session-s1.md"
         assert "of $25" in me.lines[0] and task.plan["tasks"][0]["prompt"] == "Fix it"
         await me.says("/budget 1,5")
@@ -112,7 +112,7 @@ async def test_the_palette_switches_the_theme_live_and_has_it_remembered():
         await me.sees("Commands")
         await me.says("theme")
         await me.clicks("light")
-        await me.until(lambda: me.door.sent == [user.ChooseTheme(theme="light")])
+        await me.until(lambda: me.client.sent == [user.ChooseTheme(theme="light")])
         await me.pilot.pause()
         assert me.app.screen.get_style_at(*me.find("auth review")).bgcolor.triplet.hex == THEMES["light"].background
 
@@ -130,7 +130,7 @@ async def test_with_several_models_it_asks_and_with_none_it_offers_the_demo():
     async with opened(empty(), SMALL, {user.ListModels: "openai/a\nollama/b"}, model=None) as me:
         await me.sees("Choose a model")
         await me.press("down", "enter")
-        await me.until(lambda: me.door.sent[-1] == user.ChooseModel(model="ollama/b"))
+        await me.until(lambda: me.client.sent[-1] == user.ChooseModel(model="ollama/b"))
     async with opened(empty(), SMALL, model=None, welcome=lambda: "No Ollama is running") as me:
         await me.sees("ANTHROPIC_API_KEY", "No Ollama is running")
         await me.press("d")

@@ -13,25 +13,27 @@ from teams_tui.schema.listing import Listing
 from teams_tui.ui.app import Console
 from teams_tui.ui.options import ConsoleOptions, Opening
 from tests.support.rules import Driver
-from tests.ui.stage import LARGE, SMALL, THEMES, RulesDoor, User
+from tests.ui.stage import LARGE, SMALL, THEMES, RulesClient, User
 from tests.ui.test_leader import empty
 
 
 @asynccontextmanager
 async def early(size=LARGE, driver=None, **options):
-    door, opened, shown = RulesDoor(driver or empty()), anyio.Event(), anyio.Event()
+    client, opened, shown = RulesClient(driver or empty()), anyio.Event(), anyio.Event()
 
     async def when_opened():
         await opened.wait()
-        return door
+        return client
 
     async def let_open():
         opened.set()
         await shown.wait()
 
-    app = Console(Opening(deepcopy(door.state), when_opened), ConsoleOptions(themes=THEMES, shown=shown.set, **options))
+    app = Console(
+        Opening(deepcopy(client.state), when_opened), ConsoleOptions(themes=THEMES, shown=shown.set, **options)
+    )
     async with app.run_test(size=size, notifications=True) as pilot:
-        me = User(pilot, door)
+        me = User(pilot, client)
         await me.sees("to leader")
         yield me, let_open
 
@@ -55,10 +57,10 @@ async def test_keys_that_need_the_session_wait_for_it_in_order():
         for key, character in (("enter", "\r"), ("b", "b")):
             me.app.post_message(Key(key, character))
         await anyio.wait_all_tasks_blocked()
-        assert "/task a" in me.screen and not me.door.sent
+        assert "/task a" in me.screen and not me.client.sent
         await let_open()
-        await me.until(lambda: me.door.sent and me.app.main.prompt.text == "b")
-        assert [command.plan["tasks"][0]["prompt"] for command in me.door.sent] == ["a"]
+        await me.until(lambda: me.client.sent and me.app.main.prompt.text == "b")
+        assert [command.plan["tasks"][0]["prompt"] for command in me.client.sent] == ["a"]
 
 
 @pytest.mark.anyio
@@ -85,7 +87,7 @@ async def test_a_fault_while_opening_ends_the_console_though_a_key_waits():
 
 
 def test_the_first_frame_does_without_the_core():
-    code = "import sys, teams_tui.cli.blank; print(*sys.modules)"
+    code = "import sys, teams_tui.cli.commands.console; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     later = {"anyio", "sqlite3", "teams_tui.rules.tx", "teams_tui.schema.events.team", "teams_tui.schema.events.agent"}
     assert "teams_tui.ui.app" in loaded and not later & set(loaded)

@@ -34,7 +34,7 @@ async def test_a_scrolled_view_the_selection_and_typed_text_stay_put():
         before = [line[:38] for line in me.lines if "line " in line]
         for id in "ab":
             driver.respond(id, "More")
-            me.door.stream(id, "still going")
+            me.client.stream(id, "still going")
         await me.sees("typing  still going")
         assert before == [line[:38] for line in me.lines if "line " in line]
         assert "to a › hi" in me.screen and "▌" in me.line(" a ")
@@ -93,7 +93,7 @@ async def test_odd_text_stays_text_and_keeps_the_columns():
     driver.act(ids[1], core.Ask, kind="command", subject=NASTY, reason=NASTY)
     driver.complete(ids[3], NASTY)
     async with opened(driver, banner=NASTY) as me:
-        me.door.stream(ids[0], NASTY + " 漢字" * 100)
+        me.client.stream(ids[0], NASTY + " 漢字" * 100)
         me.app.toast(NASTY)
         await me.sees("漢字", "[bold red]x[/] [/nope]", "<b>")
         rows = list(me.lines[3:7])
@@ -115,14 +115,14 @@ async def test_any_size_of_terminal_is_survived():
 async def test_what_happens_while_the_past_is_read_shows_once():
     driver = talkative(1)
     async with opened(driver, SMALL) as me:
-        history, asked, go = me.door.history, anyio.Event(), anyio.Event()
+        history, asked, go = me.client.history, anyio.Event(), anyio.Event()
 
         async def slowly(agent):
             asked.set()
             await go.wait()
             return await history(agent)
 
-        me.door.history = slowly
+        me.client.history = slowly
         await me.press("j")
         await asked.wait()
         driver.respond("b", "Meanwhile")

@@ -7,7 +7,7 @@ import pytest
 from teams_tui.schema.commands import user
 from tests.support.rules import Driver
 from tests.ui import scenes
-from tests.ui.stage import LARGE, SMALL, RulesDoor, User, console
+from tests.ui.stage import LARGE, SMALL, RulesClient, User, console
 
 SIZES = {"small": SMALL, "large": LARGE}
 THEMES = ("dark", "light", "high-contrast", "terminal")
@@ -46,17 +46,17 @@ PICTURES = [
 def posed(name, theme):
     """A console, and what brings it to the screen of that name."""
     scene, keys, text = (STATES | SCREENS)[name]
-    door = RulesDoor(scene(), {user.ReadDiff: scenes.PATCH}, **({"model": None} if name == "welcome" else {}))
+    client = RulesClient(scene(), {user.ReadDiff: scenes.PATCH}, **({"model": None} if name == "welcome" else {}))
 
     async def arrive(pilot):
-        me = User(pilot, door)
+        me = User(pilot, client)
         await pilot.pause()
         await me.sees(" ›" if name != "welcome" else text)
         await me.press(*keys.split())
         await me.sees(text)
         me.app.paint()
 
-    return console(door, theme=theme), arrive
+    return console(client, theme=theme), arrive
 
 
 @pytest.mark.parametrize(("name", "size", "theme"), PICTURES)

@@ -4,8 +4,8 @@ import pytest
 
 from teams_tui.schema.commands import core, user
 from teams_tui.schema.events.agent import WaitBegan
+from teams_tui.schema.events.changes import Change, ChangesApplied, ChangesSaved
 from teams_tui.schema.events.session import ModelChosen
-from teams_tui.schema.events.work import Change, WorkApplied, WorkSaved
 from teams_tui.schema.usage import Usage
 from tests.support import teams
 from tests.support.rules import Driver
@@ -17,7 +17,7 @@ DIFF = {user.ReadDiff: scenes.PATCH}
 
 
 def applied(owner):
-    return WorkApplied(owner=owner, source="tip", write="a", files=("a.py",))
+    return ChangesApplied(owner=owner, source="tip", write="a", files=("a.py",))
 
 
 def chain():
@@ -50,7 +50,7 @@ async def test_a_diff_is_no_longer_called_applied_once_the_task_has_new_changes(
         await me.press("d")
         await me.sees("a · applied")
         assert "built on" not in me.screen
-        driver.emit(WorkSaved(owner="run_1/a", ref="refs/a", commit="newer", changes=[Change(path="a.py", added=2)]))
+        driver.emit(ChangesSaved(owner="run_1/a", ref="refs/a", commit="newer", changes=[Change(path="a.py", added=2)]))
         await me.sees("a · not applied")
 
 
@@ -140,7 +140,7 @@ async def test_a_new_error_replaces_the_last_and_leaves_the_prompt_whole():
 async def test_prompts_are_shown_from_the_task_on_and_without_their_markers():
     driver = Driver()
     driver.start_run({"id": "a", "prompt": "Mend the fence", "access": "write", "verify": "pytest"})
-    driver.attend("a")
+    driver.next_input("a")
     driver.respond("a", "Done", final=True)
     driver.act("a", core.FinishCommand, purpose="verify", exit_code=1, output="1 failed")
     async with opened(driver) as me:

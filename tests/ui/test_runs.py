@@ -7,7 +7,7 @@ from teams_tui.schema.events.agent import Interrupted, WaitBegan
 from teams_tui.schema.usage import Usage
 from tests.support.rules import Driver
 from tests.ui import scenes
-from tests.ui.stage import SMALL, RulesDoor, console, opened
+from tests.ui.stage import SMALL, RulesClient, console, opened
 
 pytestmark = pytest.mark.anyio
 
@@ -52,7 +52,7 @@ async def test_a_message_is_queued_then_delivered_or_bounced():
         await me.press("G", "i")
         await me.says("Mention the leeway")
         await me.until(lambda: "You → docs" in me.screen and "queued" in me.line("You → docs"))
-        assert "Mention the leeway" in driver.attend("docs")
+        assert "Mention the leeway" in driver.next_input("docs")
         await me.until(lambda: "delivered" in me.line("You → docs"))
         await me.says("@audit Look at logout")
         await me.sees("You → audit")
@@ -68,17 +68,17 @@ async def test_a_refused_message_stays_in_the_prompt_and_the_second_way_interrup
         await me.sees("reads no more messages", "to inspect › One more thing")
         await me.press("escape", "j", "i", "ctrl+s")
         await me.until(lambda: driver.events(Interrupted))
-        assert me.door.sent[-1] == user.Say(to="run_1/fix", text="One more thing", interrupt=True)
+        assert me.client.sent[-1] == user.Say(to="run_1/fix", text="One more thing", interrupt=True)
 
 
 async def test_streamed_text_is_replaced_by_the_response_and_taken_back_by_a_reset():
     driver = scenes.review()
     async with opened(driver, SMALL) as me:
         await me.press("j")
-        me.door.stream("fix", "A false start")
+        me.client.stream("fix", "A false start")
         await me.until(lambda: me.screen.count("A false start") == 2)
-        me.door.stream("fix", "", "reset")
-        me.door.stream("fix", "Nearly")
+        me.client.stream("fix", "", "reset")
+        me.client.stream("fix", "Nearly")
         await me.sees("typing  Nearly")
         assert "A false start" not in me.screen
         driver.respond("fix", "Nearly there")
@@ -113,7 +113,7 @@ async def test_waits_are_explained_and_one_key_raises_a_spent_budget():
     async with opened(driver) as me:
         driver.emit(WaitBegan(agent="run_1/docs", on="provider", detail="429", until=driver.now + 8))
         driver.respond("fix", usage=scenes.spend(10))
-        driver.attend("fix")
+        driver.next_input("fix")
         await me.sees("retry in 8 s: 429", "paused: the budget of $10.00 is spent", "b raises it")
         await me.press("b")
         await me.loses("paused")
@@ -184,7 +184,7 @@ async def test_a_fault_is_raised_to_the_caller_and_prints_no_traceback(capfd):
     async def undo(pilot):
         pilot.app.command(user.Undo(target="run_1"))
 
-    app = console(RulesDoor(scenes.review(), {user.Undo: ZeroDivisionError()}))
+    app = console(RulesClient(scenes.review(), {user.Undo: ZeroDivisionError()}))
     with pytest.raises(ZeroDivisionError):
         await app.run_async(headless=True, auto_pilot=undo)
     assert "Traceback" not in "".join(capfd.readouterr())

@@ -17,7 +17,7 @@ async def test_the_roster_puts_a_blocked_member_first_and_a_click_answers_it():
         await me.clicks("1 needs you")
         await me.says("Yes, it is")
         await me.loses("1 needs you")
-        assert "Yes, it is" in table.attend("cy")
+        assert "Yes, it is" in table.next_input("cy")
 
 
 async def test_a_poll_is_a_live_tally_until_it_closes():
@@ -55,7 +55,7 @@ async def test_at_all_counts_its_readers_and_x_cancels_one_member():
         await me.press("l")
         await me.says("@all Wrap up")
         await me.sees("queued")
-        assert "Wrap up" in table.attend("bo")
+        assert "Wrap up" in table.next_input("bo")
         await me.sees("delivered to 1 of 3")
 
 

@@ -12,10 +12,10 @@ CRATE = "registry/cache/index/left-1.0.crate"
 
 async def test_the_users_downloads_are_there_and_stay_as_they_were(tmp_path, backend):
     put(tmp_path / "home/.cargo", {CRATE: "crate", "credentials.toml": "made-up-key"})
-    confinement = confine(tmp_path, backend, {"Cargo.toml": ""}, write=True)
-    confinement.environment.pop("CARGO_HOME", None)
-    assert (await sh(f"cd $CARGO_HOME; cat {CRATE}; echo new > {CRATE}2", confinement)).output == "crate"
-    result = await sh(f"cd $CARGO_HOME; echo x > {CRATE}; rm {CRATE}; cat credentials.toml {CRATE}2", confinement)
+    spec = confine(tmp_path, backend, {"Cargo.toml": ""}, write=True)
+    spec.environment.pop("CARGO_HOME", None)
+    assert (await sh(f"cd $CARGO_HOME; cat {CRATE}; echo new > {CRATE}2", spec)).output == "crate"
+    result = await sh(f"cd $CARGO_HOME; echo x > {CRATE}; rm {CRATE}; cat credentials.toml {CRATE}2", spec)
     assert result.output.endswith("new\n") and "made-up-key" not in result.output
     assert [file.read_text() for file in (tmp_path / "home/.cargo/registry").rglob("*.crate*")] == ["crate"]
 
@@ -23,10 +23,10 @@ async def test_the_users_downloads_are_there_and_stay_as_they_were(tmp_path, bac
 async def test_a_link_left_in_the_cache_does_not_lead_our_writes_out_of_it(tmp_path, backend):
     put(tmp_path / "home/.cargo", {CRATE: "crate"})
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    confinement = confine(tmp_path, backend, write=True)
-    confinement.environment.pop("CARGO_HOME", None)
-    assert (await sh(f"mkdir -p $CARGO_HOME; ln -s {elsewhere} $CARGO_HOME/registry", confinement)).exit_code == 0
-    await sh("echo cargo", confinement)
+    spec = confine(tmp_path, backend, write=True)
+    spec.environment.pop("CARGO_HOME", None)
+    assert (await sh(f"mkdir -p $CARGO_HOME; ln -s {elsewhere} $CARGO_HOME/registry", spec)).exit_code == 0
+    await sh("echo cargo", spec)
     assert not any(elsewhere.iterdir())
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from teams_tui.workspace.checks import is_check
+from teams_tui.workspace.commands.checks import is_check
 
 
 @pytest.mark.parametrize(

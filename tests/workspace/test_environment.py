@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from teams_tui.workspace.environment import allowed_environment
+from teams_tui.workspace.commands.environment import allowed_environment
 from tests.support.confinement import BACKENDS, confine, in_worktree, put, sh
 
 HOOK = """
@@ -25,22 +25,22 @@ def test_keys_and_sockets_are_left_out_unless_the_user_names_them():
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("install", ["path file", "import hook", "PYTHONPATH"])
 async def test_a_worktree_runs_its_own_code_and_not_the_checkouts(tmp_path, backend, install):
-    confinement = confine(tmp_path, backend, {"src/shop/__init__.py": "print('sound')"})
-    project, worktree = Path(confinement.project), tmp_path / "worktree"
+    spec = confine(tmp_path, backend, {"src/shop/__init__.py": "print('sound')"})
+    project, worktree = Path(spec.project), tmp_path / "worktree"
     venv.create(project / ".venv", symlinks=True)
     libraries = next(project.glob(".venv/lib/*/site-packages"))
     put(libraries, {"library.py": ""})
-    environment = confinement.environment | {"PATH": f"{project}/.venv/bin:/usr/bin:/bin"}
+    environment = spec.environment | {"PATH": f"{project}/.venv/bin:/usr/bin:/bin"}
     if install == "path file":
         put(libraries, {"shop.pth": str(project / "src")})
     elif install == "import hook":
         put(libraries, {"shop.pth": "import hook", "hook.py": HOOK.format(str(project / "src/shop/__init__.py"))})
     else:
         environment["PYTHONPATH"] = str(project / "src")
-    confinement = in_worktree(confinement.model_copy(update={"environment": environment}), worktree)
+    spec = in_worktree(spec.model_copy(update={"environment": environment}), worktree)
     verify = "python -c 'import library, shop'"
 
-    assert (await sh(verify, confinement)).output == "sound\n"
+    assert (await sh(verify, spec)).output == "sound\n"
     put(worktree, {"src/shop/__init__.py": "raise ValueError('broken')"})
-    assert "ValueError: broken" in (await sh(verify, confinement)).output
-    assert "No module named 'shop'" in (await sh(f"rm -r src; {verify}", confinement, outside=True)).output
+    assert "ValueError: broken" in (await sh(verify, spec)).output
+    assert "No module named 'shop'" in (await sh(f"rm -r src; {verify}", spec, outside=True)).output

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from teams_tui.schema.confinement import Confinement
 from teams_tui.schema.limits import TOOL_RESULT_BYTES, size
-from teams_tui.workspace.output import Output
+from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.workspace.commands.output import Output
 from teams_tui.workspace.processes import end_tree
 from teams_tui.workspace.secrets import MASK
 from tests.support.confinement import BACKENDS, confine, put, sh, until
@@ -29,20 +29,20 @@ async def test_a_command_that_wants_input_or_a_terminal_gets_neither(tmp_path, b
 
 @pytest.mark.parametrize("backend", BACKENDS)
 async def test_a_background_process_neither_holds_up_the_result_nor_dies_of_printing(tmp_path, backend):
-    confinement = confine(tmp_path, backend, write=True)
-    result = await sh("(until [ -e go ]; do sleep 0.02; done; seq 100000 && touch done) & echo started", confinement)
+    spec = confine(tmp_path, backend, write=True)
+    result = await sh("(until [ -e go ]; do sleep 0.02; done; seq 100000 && touch done) & echo started", spec)
     assert result.output == "started\n"
-    put(confinement.cwd, {"go": ""})
-    await until(Path(confinement.cwd, "done").exists)
-    await end_tree(confinement.tree)
+    put(spec.cwd, {"go": ""})
+    await until(Path(spec.cwd, "done").exists)
+    await end_tree(spec.tree)
 
 
 @pytest.mark.parametrize("flood", ["head -c 30000000 /dev/zero | tr '\\0' x", "head -c 3000000 /dev/urandom"])
 async def test_a_flood_keeps_its_start_and_end_in_bounded_memory(tmp_path, flood):
-    confinement = confine(tmp_path)
-    await sh("true", confinement)
+    spec = confine(tmp_path)
+    await sh("true", spec)
     tracemalloc.start()
-    result = await sh(f"echo first; {flood}; echo last", confinement)
+    result = await sh(f"echo first; {flood}; echo last", spec)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.output.startswith("first\n") and result.output.endswith("last\n") and "[cut" in result.output
@@ -72,11 +72,11 @@ async def test_a_command_that_cannot_start_says_why(tmp_path, command, cause):
 
 
 async def test_the_password_in_an_allowed_address_is_masked(tmp_path):
-    confinement = confine(tmp_path, environment={"PIP_INDEX_URL": f"https://me:{KEY}@example.invalid"})
-    assert (await sh("echo $PIP_INDEX_URL", confinement)).output == f"https://me:{MASK}@example.invalid\n"
+    spec = confine(tmp_path, environment={"PIP_INDEX_URL": f"https://me:{KEY}@example.invalid"})
+    assert (await sh("echo $PIP_INDEX_URL", spec)).output == f"https://me:{MASK}@example.invalid\n"
 
 
 def test_a_confinement_survives_json_and_does_not_print_its_secrets(tmp_path):
-    confinement = confine(tmp_path, secrets={KEY})
-    assert Confinement.model_validate_json(confinement.model_dump_json()) == confinement
-    assert KEY not in repr(confinement)
+    spec = confine(tmp_path, secrets={KEY})
+    assert SandboxSpec.model_validate_json(spec.model_dump_json()) == spec
+    assert KEY not in repr(spec)

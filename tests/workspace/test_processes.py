@@ -9,8 +9,8 @@ import anyio
 import psutil
 import pytest
 
-from teams_tui.workspace.processes import Warden, end_tree, tree_environment
-from teams_tui.workspace.trees import Tree
+from teams_tui.workspace.process_tree import Tree
+from teams_tui.workspace.processes import Watchdog, end_tree, tree_environment
 from tests.support.confinement import BACKENDS, confine, put, running, sh, unique_sleep, until
 
 pytestmark = pytest.mark.anyio
@@ -18,14 +18,14 @@ every_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 HOST = """
 import pathlib, sys, anyio
-from teams_tui.schema.confinement import Confinement
-from teams_tui.workspace.launcher import run_command
-from teams_tui.workspace.processes import Warden, adopt_orphans
+from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.workspace.commands.run import run_command
+from teams_tui.workspace.processes import Watchdog, adopt_orphans
 
-confinement = Confinement.model_validate_json(sys.argv[1])
-with Warden(confinement.tree.split("/")[0], *[pathlib.Path(confinement.hidden[0])] * 2) as warden:
-    warden.start() if sys.argv[3] == "main" else adopt_orphans()
-    anyio.run(lambda: run_command(sys.argv[2], confinement, timeout=None))
+spec = SandboxSpec.model_validate_json(sys.argv[1])
+with Watchdog(spec.tree.split("/")[0], *[pathlib.Path(spec.hidden[0])] * 2) as watchdog:
+    watchdog.start() if sys.argv[3] == "main" else adopt_orphans()
+    anyio.run(lambda: run_command(sys.argv[2], spec, timeout=None))
     print(flush=True)
     sys.stdin.read()
 """
@@ -36,32 +36,32 @@ def escapees(sleep):
     return f"{sleep} & setsid {sleep} & (env -i setsid {sleep} &)"
 
 
-def host(confinement, command, role):
-    arguments = [sys.executable, "-P", "-c", HOST, confinement.model_dump_json(), command, role]
+def host(spec, command, role):
+    arguments = [sys.executable, "-P", "-c", HOST, spec.model_dump_json(), command, role]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(arguments, cwd=confinement.cwd, **pipes)
+    return subprocess.Popen(arguments, cwd=spec.cwd, **pipes)
 
 
 @every_backend
 async def test_ending_a_tree_kills_what_ignores_sigterm_after_its_worker_was_killed(tmp_path, backend):
-    confinement, sleep = confine(tmp_path, backend), unique_sleep()
-    with host(confinement, f"trap '' TERM; {escapees(sleep)}", "worker") as worker:
+    spec, sleep = confine(tmp_path, backend), unique_sleep()
+    with host(spec, f"trap '' TERM; {escapees(sleep)}", "worker") as worker:
         await until(lambda: len(running(sleep)) == 3)
         worker.kill()
-    await end_tree(confinement.tree)
+    await end_tree(spec.tree)
     assert not running(sleep)
 
 
 @every_backend
 async def test_cancelling_a_command_ends_its_tree_and_no_other(tmp_path, backend):
-    confinement, sleep, earlier = confine(tmp_path, backend), unique_sleep(), unique_sleep()
-    await sh(f"{earlier} &", confinement)
+    spec, sleep, earlier = confine(tmp_path, backend), unique_sleep(), unique_sleep()
+    await sh(f"{earlier} &", spec)
     async with anyio.create_task_group() as group:
-        group.start_soon(sh, f"{escapees(sleep)}; wait", confinement)
+        group.start_soon(sh, f"{escapees(sleep)}; wait", spec)
         await until(lambda: len(running(sleep)) == 3 and running(earlier))
         group.cancel_scope.cancel()
     assert not running(sleep) and running(earlier)
-    await end_tree(confinement.tree)
+    await end_tree(spec.tree)
     assert not running(earlier)
 
 
@@ -75,9 +75,9 @@ async def test_a_timeout_ends_the_tree(tmp_path, backend):
 @every_backend
 @pytest.mark.parametrize("death", [None, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 async def test_nothing_outlives_the_main_process(tmp_path, backend, death):
-    confinement, sleep = confine(tmp_path, backend), unique_sleep()
-    put(confinement.cwd, {"psutil.py": "raise SystemExit", "teams_tui.py": "raise SystemExit"})
-    with host(confinement, escapees(sleep), "main") as main:
+    spec, sleep = confine(tmp_path, backend), unique_sleep()
+    put(spec.cwd, {"psutil.py": "raise SystemExit", "teams_tui.py": "raise SystemExit"})
+    with host(spec, escapees(sleep), "main") as main:
         main.stdout.readline()
         await until(lambda: len(running(sleep)) == 3)
         if death:
@@ -88,8 +88,8 @@ async def test_nothing_outlives_the_main_process(tmp_path, backend, death):
 async def test_an_outside_program_is_found_by_its_environment_and_a_neighbour_is_spared(tmp_path):
     session = confine(tmp_path).tree.split("/")[0]
     start = partial(subprocess.Popen, unique_sleep().split())
-    with Warden(session, tmp_path, tmp_path) as warden:
-        warden.start()
+    with Watchdog(session, tmp_path, tmp_path) as watchdog:
+        watchdog.start()
         one, ten = (start(env=tree_environment(f"{session}/{agent}")) for agent in ("a1", "a10"))
         named = start()
         await until(lambda: len(running(" ".join(one.args))) == 3)
@@ -100,13 +100,13 @@ async def test_an_outside_program_is_found_by_its_environment_and_a_neighbour_is
 
 @every_backend
 async def test_a_hundred_commands_leave_no_process_or_descriptor(tmp_path, backend):
-    confinement, us = confine(tmp_path, backend, write=True), psutil.Process()
-    await sh("true", confinement)
+    spec, us = confine(tmp_path, backend, write=True), psutil.Process()
+    await sh("true", spec)
     descriptors, children = us.num_fds(), set(us.children())
     sleep = unique_sleep()
     for number in range(100):
-        await sh("true" if number % 10 else f"{sleep} &", confinement)
-    await end_tree(confinement.tree)
+        await sh("true" if number % 10 else f"{sleep} &", spec)
+    await end_tree(spec.tree)
     await until(lambda: us.num_fds() <= descriptors)
     assert set(us.children()) <= children and not running(sleep)
 
@@ -127,9 +127,9 @@ async def test_where_no_environment_can_be_read_a_commands_group_is_still_ended(
 
 @every_backend
 async def test_what_a_command_leaves_running_is_noticed(tmp_path, backend):
-    confinement = confine(tmp_path, backend)
-    await sh("true", confinement)
-    assert not Tree(confinement.tree).has_leftovers()
-    await sh(f"{unique_sleep()} >/dev/null 2>&1 &", confinement)
-    assert Tree(confinement.tree).has_leftovers()
-    await end_tree(confinement.tree)
+    spec = confine(tmp_path, backend)
+    await sh("true", spec)
+    assert not Tree(spec.tree).has_leftovers()
+    await sh(f"{unique_sleep()} >/dev/null 2>&1 &", spec)
+    assert Tree(spec.tree).has_leftovers()
+    await end_tree(spec.tree)

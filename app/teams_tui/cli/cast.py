@@ -6,16 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from teams_tui.cli.output import ask as ask_user
+from teams_tui.cli.output import confirm
 from teams_tui.config.context import Context
-from teams_tui.config.problems import ModelNeeded
+from teams_tui.config.parsing.problems import ModelNeeded
 from teams_tui.config.trust import Trust
-from teams_tui.engines.programs import model_chosen
-from teams_tui.schema.base import UserError
+from teams_tui.engines.external.programs import model_chosen
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.plan import BUILT_IN, Resolved
 from teams_tui.schema.roles import Role
-
-from .output import ask as ask_user
-from .output import confirm
 
 if TYPE_CHECKING:
     from teams_tui.session.session import Session

@@ -4,19 +4,18 @@ import asyncio
 from collections.abc import Callable
 from typing import Self
 
+from teams_tui.cli import startup
 from teams_tui.config.context import Context
 from teams_tui.config.themes import load_themes
 from teams_tui.rules.state import State
 from teams_tui.schema.listing import Listing
-from teams_tui.session.door import Door
+from teams_tui.session.client import SessionClient
 from teams_tui.ui.app import Console
 from teams_tui.ui.options import ConsoleOptions, Opening, Switch
 
-from . import startup
-
 
 async def show_console(
-    source: Door | Opening,
+    source: SessionClient | Opening,
     context: Context,
     *,
     banner: str = "",
@@ -28,12 +27,12 @@ async def show_console(
         shown()
 
     def past() -> list[Listing]:
-        from teams_tui.journal.shelf import Shelf
+        from teams_tui.journal.session_store import SessionStore
 
-        return Shelf(context.home.sessions(context.project)).listings()
+        return SessionStore(context.home.sessions(context.project)).listings()
 
     def found() -> str:
-        from .doctor import welcome
+        from teams_tui.cli.commands.doctor import welcome
 
         return welcome(context)
 
@@ -58,23 +57,23 @@ class EarlyConsole:
 
     def __init__(self, state: State, context: Context) -> None:
         self.shown, self._asked = asyncio.Event(), asyncio.Event()
-        self._door: asyncio.Future[Door] = asyncio.Future()
+        self._client: asyncio.Future[SessionClient] = asyncio.Future()
         self._task = asyncio.create_task(show_console(Opening(state, self._ask), context, shown=self.shown.set))
         # If it fails first, `watch` raises why.
         self._task.add_done_callback(lambda _: self._asked.set())
 
-    async def _ask(self) -> Door:
+    async def _ask(self) -> SessionClient:
         self._asked.set()
-        return await self._door
+        return await self._client
 
     async def __aenter__(self) -> Self:
         await self._asked.wait()
         return self
 
-    async def watch(self, door: Door) -> Switch | None:
+    async def watch(self, client: SessionClient) -> Switch | None:
         """Ends when the console has, even if cancelled, so the session outlives it."""
-        if not self._door.cancelled():
-            self._door.set_result(door)
+        if not self._client.cancelled():
+            self._client.set_result(client)
         return await self._task
 
     async def __aexit__(self, *_: object) -> None:

@@ -10,29 +10,27 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import anyio
 
+from teams_tui.cli import progress, startup
+from teams_tui.cli.commands.show import print_result
+from teams_tui.cli.exit_status import ENDED_OTHERWISE, INTERRUPTED, OK
+from teams_tui.cli.launch import STOP_SIGNALS, launch_events
+from teams_tui.cli.output import Unfinished, note, one_line
 from teams_tui.config.context import Context
 from teams_tui.journal.database import JournalError
-from teams_tui.rules import outcome
+from teams_tui.rules import session_result
 from teams_tui.rules.state import State
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.session import SessionKind
 from teams_tui.schema.plan import BUILT_IN
-from teams_tui.session.core import Feed
-from teams_tui.session.preflight import warm_up
-from teams_tui.session.remote_server import Doorway
+from teams_tui.session.attach.server import AttachServer
+from teams_tui.session.core import Subscription
+from teams_tui.session.planning.preflight import warm_up
 from teams_tui.session.session import Session, open_session
 
-from . import progress, startup
-from .launch import STOP_SIGNALS, launch_events
-from .output import Unfinished, note, one_line
-from .showing import print_result
-from .status import ENDED_OTHERWISE, INTERRUPTED, OK
-
 if TYPE_CHECKING:
+    from teams_tui.cli.console import EarlyConsole
     from teams_tui.ui.options import Switch
-
-    from .console import EarlyConsole
 
 
 class Ended(NamedTuple):
@@ -66,7 +64,7 @@ class Hosting:
             return switch
         if state.agents and not self.serve:
             self.show(state, as_json=self.arguments.json)
-        status = outcome.status(state)
+        status = session_result.status(state)
         return OK if status == "completed" else INTERRUPTED if stopped and status == "interrupted" else ENDED_OTHERWISE
 
     async def host(self) -> Ended:
@@ -97,8 +95,8 @@ class Hosting:
 
             tasks.start_soon(stop_on_signal)
             tasks.start_soon(stop_on_failure)
-            doorway = Doorway(session, lambda: stop("it was ended with `teams-tui stop`"))
-            tasks.start_soon(doorway.serve)
+            attach_server = AttachServer(session, lambda: stop("it was ended with `teams-tui stop`"))
+            tasks.start_soon(attach_server.serve)
             if arguments.headless or arguments.detach or self.serve:
                 startup.end()
             if self.serve:
@@ -107,7 +105,7 @@ class Hosting:
             elif arguments.detach:
                 await self._launch(session)
                 arguments.detaching.leave(self.folder, as_json=arguments.json)
-                await session.core.until(lambda: session.is_done and not doorway.visitors)
+                await session.core.until(lambda: session.is_done and not attach_server.clients)
                 session.stop_reason = "it had ended"
             elif arguments.headless:
                 await self._headless(session)
@@ -128,7 +126,7 @@ class Hosting:
             if text := "\n".join(one_line(line, 400) for line in lines if line):
                 note(text)
 
-        async def keep_reporting(feed: Feed) -> None:
+        async def keep_reporting(feed: Subscription) -> None:
             async for updates in feed:
                 report(list(updates))
 
@@ -138,13 +136,13 @@ class Hosting:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(keep_reporting, feed)
                 await self._launch(session)
-                await session.core.until(lambda: session.is_done or outcome.is_paused(state))
+                await session.core.until(lambda: session.is_done or session_result.is_paused(state))
                 tasks.cancel_scope.cancel()
             report(list(feed.take()))
         session.stop_reason = state.budget.reached(state.usage) or "it had ended"
 
     async def _console(self, session: Session) -> "Switch | None":
-        from .console import show_console
+        from teams_tui.cli.console import show_console
 
         state = session.state
         shown = self.early.shown if self.early else anyio.Event()

@@ -7,22 +7,22 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from . import startup
-from .arguments import parse
-from .status import ENDED_OTHERWISE, INTERRUPTED, OK
+from teams_tui.cli import startup
+from teams_tui.cli.arguments import parse
+from teams_tui.cli.exit_status import ENDED_OTHERWISE, INTERRUPTED, OK
 
 # Each module has a function of the command's name, which takes the arguments and returns the exit status.
 _MODULES = {
-    "blank": ("console",),
-    "starting": ("run", "ask", "resume", "merge"),
+    "console": ("console",),
+    "start": ("run", "ask", "resume", "merge"),
     "demo": ("demo",),
-    "checking": ("check", "agents", "schema"),
+    "check": ("check", "agents", "schema"),
     "doctor": ("doctor",),
-    "listing": ("sessions",),
-    "showing": ("show", "audit"),
-    "attaching": ("attach", "stop"),
+    "sessions": ("sessions",),
+    "show": ("show", "audit"),
+    "attach": ("attach", "stop"),
     "changes": ("diff", "apply", "undo", "redo"),
-    "pruning": ("prune",),
+    "prune": ("prune",),
     "mcp": ("mcp",),
 }
 _STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "mcp")
@@ -41,7 +41,7 @@ def main() -> None:
     except BrokenPipeError:
         status = ENDED_OTHERWISE
     except Exception as error:
-        from .output import complain
+        from teams_tui.cli.output import complain
 
         status = complain(error, as_json=arguments.json)
     for stream in (sys.stdout, sys.stderr):
@@ -62,10 +62,10 @@ def dispatch(arguments: Namespace) -> int:
         _recover()
         return _call(module, arguments)
     if arguments.detach:
-        from .detaching import Detaching
+        from teams_tui.cli.detach import Detaching
 
         arguments.detaching = Detaching()
-    from teams_tui.engines.forks import Forks
+    from teams_tui.engines.builtin.forks import Forks
 
     arguments.headless |= arguments.json or not (os.isatty(0) and os.isatty(1))
     with Forks(os.environ) as arguments.forks:
@@ -80,10 +80,9 @@ def _recover() -> None:
     from teams_tui.config.home import REPLACING, Home, project_root
 
     if (Home.locate(os.environ).store(project_root(Path.cwd())) / REPLACING).exists():
+        from teams_tui.cli.output import note
         from teams_tui.config.context import Context
-        from teams_tui.session.projects import recover
-
-        from .output import note
+        from teams_tui.workspace.project.stores import recover
 
         context = Context.load(Path.cwd(), os.environ)
         if rolled_back := recover(context, context.project):
@@ -91,7 +90,7 @@ def _recover() -> None:
 
 
 def _call(module: str, arguments: Namespace) -> int:
-    status: int = getattr(import_module(f"teams_tui.cli.{module}"), arguments.command)(arguments)
+    status: int = getattr(import_module(f"teams_tui.cli.commands.{module}"), arguments.command)(arguments)
     return status
 
 

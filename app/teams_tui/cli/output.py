@@ -5,9 +5,8 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from teams_tui.cli.exit_status import BAD_INPUT, ENDED_OTHERWISE
 from teams_tui.schema.printable import printable
-
-from .status import BAD_INPUT, ENDED_OTHERWISE
 
 
 def one_line(text: str, most: int = 160) -> str:
@@ -53,10 +52,9 @@ class Unfinished(Exception):
 
 
 def complain(error: BaseException, *, as_json: bool) -> int:
-    from teams_tui.schema.base import UserError
-    from teams_tui.schema.trouble import describe, first
+    from teams_tui.schema.errors import UserError, describe, root_cause
 
-    error = first(error)
+    error = root_cause(error)
     message = str(error) if isinstance(error, Unfinished) else describe(error)
     problems = getattr(error, "problems", [])
     note(message if problems else f"teams-tui: {message}")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from teams_tui.config.home import Home, project_root
-from teams_tui.config.models import Models
-from teams_tui.config.resolver import Resolver
+from teams_tui.config.models.providers import Models
+from teams_tui.config.plans.resolver import Resolver
 from teams_tui.config.settings import Remembered, load_settings
 from teams_tui.schema.settings import Settings
 

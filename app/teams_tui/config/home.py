@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from teams_tui.config.projects import key_of, note_place
-from teams_tui.schema.base import UserError
+from teams_tui.config.project_keys import key_of, note_place
+from teams_tui.schema.errors import UserError
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 _APP = "teams-tui"

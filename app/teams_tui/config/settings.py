@@ -13,11 +13,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from teams_tui.config.document import optional_yaml
-from teams_tui.config.findings import Findings, M
 from teams_tui.config.home import Home
-from teams_tui.config.problems import quoted, unknown
-from teams_tui.schema.base import UserError
+from teams_tui.config.parsing.document import optional_yaml
+from teams_tui.config.parsing.findings import Findings, M
+from teams_tui.config.parsing.problems import quoted, unknown
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.plan import BUILT_IN, ENGINES
 from teams_tui.schema.settings import EngineSettings, ProviderSettings, Settings
 

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from teams_tui.config.context import Context
-from teams_tui.config.problems import quoted
-from teams_tui.config.project_file import PROJECT_FILE
-from teams_tui.schema.base import Model
+from teams_tui.config.parsing.problems import quoted
+from teams_tui.config.project_defaults import PROJECT_FILE
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import EphemeralAgent, MemberPlan, Resolved, ResolvedRun, RunPlan, TaskPlan, TeamPlan
 from teams_tui.schema.printable import spell_out
 from teams_tui.schema.roles import Role
 
-_FORMAT_1_FIELDS: dict[type[Model], str] = {
+_FORMAT_1_FIELDS: dict[type[FrozenModel], str] = {
     Role: "name description prompt tools model engine scope source",
     EphemeralAgent: "name prompt description tools model",
     TaskPlan: "id agent prompt run paths access depends_on model engine timeout_ms turn_budget network verify "
@@ -84,11 +84,11 @@ def _in_format_1(subject: Resolved | Role) -> str:
     return subject.plan.model_dump_json(include=_format_1_fields(subject.plan)) + _roles(subject)
 
 
-def _format_1_fields(model: Model) -> dict[str, Any]:
+def _format_1_fields(model: FrozenModel) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name in {*_FORMAT_1_FIELDS[type(model)].split(), *model.model_fields_set}:
         value = getattr(model, name)
-        nested = isinstance(value, tuple) and value and isinstance(value[0], Model)
+        nested = isinstance(value, tuple) and value and isinstance(value[0], FrozenModel)
         fields[name] = dict(enumerate(map(_format_1_fields, value))) if nested else True
     return fields
 

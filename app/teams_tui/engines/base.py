@@ -3,7 +3,7 @@
 from contextlib import AbstractAsyncContextManager
 from typing import Literal, NamedTuple, Protocol
 
-from teams_tui.schema.brief import Brief
+from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind
 from teams_tui.schema.tools.base import ToolReply
@@ -32,7 +32,7 @@ class Abilities(NamedTuple):
         return [words for able, words in gaps if not able]
 
 
-class Host(Protocol):
+class EngineHost(Protocol):
     """The core, as one agent's engine sees it."""
 
     def conversation(self) -> list[Entry]:
@@ -40,11 +40,11 @@ class Host(Protocol):
 
     def started(self, pid: int) -> None: ...
 
-    async def attend(self) -> str | None:
+    async def next_input(self) -> str | None:
         """Wait until a request may be made, and return the new input, if any, now marked as read. None: turn over."""
 
     @property
-    def has_mail(self) -> bool:
+    def has_unread(self) -> bool:
         """Whether it has something to read before its turn can end."""
 
     def keep(self, blob: Blob) -> None:
@@ -113,5 +113,5 @@ class Engine(Protocol):
     @property
     def abilities(self) -> Abilities: ...
 
-    def open(self, brief: Brief, host: Host) -> AbstractAsyncContextManager[Child]:
+    def open(self, spec: AgentSpec, host: EngineHost) -> AbstractAsyncContextManager[Child]:
         """Leaving the context, in any way, ends the child. The core then ends the rest of its tree."""

@@ -10,17 +10,16 @@ from urllib.parse import quote
 import anyio
 import httpx2 as httpx
 
-from teams_tui.schema.base import UserError
-from teams_tui.schema.brief import Brief
+from teams_tui.engines.base import Abilities, Child, EngineHost
+from teams_tui.engines.external.programs import ONLY_TASKS, Program
+from teams_tui.engines.external.resuming import ResumeToken, Resumption
+from teams_tui.schema.agent_spec import AgentSpec
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Prompted, Responded
 from teams_tui.schema.limits import KIB, cut
 from teams_tui.schema.tools.task import Report
 from teams_tui.schema.usage import Usage
 from teams_tui.workspace.secrets import mask
-
-from .base import Abilities, Child, Host
-from .memory import Bookmark, Memory
-from .programs import ONLY_TASKS, Program
 
 _ADDRESS = "https://api.chatgpt.com"
 _TRIES = 6
@@ -35,36 +34,38 @@ class ChatGpt:
         self._program = program
 
     @asynccontextmanager
-    async def open(self, brief: Brief, host: Host) -> AsyncIterator[Child]:
-        if Report.spec() not in brief.core_tools:
+    async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
+        if Report.spec() not in spec.core_tools:
             raise UserError(ONLY_TASKS)
         program = self._program
         token = program.context.environ.get(program.token_variable, "").strip()
         async with httpx.AsyncClient(
-            base_url=f"{program.settings.base_url or _ADDRESS}/v1/workspace_agents/{quote(brief.model or '', safe='')}",
+            base_url=f"{program.settings.base_url or _ADDRESS}/v1/workspace_agents/{quote(spec.model or '', safe='')}",
             headers={"Authorization": f"Bearer {token}", "OpenAI-Beta": "workspace_agent_runs=v1"},
             timeout=60,
         ) as client:
-            yield _Trigger(brief.agent, host, client, token, Memory(program.name, brief.agent, host))
+            yield _Trigger(spec.agent, host, client, token, Resumption(program.name, spec.agent, host))
 
 
 class _Trigger:
     alive = False
 
-    def __init__(self, agent: str, host: Host, client: httpx.AsyncClient, token: str, memory: Memory) -> None:
+    def __init__(
+        self, agent: str, host: EngineHost, client: httpx.AsyncClient, token: str, resumption: Resumption
+    ) -> None:
         self._agent = agent
         self._host = host
         self._client = client
         self._token = token
-        memory.keep(bookmark := memory.bookmark or Bookmark(session=uuid.uuid4().hex))
-        self._key = bookmark.session
+        resumption.keep(resume_token := resumption.resume_token or ResumeToken(session=uuid.uuid4().hex))
+        self._key = resume_token.session
 
     async def interrupt(self) -> None:
         """The API has no way to stop a run, so mail waits for its end."""
 
     async def turn(self, *, resuming: bool) -> None:
         # A prompt with no answer may have been sent before. Its key is then the same, and nothing new is started.
-        while self._unanswered() or await self._host.attend():
+        while self._unanswered() or await self._host.next_input():
             if not (unanswered := self._unanswered()):
                 return
             number, text = unanswered

@@ -7,17 +7,16 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
+from teams_tui.engines.base import Engine
+from teams_tui.engines.builtin.engine import BuiltIn
+from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.external.programs import Program
 from teams_tui.schema.plan import BUILT_IN, CHATGPT
 
-from .base import Engine
-from .builtin import BuiltIn
-from .forks import Forks
-from .programs import Program
-
 if TYPE_CHECKING:
-    from .endpoint import Endpoint
+    from teams_tui.engines.external.tool_server import ToolServer
 
-_MODULES = {"pi": ".pi", CHATGPT: ".chatgpt"}
+_MODULES = {"pi": ".pi.engine", CHATGPT: ".chatgpt"}
 
 
 class Engines:
@@ -25,28 +24,28 @@ class Engines:
         self._context = context
         self._tasks = tasks
         self._engines: dict[str, Engine] = {BUILT_IN: BuiltIn(forks)}
-        self._endpoint: Endpoint | None = None
+        self._tool_server: ToolServer | None = None
 
     async def get(self, name: str) -> Engine:
         if name not in self._engines:
             program = Program(name, self._context)
             program.confirm()
             # The libraries take seconds to load, which the console must not feel.
-            await run_sync(import_module, _MODULES.get(name, ".acp_engine"), __package__)
+            await run_sync(import_module, _MODULES.get(name, ".acp.engine"), __package__)
             self._engines.setdefault(name, self._make(program))
         return self._engines[name]
 
     def _make(self, program: Program) -> Engine:
         if program.name == "pi":
-            from .pi import Pi
+            from teams_tui.engines.pi.engine import Pi
 
             return Pi(program)
         if program.name == CHATGPT:
-            from .chatgpt import ChatGpt
+            from teams_tui.engines.chatgpt import ChatGpt
 
             return ChatGpt(program)
-        from .acp_engine import Acp
-        from .endpoint import Endpoint
+        from teams_tui.engines.acp.engine import Acp
+        from teams_tui.engines.external.tool_server import ToolServer
 
-        self._endpoint = self._endpoint or Endpoint(self._tasks)
-        return Acp(program, self._endpoint)
+        self._tool_server = self._tool_server or ToolServer(self._tasks)
+        return Acp(program, self._tool_server)

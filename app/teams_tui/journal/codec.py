@@ -46,9 +46,16 @@ def _work_undone(old: Fields) -> Fields:
     }
 
 
+def _group_is_job(old: Fields) -> Fields:
+    return {"job" if name == "group" else name: value for name, value in old.items()}
+
+
 # For each name that is no longer written: the next one, and how the fields change. Released entries never change.
 UPGRADES: dict[str, tuple[str, Callable[[Fields], Fields]]] = {
     "SessionOpened": ("SessionOpened/2", lambda old: old | {"format": 1}),
+    "Watched": ("Watched/2", _group_is_job),
+    "Unwatched": ("Unwatched/2", _group_is_job),
+    "AwaitBegan": ("AwaitBegan/2", _group_is_job),
     "WriteBegan": ("WriteBegan/2", _write_began),
     "WriteEnded": ("WriteEnded/2", _write_ended),
     "WorkApplied": ("WorkApplied/2", _work_applied),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 
 FILE = "journal.db"
 

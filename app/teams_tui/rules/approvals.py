@@ -2,15 +2,14 @@
 
 import re
 
-from teams_tui.schema.base import UserError
+from teams_tui.rules.state import State
+from teams_tui.rules.turns import current
+from teams_tui.rules.tx import Tx, fold, handle
 from teams_tui.schema.commands.core import Ask
 from teams_tui.schema.commands.user import Answer
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import WaitBegan
 from teams_tui.schema.events.session import ApprovalAnswered, ApprovalAsked
-
-from .state import State
-from .turns import current
-from .tx import Tx, fold, handle
 
 # Words as bash reads them. Quoted text is text, unless bash would expand it. A comment could hide a quote's start.
 _ONLY_WORDS = re.compile(r"""(?:'[^']*'|"(?:[^"\\$`]|\\.)*+"|\\[^\n]|(?<=\S)#|[^;&|<>`$()\n\r'"\\#])*+""", re.DOTALL)

@@ -2,16 +2,15 @@
 
 from functools import singledispatch
 
+from teams_tui.rules.state import Agent, Job, State, Target
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import Tool, ToolReply
 
-from .state import Agent, Group, State, Target
-from .tx import Tx
-
 
 @singledispatch
-def advance(group: Group, tx: Tx) -> None:
-    """Start the turns that can start, and end the group when it is done. Runs after every command: keep it cheap."""
+def advance(job: Job, tx: Tx) -> None:
+    """Start the turns that can start, and end the job when it is done. Runs after every command: keep it cheap."""
     raise NotImplementedError
 
 
@@ -34,19 +33,19 @@ def time_limit(agent: Agent) -> float | None:
 
 
 @singledispatch
-def attend(agent: Agent, tx: Tx) -> str:
+def next_input(agent: Agent, tx: Tx) -> str:
     """Mark as read, and return, what is new to the agent before its next request. It may conclude the turn instead."""
     raise NotImplementedError
 
 
 @singledispatch
-def goes_on(agent: Agent) -> bool:
+def has_unread(agent: Agent) -> bool:
     """Whether the agent, having said its last word, must read something first."""
     return bool(agent.notes)
 
 
 @singledispatch
-def hear(agent: Agent, tx: Tx, response: Responded, final: bool) -> None:
+def on_response(agent: Agent, tx: Tx, response: Responded, final: bool) -> None:
     """Take note of a model's response, before any of its calls is carried out."""
 
 

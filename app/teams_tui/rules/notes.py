@@ -1,9 +1,8 @@
 """Messages for tasks and the leader: queued, then delivered or bounced."""
 
+from teams_tui.rules.state import LEADER, Agent, Note, State
+from teams_tui.rules.tx import Tx, fold
 from teams_tui.schema.events.agent import NotesBounced, NotesDelivered, NoteSent
-
-from .state import LEADER, Agent, Note, State
-from .tx import Tx, fold
 
 _HEADINGS = {"user": "=== MESSAGE FROM THE USER ===\n", "leader": "=== MESSAGE FROM THE LEADER ===\n", "runtime": ""}
 

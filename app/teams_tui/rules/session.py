@@ -1,15 +1,14 @@
-"""The session's own events, and the user's commands that any agent or group can take."""
+"""The session's own events, and the user's commands that any agent or job can take."""
 
-from teams_tui.schema.base import UserError
+from teams_tui.rules import conduct
+from teams_tui.rules.state import State
+from teams_tui.rules.turns import carry_on, check_message
+from teams_tui.rules.tx import Tx, fold, handle
 from teams_tui.schema.commands.user import Answer, Cancel, Retry, Say, SetBudget
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import session as ev
 from teams_tui.schema.events.agent import Interrupted
 from teams_tui.schema.plan import BUILT_IN
-
-from . import conduct
-from .state import State
-from .turns import carry_on, check_message
-from .tx import Tx, fold, handle
 
 
 @fold.register
@@ -24,8 +23,8 @@ def _(event: ev.ProjectMoved, state: State) -> None:
     def moved(path: str) -> str:
         return event.project + path.removeprefix(state.project) if f"{path}/".startswith(f"{state.project}/") else path
 
-    for group in state.groups.values():
-        group.cwd = moved(group.cwd)
+    for job in state.jobs.values():
+        job.cwd = moved(job.cwd)
     for agent in state.agents.values():
         agent.profile = agent.profile._replace(cwd=moved(agent.profile.cwd))
     state.cwd, state.project = moved(state.cwd), event.project
@@ -36,8 +35,8 @@ def _(event: ev.Launched, state: State) -> None:
     state.live, state.stop_reason, state.launch_seq = True, None, state.seq
     state.attended, state.branch, state.max_agents = event.attended, event.branch, event.max_agents
     state.allowed = list(event.allowed)
-    for group in state.active.values():
-        group.clock.start(state.at)
+    for job in state.active.values():
+        job.clock.start(state.at)
     for agent in state.working.values():
         carry_on(agent, state)
 
@@ -46,8 +45,8 @@ def _(event: ev.Launched, state: State) -> None:
 def _(event: ev.Stopped, state: State) -> None:
     state.live, state.stop_reason = False, event.reason
     state.approvals.clear()
-    for group in state.active.values():
-        group.clock.stop(state.at)
+    for job in state.active.values():
+        job.clock.stop(state.at)
     for agent in state.working.values():
         agent.clock.stop(state.at)
 
@@ -84,7 +83,7 @@ def _(command: Say, tx: Tx) -> None:
     conduct.tell(target, tx, command.text)
     if command.interrupt:
         for agent in list(tx.state.working.values()):
-            if target in (agent, agent.group) and not agent.ending:
+            if target in (agent, agent.job) and not agent.ending:
                 tx.emit(Interrupted(agent=agent.address))
         for id, asked in list(tx.state.approvals.items()):
             if target is tx.state.agents[asked.agent]:

@@ -8,26 +8,25 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from teams_tui.schema.base import UserError
+from teams_tui.rules.stopwatch import Stopwatch
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY, Access
 from teams_tui.schema.roles import Role
 from teams_tui.schema.usage import Budget, Usage
 
-from .stopwatch import Stopwatch
-
 if TYPE_CHECKING:
     from teams_tui.schema.events.agent import WaitsOn
-    from teams_tui.schema.events.session import ApprovalAsked, SessionKind
-    from teams_tui.schema.events.work import (
+    from teams_tui.schema.events.changes import (
         Change,
+        ChangesApplied,
+        ChangesSetAside,
+        ChangesUndone,
         MovedRef,
-        WorkApplied,
-        WorkSetAside,
-        WorkUndone,
         WriteBegan,
         WriteEnded,
     )
+    from teams_tui.schema.events.session import ApprovalAsked, SessionKind
 
 LEADER = "leader"
 USER = "user"
@@ -35,7 +34,7 @@ RUNTIME = "runtime"
 NO_USAGE = Usage()
 
 
-class Profile(NamedTuple):
+class AgentProfile(NamedTuple):
     """What an agent is and may do. Without a role it has every coding tool that its access allows."""
 
     role: Role | None
@@ -72,8 +71,8 @@ class Agent:
     address: str
     id: str
     name: str
-    group: Group | None
-    profile: Profile
+    job: Job | None
+    profile: AgentProfile
     turn: int = 0
     working: bool = False
     """Stays true when the session stops mid-turn, which is how a resumed session knows where to go on."""
@@ -97,7 +96,7 @@ class Agent:
 
 
 @dataclass(eq=False, kw_only=True)
-class Group:
+class Job:
     """A run or a team."""
 
     id: str
@@ -110,15 +109,15 @@ class Group:
     usage: Usage = NO_USAGE
 
 
-Target = Agent | Group
+Target = Agent | Job
 
 
-def group_of(target: Target) -> Group | None:
-    return target if isinstance(target, Group) else target.group
+def job_of(target: Target) -> Job | None:
+    return target if isinstance(target, Job) else target.job
 
 
 @dataclass(eq=False)
-class Work:
+class Changes:
     """What a task, run or team did to files."""
 
     base: str = ""
@@ -131,25 +130,25 @@ class Work:
     error: str | None = None
     ref: str | None = None
     commit: str | None = None
-    changes: tuple[Change, ...] = ()
+    files: tuple[Change, ...] = ()
     saved_seq: int = 0
     """When its commit last changed."""
-    applied: list[tuple[int, WorkApplied]] = field(default_factory=list)
+    applied: list[tuple[int, ChangesApplied]] = field(default_factory=list)
     writing: dict[str, WriteBegan] = field(default_factory=dict)
     """In place: the writes under way, by id."""
     writes: list[tuple[int, WriteEnded]] = field(default_factory=list)
     """In place: the writes that changed something, each with its sequence number."""
     lost_refs: list[MovedRef] = field(default_factory=list)
-    set_aside: WorkSetAside | None = None
+    set_aside: ChangesSetAside | None = None
     packages: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The dependency folders that it changed in its worktree, each with the packages that it added."""
 
 
-class Undo(NamedTuple):
+class UndoRecord(NamedTuple):
     seq: int
     at: float
-    event: WorkUndone
-    applies: list[tuple[int, WorkApplied]]
+    event: ChangesUndone
+    applies: list[tuple[int, ChangesApplied]]
     """Those that it took out."""
     left: tuple[str, ...] = ()
     """The files that a redo has skipped, if it has been partly redone."""
@@ -180,9 +179,9 @@ class State:
     budget: Budget = field(default_factory=Budget)
     usage: Usage = NO_USAGE
     agents: dict[str, Agent] = field(default_factory=dict)
-    groups: dict[str, Group] = field(default_factory=dict)
-    active: dict[str, Group] = field(default_factory=dict)
-    """The groups that have not ended, oldest first."""
+    jobs: dict[str, Job] = field(default_factory=dict)
+    active: dict[str, Job] = field(default_factory=dict)
+    """The jobs that have not ended, oldest first."""
     working: dict[str, Agent] = field(default_factory=dict)
     waiting: dict[str, Agent] = field(default_factory=dict)
     slots: set[str] = field(default_factory=set)
@@ -193,8 +192,8 @@ class State:
     """Those that the user approved for this session when asked."""
     granted: set[tuple[str, str]] = field(default_factory=set)
     """Other requests approved for this session, as kind and subject."""
-    work: dict[str, Work] = field(default_factory=dict)
-    undos: list[Undo] = field(default_factory=list)
+    changes: dict[str, Changes] = field(default_factory=dict)
+    undos: list[UndoRecord] = field(default_factory=list)
     """Those that have not been redone, oldest first."""
 
     def has_slot(self, *, for_user: bool = False) -> bool:
@@ -202,23 +201,23 @@ class State:
         return len(self.slots) < self.max_agents + for_user
 
     def next_id(self, kind: str) -> str:
-        return f"{kind}_{1 + sum(id.startswith(kind) for id in self.groups)}"
+        return f"{kind}_{1 + sum(id.startswith(kind) for id in self.jobs)}"
 
-    def activate(self, group: Group) -> None:
-        self.groups[group.id] = self.active[group.id] = group
-        group.clock = Stopwatch(since=self.at)
+    def activate(self, job: Job) -> None:
+        self.jobs[job.id] = self.active[job.id] = job
+        job.clock = Stopwatch(since=self.at)
 
-    def deactivate(self, group: Group) -> None:
-        del self.active[group.id]
-        group.clock.stop(self.at)
+    def deactivate(self, job: Job) -> None:
+        del self.active[job.id]
+        job.clock.stop(self.at)
 
     def find(self, name: str) -> Target:
-        """By address or group id, else by an id or name that only one agent has; those in active groups go first."""
-        if found := self.agents.get(name) or self.groups.get(name):
+        """By address or job id, else by an id or name that only one agent has; those in active jobs go first."""
+        if found := self.agents.get(name) or self.jobs.get(name):
             return found
         agents = self.agents.values()
         matches = [a for a in agents if a.id == name] or [a for a in agents if a.name == name]
-        matches = [a for a in matches if a.group and a.group.id in self.active] or matches
+        matches = [a for a in matches if a.job and a.job.id in self.active] or matches
         if len(matches) == 1:
             return matches[0]
         if matches:

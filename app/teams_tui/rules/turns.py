@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 
-from teams_tui.schema.base import UserError
-from teams_tui.schema.commands.core import Attend, CallTool, Close, Compact, Expire, Fail, Respond, TurnCommand
+from teams_tui.rules import conduct
+from teams_tui.rules.state import Agent, Ending, State, Wait
+from teams_tui.rules.stopwatch import Stopwatch
+from teams_tui.rules.tx import Tx, fold, handle
+from teams_tui.schema.commands.core import CallTool, Close, Compact, Expire, Fail, NextInput, Respond, TurnCommand
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import agent as ev
 from teams_tui.schema.events.entries import Call, Compacted, Prompted, ToolEnded, ToolStarted
 from teams_tui.schema.limits import DIGEST_BYTES, MESSAGE_BYTES, cut, size
 from teams_tui.schema.tools.base import ToolReply
-
-from . import conduct
-from .state import Agent, Ending, State, Wait
-from .stopwatch import Stopwatch
-from .tx import Tx, fold, handle
 
 TURN_IS_OVER = ToolReply(text="Not run: your turn has ended.", ok=False, ends_turn=True)
 
@@ -51,7 +50,7 @@ def _(event: ev.TurnEnded, state: State) -> None:
     agent.clock.stop(state.at)
     state.slots.discard(agent.address)
     _stop_waiting(agent, state)
-    _time_group(agent, state)
+    _time_job(agent, state)
 
 
 @fold.register
@@ -68,8 +67,8 @@ def _charge(event: ev.Spent | ev.Wasted, state: State) -> None:
     agent.in_flight = None
     agent.usage += event.usage
     state.usage += event.usage
-    if agent.group:
-        agent.group.usage += event.usage
+    if agent.job:
+        agent.job.usage += event.usage
 
 
 @fold.register
@@ -90,7 +89,7 @@ def _(event: ev.WaitBegan, state: State) -> None:
         agent.clock.stop(state.at)
     if event.on == "approval":
         state.slots.discard(agent.address)
-    _time_group(agent, state)
+    _time_job(agent, state)
 
 
 @fold.register
@@ -102,19 +101,19 @@ def carry_on(agent: Agent, state: State) -> None:
     """For folds: the agent is at work, on the clock and in a slot."""
     _stop_waiting(agent, state)
     agent.clock.start(state.at)
-    if agent.group:
+    if agent.job:
         state.slots.add(agent.address)
-        agent.group.clock.start(state.at)
+        agent.job.clock.start(state.at)
 
 
-def _time_group(agent: Agent, state: State) -> None:
-    """A group is off the clock while all of its working agents wait for the user."""
-    if group := agent.group:
-        peers = [peer for peer in state.working.values() if peer.group is group] if state.waiting else []
+def _time_job(agent: Agent, state: State) -> None:
+    """A job is off the clock while all of its working agents wait for the user."""
+    if job := agent.job:
+        peers = [peer for peer in state.working.values() if peer.job is job] if state.waiting else []
         if peers and all(peer.clock.since is None for peer in peers):
-            group.clock.stop(state.at)
+            job.clock.stop(state.at)
         else:
-            group.clock.start(state.at)
+            job.clock.start(state.at)
 
 
 def _stop_waiting(agent: Agent, state: State) -> None:
@@ -136,14 +135,14 @@ def abort(agent: Agent, tx: Tx, error: str, *, cancelled: bool = False) -> None:
 
 
 @handle.register
-def _(command: Attend, tx: Tx) -> str | None:
+def _(command: NextInput, tx: Tx) -> str | None:
     agent = current(command, tx.state)
     if not agent or agent.ending:
         return None
     if spent := tx.state.budget.reached(tx.state.usage):
         tx.emit(ev.WaitBegan(agent=agent.address, on="budget", detail=spent))
         return None
-    if text := conduct.attend(agent, tx):
+    if text := conduct.next_input(agent, tx):
         tx.emit(Prompted(agent=agent.address, text=text))
     return None if agent.ending else text
 
@@ -159,8 +158,8 @@ def _(command: Respond, tx: Tx) -> None:
     if command.blob:
         tx.emit(command.blob)
     if not agent.ending and not command.error:
-        conduct.hear(agent, tx, command.response, command.final)
-    if not agent.ending and (command.error or (command.final and not conduct.goes_on(agent))):
+        conduct.on_response(agent, tx, command.response, command.final)
+    if not agent.ending and (command.error or (command.final and not conduct.has_unread(agent))):
         tx.emit(ev.TurnConcluded(agent=agent.address, text=command.response.text, error=command.error))
 
 

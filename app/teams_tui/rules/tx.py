@@ -3,10 +3,9 @@
 from functools import cache, singledispatch
 from typing import Any
 
+from teams_tui.rules.state import State
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events.base import Event, Record
-
-from .state import State
 
 
 @singledispatch

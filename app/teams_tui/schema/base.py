@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 
-class Model(BaseModel):
+class FrozenModel(BaseModel):
     """Immutable; written in camelCase and read in camelCase or snake_case."""
 
     # Validators are built on first use, so a command pays only for the types it touches.
@@ -16,7 +16,3 @@ class Model(BaseModel):
         serialize_by_alias=True,
         defer_build=True,
     )
-
-
-class UserError(Exception):
-    """A problem whose message is fit to show, as it is, to the user or model that caused it."""

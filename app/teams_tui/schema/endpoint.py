@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 
 Api = Literal["anthropic", "openai-responses", "openai-chat", "google", "openrouter", "ollama"]
 
 
-class Endpoint(Model):
+class ModelEndpoint(FrozenModel):
     """Holds a key, so it goes to the child that uses it and never into an event."""
 
     provider: str

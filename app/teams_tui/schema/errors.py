@@ -1,6 +1,8 @@
 """The refusals that a client answers with something other than their message."""
 
-from teams_tui.schema.base import UserError
+
+class UserError(Exception):
+    """A problem whose message is fit to show, as it is, to the user or model that caused it."""
 
 
 class Conflicting(UserError):
@@ -26,3 +28,15 @@ class Untrusted(UserError):
 BY_NAME: dict[str, type[UserError]] = {
     kind.__name__: kind for kind in (Conflicting, InTheWay, Skipped, Lost, Untrusted)
 }
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """The exception that task groups have wrapped."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def describe(error: BaseException) -> str:
+    error = root_cause(error)
+    return str(error) if isinstance(error, UserError | OSError) else f"internal error: {type(error).__name__}: {error}"

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.fields import AnyText, Name, Names, OptionalName, OptionalText, Positive, Text, as_list
 from teams_tui.schema.limits import MAX_AGENTS, MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.roles import CodingTools, Role
@@ -24,7 +24,7 @@ _NETWORK = "Let its commands reach the network. The user must approve."
 _SETUP = "A shell command run in each new worktree."
 
 
-class EphemeralAgent(Model):
+class EphemeralAgent(FrozenModel):
     name: Name
     prompt: Text = Field(description="Its role.")
     description: AnyText = ""
@@ -32,7 +32,7 @@ class EphemeralAgent(Model):
     model: OptionalName = None
 
 
-class TaskPlan(Model):
+class TaskPlan(FrozenModel):
     id: Name = Field(description="Unique in the run.")
     agent: Name = "worker"
     prompt: OptionalText = Field(default=None, description="The whole job; the agent has not seen your conversation.")
@@ -51,7 +51,7 @@ class TaskPlan(Model):
     verify_retries: int = Field(default=2, ge=0, description="How often a failed `verify` goes back to the agent.")
 
 
-class RunPlan(Model):
+class RunPlan(FrozenModel):
     name: OptionalName = Field(default=None, description="A short title.")
     tasks: tuple[TaskPlan, ...] = Field(min_length=1, max_length=MAX_TASKS)
     concurrency: int = Field(default=4, ge=1, le=MAX_AGENTS, description="Tasks running at once.")
@@ -68,7 +68,7 @@ class RunPlan(Model):
     base: OptionalName = Field(default=None, description="An earlier worktree run whose changes this one starts from.")
 
 
-class MemberPlan(Model):
+class MemberPlan(FrozenModel):
     id: Name = Field(description="Unique in the team; not `user`, `runtime` or `all`.")
     name: OptionalName = Field(default=None, description="Default: the id.")
     agent: OptionalName = Field(default=None, description="Default: a general member with all tools.")
@@ -79,7 +79,7 @@ class MemberPlan(Model):
     network: bool = Field(default=False, description=_NETWORK)
 
 
-class TeamPlan(Model):
+class TeamPlan(FrozenModel):
     objective: Text = Field(description="What the team is to achieve.")
     members: tuple[MemberPlan, ...] = Field(min_length=MIN_MEMBERS, max_length=MAX_MEMBERS)
     initial_message: OptionalText = Field(default=None, description="The opening message. Default: the objective.")
@@ -96,7 +96,7 @@ class TeamPlan(Model):
     setup: OptionalText = Field(default=None, description=_SETUP)
 
 
-class ResolvedRun(Model):
+class ResolvedRun(FrozenModel):
     """A valid run with every default filled in, and the roles it names as they were at that moment."""
 
     plan: RunPlan
@@ -109,7 +109,7 @@ class ResolvedRun(Model):
     """What the project's own file sets, if the plan takes anything from it."""
 
 
-class ResolvedTeam(Model):
+class ResolvedTeam(FrozenModel):
     """A valid team with every default filled in, and the roles it names as they were at that moment."""
 
     plan: TeamPlan

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 
 CodingTool = Literal["read", "write", "edit", "bash", "grep", "find", "ls"]
 Scope = Literal["ephemeral", "project", "user", "bundled"]
@@ -33,7 +33,7 @@ def _our_names(value: object) -> object:
 CodingTools = Annotated[tuple[CodingTool, ...], BeforeValidator(_our_names)]
 
 
-class Role(Model):
+class Role(FrozenModel):
     name: str
     description: str = ""
     prompt: str

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.endpoint import Api
 from teams_tui.schema.fields import AnyText, Name, OptionalName, OptionalText, Positive, Text, as_list, as_text
 from teams_tui.schema.limits import MAX_AGENTS
@@ -52,7 +52,7 @@ Globs = Annotated[tuple[Annotated[Text, AfterValidator(_inside)], ...], BeforeVa
 CommandLine = Annotated[tuple[AnyText, ...], Field(min_length=1), BeforeValidator(_words)]
 
 
-class ProviderSettings(Model):
+class ProviderSettings(FrozenModel):
     """A model server of the user's own."""
 
     api: Api = "openai-chat"
@@ -61,7 +61,7 @@ class ProviderSettings(Model):
     context_window: Positive | None = None
 
 
-class EngineSettings(Model):
+class EngineSettings(FrozenModel):
     """Changes to an engine that we know, or a program of the user's own that speaks ACP."""
 
     command: CommandLine | None = None
@@ -72,7 +72,7 @@ class EngineSettings(Model):
     key_env: Variable | None = None
 
 
-class Settings(Model):
+class Settings(FrozenModel):
     model: OptionalName = None
     engine: OptionalName = None
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
@@ -90,7 +90,7 @@ class Settings(Model):
     readable: Annotated[tuple[Annotated[Text, AfterValidator(_absolute)], ...], BeforeValidator(as_list)] = ()
 
 
-class ProjectDefaults(Model):
+class ProjectDefaults(FrozenModel):
     """A project's `.teams/project.yaml`."""
 
     setup: OptionalText = None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 
 _COLOUR = re.compile(r"#[0-9a-fA-F]{6}|default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)")
 
@@ -19,7 +19,7 @@ def _colour(value: str) -> str:
 Colour = Annotated[str, AfterValidator(_colour)]
 
 
-class Theme(Model):
+class Theme(FrozenModel):
     """What a theme leaves out is drawn in the terminal's own colours."""
 
     dark: bool = True

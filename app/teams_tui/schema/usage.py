@@ -1,11 +1,11 @@
 """What requests cost, and how much a session may spend."""
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 
 UNPRICED_TOKEN_BUDGET = 20_000_000
 
 
-class Usage(Model):
+class Usage(FrozenModel):
     """`input_tokens` includes the cached ones. `dollars` covers only the requests whose price is known."""
 
     input_tokens: int = 0
@@ -29,7 +29,7 @@ class Usage(Model):
         return Usage(**{name: value + other.__dict__[name] for name, value in self.__dict__.items()})
 
 
-class Budget(Model):
+class Budget(FrozenModel):
     """With no `max_tokens`, only tokens of unknown price are bounded, since `max_cost` bounds the rest."""
 
     max_cost: float = 10.0

@@ -8,19 +8,18 @@ from typing import Any
 import anyio
 
 from teams_tui.journal.database import JournalError
-from teams_tui.journal.log import Journal
+from teams_tui.journal.journal import Journal
 from teams_tui.rules import machine
-from teams_tui.rules.outcome import listing
+from teams_tui.rules.session_result import listing
 from teams_tui.rules.state import State
 from teams_tui.rules.stopwatch import Stopwatch
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events.base import Event
+from teams_tui.session.client import Update
 
-from .door import Update
 
-
-class Feed:
+class Subscription:
     """Collects updates for a follower, who takes all that have come whenever it is ready."""
 
     def __init__(self) -> None:
@@ -43,25 +42,25 @@ class Feed:
         return self.take()
 
 
-class Hub:
+class StatePublisher:
     """A state, and those who follow or wait on it."""
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self._feeds: list[Feed] = []
+        self._subscriptions: list[Subscription] = []
         self._waiters: dict[anyio.Event, Callable[[], object]] = {}
 
     @contextmanager
-    def follow(self) -> Iterator[Feed]:
-        self._feeds.append(feed := Feed())
+    def follow(self) -> Iterator[Subscription]:
+        self._subscriptions.append(subscription := Subscription())
         try:
-            yield feed
+            yield subscription
         finally:
-            self._feeds.remove(feed)
+            self._subscriptions.remove(subscription)
 
     def publish(self, updates: list[Update]) -> None:
-        for feed in self._feeds:
-            feed.put(updates)
+        for subscription in self._subscriptions:
+            subscription.put(updates)
 
     def wake(self) -> None:
         for woken, condition in self._waiters.items():
@@ -77,7 +76,7 @@ class Hub:
                 del self._waiters[woken]
 
 
-class Core(Hub):
+class Core(StatePublisher):
     """Commits take about 0.1 ms and run on the event loop, so nothing can come between an event and its journaling."""
 
     def __init__(self, journal: Journal, state: State, react: Callable[[Event], None]) -> None:

@@ -8,26 +8,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from teams_tui.config.context import Context
+from teams_tui.rules.changes import owner_of
 from teams_tui.rules.state import Agent
-from teams_tui.rules.work import owner_of
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
+from teams_tui.schema.events.changes import WriteBegan, WriteEnded
 from teams_tui.schema.events.session import Noticed
-from teams_tui.schema.events.work import WriteBegan, WriteEnded
 from teams_tui.schema.limits import listed
+from teams_tui.session.core import Core
 from teams_tui.workspace.disk import is_within
-from teams_tui.workspace.folders import changed_during
+from teams_tui.workspace.folder_kinds import changed_during
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
+from teams_tui.workspace.project import format_1
+from teams_tui.workspace.project.stores import as_changes, project_of, store_of
 from teams_tui.workspace.store.cover import Coverage
-from teams_tui.workspace.store.ledger import Doubt, Kind, Write
+from teams_tui.workspace.store.ledger import Doubt, WriteKind, WriteWindow
 from teams_tui.workspace.store.net import net_of
 from teams_tui.workspace.store.patches import file_changes
 from teams_tui.workspace.store.store import Store
 from teams_tui.workspace.threads import in_thread
-
-from . import format_1
-from .core import Core
-from .projects import as_changes, project_of, store_of
 
 
 class InPlace:
@@ -35,29 +34,29 @@ class InPlace:
         self._context = context
         self._core = core
         self._agent = agent
-        self._root = project_of(agent.group, context.project)
+        self._root = project_of(agent.job, context.project)
         self._coverage: Coverage | None = None
         self._named: set[str] = set()
         self._began_ns: dict[str, int] = {}
         self._commands: list[range] = []
         """When each of this turn's ran."""
 
-    async def begin(self, kind: Kind, files: Sequence[str] = ()) -> str | None:
+    async def begin(self, kind: WriteKind, files: Sequence[str] = ()) -> str | None:
         """Returns the write's id. `files` are those of a file tool, as absolute paths."""
         profile = self._agent.profile
         places = files if kind == "file" else [Path(profile.cwd, path) for path in profile.paths]
         paths = [os.path.relpath(place, self._root) for place in places if Path(place).is_relative_to(self._root)]
         if kind == "file" and not paths:
             return None
-        write = Write(uuid.uuid4().hex, kind, paths, str(self._core.journal.folder))
+        write = WriteWindow(uuid.uuid4().hex, kind, paths, str(self._core.journal.folder))
         if kind in ("command", "check"):
             self._began_ns[write.id] = time.time_ns()
 
         def begin() -> None:
             needs_rules = kind != "file" or any(path.endswith(".gitignore") for path in paths)
             coverage = self._covering() if needs_rules else None
-            with self._store().turn("save the project's files") as turn:
-                turn.begin(write, coverage)
+            with self._store().transaction("save the project's files") as transaction:
+                transaction.begin(write, coverage)
 
         await in_thread(begin)
         self._core.record(WriteBegan(owner=owner_of(self._agent), agent=self._agent.address, write=write.id))
@@ -82,7 +81,7 @@ class InPlace:
 
     async def end_all(self) -> None:
         """Also the writes that a kill left open. The agent's next turn goes by the ignore rules of its own start."""
-        work = self._core.state.work.get(owner_of(self._agent))
+        work = self._core.state.changes.get(owner_of(self._agent))
         for began in list(work.writing.values()) if work else ():
             if began.agent == self._agent.address:
                 await self.end(began.write)
@@ -97,16 +96,16 @@ class InPlace:
         commands, self._commands, id = self._commands, [], uuid.uuid4().hex
 
         def find() -> bool:
-            with self._store().turn("read the project's files") as turn:
-                folders = turn.data_folders()
+            with self._store().transaction("read the project's files") as transaction:
+                folders = transaction.data_folders()
             changed = {
                 path: version
                 for path, version in folders.items()
                 if f"{shown(path)}/" not in self._named and changed_during(self._root / path, commands)
             }
             if changed:
-                with self._store().turn("save the project's files") as turn:
-                    turn.note_uncopied(id, changed)
+                with self._store().transaction("save the project's files") as transaction:
+                    transaction.note_uncopied(id, changed)
             return bool(changed)
 
         with suppress(UserError):  # The end of each command has said what is wrong with the store.
@@ -116,8 +115,8 @@ class InPlace:
 
     def _end(self, id: str) -> tuple[WriteEnded, list[str]]:
         store, agent = self._store(), self._agent
-        with store.turn("save the project's files") as turn:
-            claimed = turn.end(id, self._covering)
+        with store.transaction("save the project's files") as transaction:
+            claimed = transaction.end(id, self._covering)
         edits = [net.edit for net in net_of(claimed)]
         changes = as_changes(file_changes(store.objects, edits), agent, self._root)
         ended = WriteEnded(owner=owner_of(agent), agent=agent.address, write=id, changes=changes, is_empty=not claimed)

@@ -11,34 +11,32 @@ import anyio
 from anyio.abc import TaskGroup
 
 from teams_tui.config.context import Context
-from teams_tui.engines.forks import Forks
+from teams_tui.engines.builtin.forks import Forks
 from teams_tui.engines.registry import Engines
 from teams_tui.journal.database import FILE, JournalError
-from teams_tui.journal.log import Journal
-from teams_tui.journal.shelf import held
+from teams_tui.journal.journal import Journal
+from teams_tui.journal.session_store import held
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.leader.guest import EndGuestTurn
-from teams_tui.rules.leader.state import GUEST
-from teams_tui.rules.outcome import is_busy
-from teams_tui.rules.state import Group, State
-from teams_tui.schema.base import UserError
+from teams_tui.rules.leader.mcp_leader import EndMcpTurn
+from teams_tui.rules.leader.state import MCP_ENGINE
+from teams_tui.rules.session_result import is_busy
+from teams_tui.rules.state import Job, State
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.commands.core import ExpireRun
+from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.agent import Interrupted, TurnAborted, TurnStarted
 from teams_tui.schema.events.base import Event, Record
 from teams_tui.schema.events.session import Noticed, SessionKind, SessionOpened, Stopped
-from teams_tui.schema.trouble import first
-from teams_tui.workspace.processes import PUT_BACK, Warden
+from teams_tui.session import replay
+from teams_tui.session.agents.driver import Driver
+from teams_tui.session.core import Core, Subscription
+from teams_tui.session.services import Services
+from teams_tui.session.site import Site
+from teams_tui.session.user_commands import carry_out
+from teams_tui.session.workspaces import Workspaces
+from teams_tui.workspace.processes import PUT_BACK, Watchdog
+from teams_tui.workspace.project.stores import recover
 from teams_tui.workspace.threads import in_thread
-
-from . import store
-from .core import Core, Feed
-from .desk import carry_out
-from .driver import Driver
-from .parts import Parts
-from .projects import recover
-from .site import Site
-from .workspaces import Workspaces
 
 _UNCONFINED = (
     "There is no sandbox, and nobody to ask, so every command that --allow does not cover will be refused. "
@@ -53,8 +51,8 @@ class Session:
         self.core = Core(journal, state, self._react)
         site = Site(context, state, journal.folder)
         workspaces = Workspaces(context, self.core, site, self._start)
-        self.parts = Parts(context, self.core, site, workspaces, Engines(context, forks, tasks), trusting)
-        self.warden = Warden(site.mark, journal.folder, context.home.guards)
+        self.services = Services(context, self.core, site, workspaces, Engines(context, forks, tasks), trusting)
+        self.watchdog = Watchdog(site.mark, journal.folder, context.home.guards)
         self.stop_reason = "it was closed"
         self._tasks = tasks
         self._drivers: dict[str, Driver] = {}
@@ -65,9 +63,9 @@ class Session:
         return self.core.state
 
     async def send(self, command: UserCommand) -> str:
-        return await carry_out(command, self.parts) or ""
+        return await carry_out(command, self.services) or ""
 
-    def follow(self) -> AbstractContextManager[Feed]:
+    def follow(self) -> AbstractContextManager[Subscription]:
         return self.core.follow()
 
     async def past(self) -> list[Record]:
@@ -78,19 +76,19 @@ class Session:
 
     def launch(self, *events: Event) -> None:
         """Go live with `events`, which must include Launched, and go on with whatever was under way."""
-        self.core.execute(EndGuestTurn())
+        self.core.execute(EndMcpTurn())
         for address in self.state.working:
             self._drive(address, resuming=True)
-        for group in self.state.groups.values():
-            if group.id in self.state.active or self.parts.workspaces.is_open(group):
-                self._tend(group)
+        for job in self.state.jobs.values():
+            if job.id in self.state.active or self.services.workspaces.is_open(job):
+                self._tend(job)
         self.core.record(*events)
         if not self.state.attended:
             self._start(self._warn_if_unconfined)
 
     async def _warn_if_unconfined(self) -> None:
         with suppress(UserError):  # An agent's start says what is wrong.
-            if await self.parts.site.backend() == "none":
+            if await self.services.site.backend() == "none":
                 self.core.record(Noticed(text=_UNCONFINED))
 
     @property
@@ -99,12 +97,12 @@ class Session:
 
     def _react(self, event: Event) -> None:
         # A guest leader has no driver.
-        if isinstance(event, TurnStarted | Interrupted) and self.state.agents[event.agent].profile.engine == GUEST:
+        if isinstance(event, TurnStarted | Interrupted) and self.state.agents[event.agent].profile.engine == MCP_ENGINE:
             return
         if isinstance(event, TurnStarted):
             self._drive(event.agent, resuming=False)
-            if group := self.state.agents[event.agent].group:
-                self._tend(group)
+            if job := self.state.agents[event.agent].job:
+                self._tend(job)
         elif isinstance(event, TurnAborted):
             self._drivers[event.agent].abort()
         elif isinstance(event, Interrupted):
@@ -116,7 +114,7 @@ class Session:
                 await work()
             except Exception as error:
                 # The session's owner hears of a failed journal once, from `open_session`.
-                if not isinstance(first(error), JournalError):
+                if not isinstance(root_cause(error), JournalError):
                     raise
 
         self._tasks.start_soon(guarded)
@@ -127,12 +125,12 @@ class Session:
             del self._drivers[address]
 
         if address not in self._drivers:
-            self.warden.start()
-            self._drivers[address] = Driver(self.parts, self.state.agents[address], resuming=resuming)
+            self.watchdog.start()
+            self._drivers[address] = Driver(self.services, self.state.agents[address], resuming=resuming)
             self._start(drive)
 
-    def _tend(self, group: Group) -> None:
-        """Keep a group's time, and put its files away when it ends."""
+    def _tend(self, job: Job) -> None:
+        """Keep a job's time, and put its files away when it ends."""
 
         async def expire(run: Run, limit: float) -> None:
             while True:
@@ -142,18 +140,18 @@ class Session:
         async def tend() -> None:
             while True:
                 async with anyio.create_task_group() as timer:
-                    if isinstance(group, Run) and group.resolved.plan.timeout_ms:
-                        timer.start_soon(expire, group, group.resolved.plan.timeout_ms / 1000)
-                    await self.core.until(lambda: group.id not in self.state.active)
+                    if isinstance(job, Run) and job.resolved.plan.timeout_ms:
+                        timer.start_soon(expire, job, job.resolved.plan.timeout_ms / 1000)
+                    await self.core.until(lambda: job.id not in self.state.active)
                     timer.cancel_scope.cancel()
-                await self.parts.workspaces.close(group)
-                if group.id not in self.state.active:
+                await self.services.workspaces.close(job)
+                if job.id not in self.state.active:
                     break
-            self._tended.remove(group.id)
+            self._tended.remove(job.id)
             self.core.wake()
 
-        if group.id not in self._tended:
-            self._tended.add(group.id)
+        if job.id not in self._tended:
+            self._tended.add(job.id)
             self._start(tend)
 
 
@@ -166,7 +164,7 @@ async def open_session(
         stack.enter_context(held(folder))
         is_new = not (folder / FILE).exists()
         journal = stack.enter_context(closing(Journal(folder, create=is_new)))
-        state = store.take_up(journal, context.project)
+        state = replay.take_up(journal, context.project)
         context.home.note_project(context.project)
         if is_new:
             stack.callback(_discard_if_unused, state, folder)
@@ -176,8 +174,8 @@ async def open_session(
                 session = Session(here, journal, state, forks, tasks, trusting=trusting)
                 core = session.core
                 stack.callback(_stop, session)
-                stack.enter_context(closing(session.parts.site))
-                stack.enter_context(session.warden)
+                stack.enter_context(closing(session.services.site))
+                stack.enter_context(session.watchdog)
                 if is_new:
                     project, cwd, salt = str(context.project), str(context.cwd), os.urandom(16).hex()
                     core.record(SessionOpened(id=folder.name, kind=kind, project=project, cwd=cwd, salt=salt))
@@ -186,12 +184,12 @@ async def open_session(
                     yield session
                 finally:
                     tasks.cancel_scope.cancel()
-        except BaseExceptionGroup as group:
-            raise first(group) from None
+        except BaseExceptionGroup as errors:
+            raise root_cause(errors) from None
         if core.failure:
             raise core.failure
         with anyio.CancelScope(shield=True):
-            await session.parts.workspaces.save_all()
+            await session.services.workspaces.save_all()
 
 
 async def _clear_up_after_a_kill(session: Session, context: Context) -> None:
@@ -202,7 +200,7 @@ async def _clear_up_after_a_kill(session: Session, context: Context) -> None:
         put_back.unlink()
     if any(notes):
         core.record(*(Noticed(text=note) for note in notes if note))
-    await session.parts.workspaces.end_abandoned_writes()
+    await session.services.workspaces.end_abandoned_writes()
 
 
 def _stop(session: Session) -> None:

@@ -15,18 +15,17 @@ from teams_tui.rules import conduct
 from teams_tui.rules.approvals import opened_folders
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, State
-from teams_tui.schema.brief import Brief
-from teams_tui.schema.confinement import Backend, Confinement, Overlay
+from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.plan import BUILT_IN
 from teams_tui.schema.roles import ALL_TOOLS
+from teams_tui.schema.sandbox_spec import Backend, OverlayMount, SandboxSpec
+from teams_tui.session.planning.preflight import require_safe_in_place
+from teams_tui.session.survey import ProjectSurvey
 from teams_tui.workspace.disk import delete
+from teams_tui.workspace.project.stores import project_of
 from teams_tui.workspace.sandbox.scratch import Loans
 from teams_tui.workspace.secrets import secrets_at
 from teams_tui.workspace.worktrees.worktree import Worktree
-
-from .preflight import require_safe_in_place
-from .projects import project_of
-from .survey import Survey
 
 _TEMP_LINK = "temp"
 _LONGEST_TEMP = 24
@@ -51,7 +50,7 @@ class Site:
         self.loans = Loans()
         self._context = context
         self._state = state
-        self._surveys: dict[Path, Survey] = {}
+        self._surveys: dict[Path, ProjectSurvey] = {}
         self._surveying = anyio.Lock(fast_acquire=True)
         self._folder = folder
         remove_temp(folder)
@@ -65,13 +64,15 @@ class Site:
     def close(self) -> None:
         remove_temp(self._folder)
 
-    async def _survey(self, project: Path) -> Survey:
+    async def _survey(self, project: Path) -> ProjectSurvey:
         async with self._surveying:
             survey = self._surveys.get(project)
             if not survey:
-                survey = self._surveys[project] = await run_sync(Survey, self._context, project, Path(self._state.cwd))
-            if survey.groups != len(self._state.groups):
-                await run_sync(survey.refresh, len(self._state.groups))
+                survey = self._surveys[project] = await run_sync(
+                    ProjectSurvey, self._context, project, Path(self._state.cwd)
+                )
+            if survey.jobs != len(self._state.jobs):
+                await run_sync(survey.refresh, len(self._state.jobs))
         return survey
 
     async def backend(self) -> Backend:
@@ -81,17 +82,22 @@ class Site:
         await self._survey(self._context.project)
         return frozenset().union(*(survey.secrets for survey in self._surveys.values()))
 
-    async def confine(self, agent: Agent, place: Place) -> Confinement:
-        survey = await self._survey(project_of(agent.group, self._context.project))
+    async def confine(self, agent: Agent, place: Place) -> SandboxSpec:
+        survey = await self._survey(project_of(agent.job, self._context.project))
         opened = opened_folders(self._state)
         return await run_sync(self._confine, agent, place, survey, await self.secrets(), opened)
 
     def _confine(
-        self, agent: Agent, place: Place, survey: Survey, secrets: frozenset[str], opened: list[str]
-    ) -> Confinement:
+        self, agent: Agent, place: Place, survey: ProjectSurvey, secrets: frozenset[str], opened: list[str]
+    ) -> SandboxSpec:
         home, name, profile = self._context.home, slug(agent.address), agent.profile
         temp, writes = self._temp / name[-8:], profile.access == "write"
-        git_folders, protected, scratch, mounted = [*survey.git_folders], list[Path](), list[Path](), list[Overlay]()
+        git_folders, protected, scratch, mounted = (
+            [*survey.git_folders],
+            list[Path](),
+            list[Path](),
+            list[OverlayMount](),
+        )
         if worktree := place.worktree:
             git_folders += worktree.git_folders
             mounted = worktree.dependencies.overlays(worktree.start.dependencies)
@@ -103,8 +109,8 @@ class Site:
             found = survey.scratch(self._temp, self.loans)
             scratch = [*found.lent]
             for number, folder in enumerate(map(str, found.mounted)):
-                mounted.append(Overlay(source=folder, target=folder, layers=f"{temp}.layers/{number}"))
-        return Confinement(
+                mounted.append(OverlayMount(source=folder, target=folder, layers=f"{temp}.layers/{number}"))
+        return SandboxSpec(
             project=str(survey.project),
             root=str(place.root),
             cwd=str(place.cwd),
@@ -124,19 +130,19 @@ class Site:
             overlays=tuple(mounted),
             environment=survey.environment,
             secrets=secrets.union(*(secrets_at(Path(path)) for path in opened)),
-            sandbox=survey.sandbox,
+            backend=survey.sandbox,
             tree=f"{self.mark}/{name}",
         )
 
-    def brief(self, agent: Agent, confinement: Confinement) -> Brief:
+    def spec(self, agent: Agent, sandbox: SandboxSpec) -> AgentSpec:
         profile = agent.profile
         offered = profile.role.tools if profile.role else ALL_TOOLS
-        return Brief(
+        return AgentSpec(
             agent=agent.address,
             instructions=conduct.instructions(agent, self._state),
-            coding_tools=tuple(tool for tool in offered if confinement.write or tool not in ("write", "edit")),
+            coding_tools=tuple(tool for tool in offered if sandbox.write or tool not in ("write", "edit")),
             core_tools=tuple(tool.spec() for tool in conduct.tools(agent).values()),
-            confinement=confinement,
+            sandbox=sandbox,
             model=profile.model,
             endpoint=self._context.models.endpoint(profile.model or "") if profile.engine == BUILT_IN else None,
             stall_seconds=self._context.settings.stall_seconds,

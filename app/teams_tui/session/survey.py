@@ -7,13 +7,13 @@ from pathlib import Path
 
 from teams_tui.config.context import Context
 from teams_tui.config.home import expand, user_folder
-from teams_tui.schema.base import UserError
-from teams_tui.workspace.environment import allowed_environment
+from teams_tui.schema.errors import UserError
+from teams_tui.workspace.commands.environment import allowed_environment
 from teams_tui.workspace.git.checkout import Checkout
-from teams_tui.workspace.packages import importable
 from teams_tui.workspace.sandbox import choose_sandbox, overlays
 from teams_tui.workspace.sandbox.policy import links_on_the_way, real
 from teams_tui.workspace.sandbox.protected import own_code, protected_paths
+from teams_tui.workspace.sandbox.python_packages import importable
 from teams_tui.workspace.sandbox.scratch import Loans, Scratch, find_scratch
 from teams_tui.workspace.sandbox.toolchains import find_toolchains
 from teams_tui.workspace.secrets import file_secrets, is_secret_file, is_word, project_secrets, secrets_at, secrets_in
@@ -22,7 +22,7 @@ _REGISTRY = re.compile(r"^registry *= *(https?://[^@\s]+)\s*$", re.MULTILINE)
 _NAMING_FILES = ("core.excludesfile", "core.attributesfile", "core.hookspath")
 
 
-class Survey:
+class ProjectSurvey:
     """What may be read is settled once, before any agent of this launch can have had a say in it."""
 
     def __init__(self, context: Context, project: Path, cwd: Path) -> None:
@@ -30,7 +30,7 @@ class Survey:
         self.cache = context.home.cache(context.project)
         self.sandbox = choose_sandbox(context.settings.sandbox)
         self.environment = allowed_environment(context.environ, context.settings.pass_env)
-        self.groups = -1
+        self.jobs = -1
         """How many runs and teams there were when it was last refreshed."""
         self._context = context
         self._scratch: Scratch | None = None
@@ -56,11 +56,11 @@ class Survey:
         ]
         self.secrets = frozenset(self._keys().union(*found))
 
-    def refresh(self, groups: int) -> None:
+    def refresh(self, jobs: int) -> None:
         """For each new run or team. A secret stays one though its file has changed."""
         found = project_secrets(self.project, self._is_tracked) - self.secrets
         self.secrets |= found - self._in_source(set(filter(is_word, found)))
-        self.groups, self._scratch = groups, None
+        self.jobs, self._scratch = jobs, None
         for name in ("protected", "python_code"):
             vars(self).pop(name, None)
 

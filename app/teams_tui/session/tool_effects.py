@@ -6,23 +6,22 @@ from pathlib import Path
 import anyio
 
 from teams_tui.config.context import Context
+from teams_tui.rules.changes import owner_of
 from teams_tui.rules.state import Agent
-from teams_tui.rules.work import owner_of
-from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.events.changes import RefsLost
 from teams_tui.schema.events.session import Noticed
-from teams_tui.schema.events.work import RefsLost
 from teams_tui.schema.limits import listed
+from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.session.core import Core
+from teams_tui.session.in_place import InPlace
+from teams_tui.session.worktrees import Worktrees
 from teams_tui.workspace.disk import explained
+from teams_tui.workspace.process_tree import Tree
 from teams_tui.workspace.sandbox import overlays
 from teams_tui.workspace.sandbox.guard import Guard
 from teams_tui.workspace.sandbox.scratch import Loans
-from teams_tui.workspace.store.ledger import Kind
+from teams_tui.workspace.store.ledger import WriteKind
 from teams_tui.workspace.threads import in_thread
-from teams_tui.workspace.trees import Tree
-
-from .core import Core
-from .in_place import InPlace
-from .worktrees import Worktrees
 
 
 class ToolEffects:
@@ -31,7 +30,7 @@ class ToolEffects:
         context: Context,
         core: Core,
         agent: Agent,
-        confinement: Confinement,
+        sandbox: SandboxSpec,
         worktrees: Worktrees | None,
         loans: Loans,
     ) -> None:
@@ -40,12 +39,12 @@ class ToolEffects:
         self._context = context
         self._core = core
         self._agent = agent
-        self._confinement = confinement
+        self._sandbox = sandbox
         self._worktrees = worktrees
         self._loans = loans
-        self._in_place = InPlace(context, core, agent) if confinement.write and not worktrees else None
+        self._in_place = InPlace(context, core, agent) if sandbox.write and not worktrees else None
         self._lock = anyio.Lock(fast_acquire=True)
-        self._kind: Kind | None = None
+        self._kind: WriteKind | None = None
         """Of the tool that is running."""
         self._write: str | None = None
         self._guard: Guard | None = None
@@ -54,7 +53,7 @@ class ToolEffects:
         self._has_borrowed = False
         self._notes: list[str] = []
 
-    async def begin(self, kind: Kind, files: Sequence[str] = (), *, sandboxed: bool = True) -> None:
+    async def begin(self, kind: WriteKind, files: Sequence[str] = (), *, sandboxed: bool = True) -> None:
         """`files` are those that a file tool is about to write."""
         with anyio.CancelScope(shield=True):
             async with self._lock:
@@ -70,7 +69,7 @@ class ToolEffects:
                 elif self._worktrees and files:
                     await self._worktrees.note_writes(self._agent, files)
 
-    async def pause(self) -> Kind | None:
+    async def pause(self) -> WriteKind | None:
         """While the user is asked, what changes is their doing. Returns the kind of the command, if one is running."""
         if (kind := self._kind) in (None, "file"):
             return None
@@ -103,26 +102,26 @@ class ToolEffects:
             await in_thread(self._loans.give_back, self._agent.address)
 
     def _prepare_sandbox(self) -> None:
-        confinement = self._confinement
+        sandbox = self._sandbox
         with explained("prepare the sandbox"):
-            self._guard = self._guard or Guard.start(confinement, self._context.home.guards)
-            if not confinement.write and not self._has_borrowed:
+            self._guard = self._guard or Guard.start(sandbox, self._context.home.guards)
+            if not sandbox.write and not self._has_borrowed:
                 self._has_borrowed = True
-                for overlay in (each for each in confinement.overlays if each.source == each.target):
+                for overlay in (each for each in sandbox.overlays if each.source == each.target):
                     overlays.upper_of(overlay).mkdir(parents=True, exist_ok=True)
                 if not self._worktrees:
                     self._loans.take(
-                        [*map(Path, confinement.scratch), *(Path(each.target) for each in confinement.overlays)],
+                        [*map(Path, sandbox.scratch), *(Path(each.target) for each in sandbox.overlays)],
                         self._agent.address,
                     )
 
     async def _end(self) -> list[str]:
         kind, write, self._kind, self._write = self._kind, self._write, None, None
-        if not kind or not self._confinement.write:
+        if not kind or not self._sandbox.write:
             return []
         notes = []
         if kind != "file":
-            self._has_background = await in_thread(Tree(self._confinement.tree).has_leftovers)
+            self._has_background = await in_thread(Tree(self._sandbox.tree).has_leftovers)
             notes += await self._finish_guard(kind)
             await self._follow_background()
         if self._in_place and write:
@@ -138,7 +137,7 @@ class ToolEffects:
             if self._in_place and not self._background_write:
                 self._background_write = await self._in_place.begin("background")
 
-    async def _finish_guard(self, kind: Kind | None) -> list[str]:
+    async def _finish_guard(self, kind: WriteKind | None) -> list[str]:
         guard, self._guard = self._guard, None
         if not guard:
             return []

@@ -14,25 +14,24 @@ from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import Group, State, Target, group_of
+from teams_tui.rules.state import Job, State, Target, job_of
 from teams_tui.rules.team.state import Team
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.theme import Theme
-from teams_tui.session.door import Door
-
-from . import keys, slash
-from .draw.figures import count
-from .draw.ink import Palette, textual_theme
-from .draw.text import Line, brief, clean
-from .options import ConsoleOptions, Opening, Switch
-from .screens.base import Painted
-from .screens.main import Main
-from .view.shape import tree
-from .widgets.lines import Lines
+from teams_tui.session.client import SessionClient
+from teams_tui.ui import keys, slash
+from teams_tui.ui.draw.figures import count
+from teams_tui.ui.draw.styles import Palette, textual_theme
+from teams_tui.ui.draw.text import Line, clean, one_line
+from teams_tui.ui.options import ConsoleOptions, Opening, Switch
+from teams_tui.ui.screens.base import Painted
+from teams_tui.ui.screens.main import Main
+from teams_tui.ui.view.shape import tree
+from teams_tui.ui.widgets.lines import Lines
 
 if TYPE_CHECKING:
-    from .view.feed import Feed
+    from teams_tui.ui.view.session_view import SessionView
 
 T = TypeVar("T")
 
@@ -49,7 +48,7 @@ class Console(App[Switch | None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = keys.bindings(keys.GLOBAL)
 
-    def __init__(self, source: Door | Opening, options: ConsoleOptions) -> None:
+    def __init__(self, source: SessionClient | Opening, options: ConsoleOptions) -> None:
         colourless = bool(os.environ.get("NO_COLOR"))
         super().__init__(ansi_color=True if colourless else None)
         self._source, self.options = source, options
@@ -96,15 +95,15 @@ class Console(App[Switch | None]):
     async def _open(self, opening: Opening) -> None:
         try:
             await asyncio.to_thread(import_module, "teams_tui.ui.following")
-            await self._join(await opening.door())
+            await self._join(await opening.client())
         finally:
             # After a fault, a key that waits must not keep the console from closing.
             self._joined.set()
 
-    async def _join(self, door: Door) -> None:
-        from .following import Following
+    async def _join(self, client: SessionClient) -> None:
+        from teams_tui.ui.following import Following
 
-        self.state, self._following = door.state, Following(self, door)
+        self.state, self._following = client.state, Following(self, client)
         await self._following.start()
         self._joined.set()
         self.call_after_refresh(self.options.shown)
@@ -134,13 +133,13 @@ class Console(App[Switch | None]):
         return result
 
     def _greet(self) -> None:
-        from .screens.welcome import greet
+        from teams_tui.ui.screens.welcome import greet
 
         self.start(greet(self))
 
     @property
-    def feed(self) -> "Feed":
-        return self._following.feed
+    def view(self) -> "SessionView":
+        return self._following.view
 
     @property
     def now(self) -> float:
@@ -157,9 +156,9 @@ class Console(App[Switch | None]):
                 screen.paint(whole=whole)
 
     def _palette(self) -> Palette:
-        return Palette(self._themes[self.theme], lambda: (a.id for a in self.state.agents.values() if a.group))
+        return Palette(self._themes[self.theme], lambda: (a.id for a in self.state.agents.values() if a.job))
 
-    def wear(self, theme: str) -> None:
+    def set_theme(self, theme: str) -> None:
         self.theme = theme
         self.palette = self._palette()
         for screen in self.screen_stack:
@@ -170,24 +169,24 @@ class Console(App[Switch | None]):
         self.selected = target
         self.paint()
 
-    def select_group(self, id: str) -> None:
+    def select_job(self, id: str) -> None:
         """Select its first task or member."""
-        group = self.state.groups.get(id)
-        if isinstance(group, Run):
-            self.selected = next(iter(tree(group)))
-        elif isinstance(group, Team):
-            self.selected = next(iter(group.members.values()))
+        job = self.state.jobs.get(id)
+        if isinstance(job, Run):
+            self.selected = next(iter(tree(job)))
+        elif isinstance(job, Team):
+            self.selected = next(iter(job.members.values()))
         self._following.paint_soon()
 
     @property
-    def selected_group(self) -> Group | None:
+    def selected_job(self) -> Job | None:
         """For the leader, the newest."""
-        group = group_of(self.selected) if self.selected else None
-        return group or next(reversed(self.state.groups.values()), None)
+        job = job_of(self.selected) if self.selected else None
+        return job or next(reversed(self.state.jobs.values()), None)
 
     async def send(self, command: UserCommand) -> str:
         await self._joined.wait()
-        reply = await self._following.door.send(command)
+        reply = await self._following.client.send(command)
         self.paint()
         return reply
 
@@ -224,7 +223,7 @@ class Console(App[Switch | None]):
         """A bell, and a desktop notification in terminals that know OSC 9."""
         self.bell()
         if self._driver and not self.is_headless:
-            self._driver.write(f"\x1b]9;teams-tui: {brief(text)}\x1b\\")
+            self._driver.write(f"\x1b]9;teams-tui: {one_line(text)}\x1b\\")
 
     def copy(self, text: str) -> None:
         if kept := text[-_LONGEST_COPY:]:
@@ -242,7 +241,7 @@ class Console(App[Switch | None]):
         return await self.push_screen_wait(screen)
 
     async def confirm(self, question: str, explanation: str, yes: str) -> bool:
-        from .screens.dialogs import Confirm
+        from teams_tui.ui.screens.dialogs import Confirm
 
         return bool(await self.ask(Confirm(question, explanation, yes)))
 
@@ -253,7 +252,7 @@ class Console(App[Switch | None]):
         current: str | None = None,
         preview: Callable[[str], None] | None = None,
     ) -> str | None:
-        from .screens.dialogs import Picker
+        from teams_tui.ui.screens.dialogs import Picker
 
         return await self.ask(Picker(title, choices, current, preview))
 
@@ -267,7 +266,7 @@ class Console(App[Switch | None]):
         else:
             self.exit(result)
             return
-        from .screens.dialogs import Confirm
+        from teams_tui.ui.screens.dialogs import Confirm
 
         self._farewell = Confirm("Leave this session?" if result else "Quit?", loss, "leave" if result else "quit")
         self.push_screen(self._farewell, lambda yes: self.exit(result) if yes else None)
@@ -282,7 +281,7 @@ class Console(App[Switch | None]):
         self.action_leave()
 
     def action_palette(self) -> None:
-        from .screens.palette import open_palette
+        from teams_tui.ui.screens.palette import open_palette
 
         if self.screen is self.main:
             self.start(open_palette(self))

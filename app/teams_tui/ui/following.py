@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from teams_tui.session.door import Door
-
-from .alerts import alert
-from .panes.activity import Activity
-from .panes.nodes import Nodes
-from .panes.roster import Roster
-from .view.feed import Feed
-from .view.status import TICK
+from teams_tui.session.client import SessionClient
+from teams_tui.ui.alerts import alert
+from teams_tui.ui.panes.activity import Activity
+from teams_tui.ui.panes.nodes import Nodes
+from teams_tui.ui.panes.roster import Roster
+from teams_tui.ui.view.session_view import SessionView
+from teams_tui.ui.view.status import TICK
 
 if TYPE_CHECKING:
-    from .app import Console
+    from teams_tui.ui.app import Console
 
 # Waiting before a paint merges what comes meanwhile, and lets the core start the next agent first.
 _FRAME = 0.05
@@ -26,14 +25,14 @@ _GATHER = 0.02
 
 
 class Following:
-    def __init__(self, console: "Console", door: Door) -> None:
-        self._console, self.door = console, door
-        self.feed = Feed(door, console.options.clock, console.key_from_here)
+    def __init__(self, console: "Console", client: SessionClient) -> None:
+        self._console, self.client = console, client
+        self.view = SessionView(client, console.options.clock, console.key_from_here)
         self._stale = anyio.Event()
 
     async def start(self) -> None:
         console = self._console
-        await console.main.panes.furnish(Roster(), Nodes(), Activity())
+        await console.main.panes.mount_panes(Roster(), Nodes(), Activity())
         console.main.gather()
         console.run_worker(self._follow())
         console.run_worker(self._keep_painted())
@@ -42,12 +41,12 @@ class Following:
         self._stale.set()
 
     async def _follow(self) -> None:
-        console, state = self._console, self.door.state
-        with console.reporting(), self.door.follow() as updates:
-            await self.feed.catch_up()
+        console, state = self._console, self.client.state
+        with console.reporting(), self.client.follow() as updates:
+            await self.view.catch_up()
             self.paint_soon()
             async for batch in updates:
-                news = self.feed.take(batch)
+                news = self.view.take(batch)
                 if alerts := [text for one in news if (text := alert(one.event, state, away=not console.app_focus))]:
                     console.ring(alerts[-1])
                 self.paint_soon()
@@ -55,7 +54,7 @@ class Following:
 
     async def _keep_painted(self) -> None:
         """Streamed text is painted every frame, and all else every tick. At rest nothing wakes."""
-        state, seq, due = self.door.state, -1, 0.0
+        state, seq, due = self.client.state, -1, 0.0
         while True:
             moving = state.live and any(not a.wait or a.wait.on == "provider" for a in state.working.values())
             with anyio.move_on_at(due if moving else math.inf):

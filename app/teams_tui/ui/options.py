@@ -8,7 +8,7 @@ from typing import NamedTuple
 from teams_tui.rules.state import State
 from teams_tui.schema.listing import Listing
 from teams_tui.schema.theme import Theme
-from teams_tui.session.door import Door
+from teams_tui.session.client import SessionClient
 
 
 class Opening(NamedTuple):
@@ -16,7 +16,7 @@ class Opening(NamedTuple):
 
     state: State
     """What is shown until then."""
-    door: Callable[[], Awaitable[Door]]
+    client: Callable[[], Awaitable[SessionClient]]
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,15 @@ from difflib import get_close_matches
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
 
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import user
-from teams_tui.schema.errors import Untrusted
+from teams_tui.schema.errors import Untrusted, UserError
 from teams_tui.schema.listing import Listing
-
-from .draw.figures import ago, compact, dollars
-from .draw.text import Line, Span, brief, fit
-from .options import Switch
+from teams_tui.ui.draw.figures import ago, compact, dollars
+from teams_tui.ui.draw.text import Line, Span, fit, one_line
+from teams_tui.ui.options import Switch
 
 if TYPE_CHECKING:
-    from .app import Console
+    from teams_tui.ui.app import Console
 
 Handler = Callable[["Console", str], Awaitable[None]]
 _VIEWS = ("You argue for the simplest thing that works.", "You look for what could go wrong.", "You weigh both sides.")
@@ -60,11 +58,11 @@ def _path(argument: str) -> str:
 
 async def _start(console: "Console", command: user.StartFile | user.StartPlan) -> None:
     try:
-        console.select_group(await console.send(command))
+        console.select_job(await console.send(command))
     except Untrusted as error:
         if await console.confirm("Use this project's defaults?", str(error), "trust them until they change"):
             await console.send(user.TrustProject(message=str(error)))
-            console.select_group(await console.send(command))
+            console.select_job(await console.send(command))
 
 
 @_command("run", "FILE", "Start a run or a team from a plan file")
@@ -75,7 +73,7 @@ async def _run(console: "Console", argument: str) -> None:
 @_command("task", "PROMPT", "Give one task to one agent")
 async def _task(console: "Console", argument: str) -> None:
     task = {"id": "task", "prompt": argument, "access": "write"}
-    plan = {"name": brief(argument)[:60], "worktree": console.state.branch is not None, "tasks": [task]}
+    plan = {"name": one_line(argument)[:60], "worktree": console.state.branch is not None, "tasks": [task]}
     await _start(console, user.StartPlan(plan=plan))
 
 
@@ -89,10 +87,10 @@ async def _team(console: "Console", argument: str) -> None:
 
 @_command("save", "FILE", "Save the selected run or team as a YAML plan")
 async def _save(console: "Console", argument: str) -> None:
-    if not (group := console.selected_group):
+    if not (job := console.selected_job):
         raise UserError("There is no run or team to save.")
-    reply = await console.send(user.SavePlan(target=group.id, path=_path(argument)))
-    console.toast(reply or f"Saved {group.id} to {argument}.")
+    reply = await console.send(user.SavePlan(target=job.id, path=_path(argument)))
+    console.toast(reply or f"Saved {job.id} to {argument}.")
 
 
 @_command("export", "[FILE]", "Write the session to a Markdown file")
@@ -106,7 +104,7 @@ async def usable_models(console: "Console") -> list[str]:
 
 
 async def ask_model(console: "Console", models: list[str]) -> None:
-    choices = {model: [Span(brief(model))] for model in models}
+    choices = {model: [Span(one_line(model))] for model in models}
     if model := await console.choose("Choose a model", choices, console.state.model):
         await console.send(user.ChooseModel(model=model))
 
@@ -140,20 +138,20 @@ async def _budget(console: "Console", argument: str) -> None:
 @_command("theme", "[NAME]", "Switch the theme, and remember it")
 async def _theme(console: "Console", argument: str) -> None:
     before, names = console.theme, console.options.themes
-    choices = {name: [Span(brief(name))] for name in names}
-    name = argument or await console.choose("Choose a theme", choices, before, preview=console.wear)
+    choices = {name: [Span(one_line(name))] for name in names}
+    name = argument or await console.choose("Choose a theme", choices, before, preview=console.set_theme)
     if name and name not in names:
         raise UserError(f"There is no theme {name!r}. There are: {', '.join(names)}.")
-    console.wear(name or before)
+    console.set_theme(name or before)
     if name:
         await console.send(user.ChooseTheme(theme=name))
 
 
 def describe(listing: Listing, now: float) -> Line:
     spent = f"{compact(listing.tokens)} tok" if listing.cost is None else dollars(listing.cost)
-    ink = {"completed": "success", "failed": "error", "interrupted": "warning"}.get(listing.status, "muted")
+    style = {"completed": "success", "failed": "error", "interrupted": "warning"}.get(listing.status, "muted")
     facts = f"{ago(now - listing.started):<15}{spent if listing.tokens else '':>8}  "
-    return [*fit([Span(listing.status, ink)], 12), Span(facts, "muted"), Span(brief(listing.title) or listing.id)]
+    return [*fit([Span(listing.status, style)], 12), Span(facts, "muted"), Span(one_line(listing.title) or listing.id)]
 
 
 async def other_sessions(console: "Console") -> list[Listing]:

@@ -5,11 +5,10 @@ import socket
 
 import anyio
 
+from teams_tui.worker import protocol
+from teams_tui.worker.loop import Loop
+from teams_tui.worker.parent import Parent
 from teams_tui.workspace.processes import adopt_orphans, end_tree
-
-from . import wire
-from .loop import Loop
-from .parent import Parent
 
 
 def run(end: socket.socket) -> None:
@@ -17,23 +16,23 @@ def run(end: socket.socket) -> None:
 
 
 async def _live(end: socket.socket) -> None:
-    parent = Parent(wire.Line(end))
+    parent = Parent(protocol.Line(end))
     loop: Loop | None = None
 
     async def work() -> None:
         nonlocal loop
-        await parent.tell(wire.Hello(pid=os.getpid()))
+        await parent.tell(protocol.Started(pid=os.getpid()))
         setup = await parent.next()
-        assert isinstance(setup, wire.Setup)
-        adopt_orphans(setup.brief.confinement.tree)
+        assert isinstance(setup, protocol.Setup)
+        adopt_orphans(setup.spec.sandbox.tree)
         loop = Loop(setup, parent)
-        while isinstance(go := await parent.next(), wire.Go):
-            await parent.tell(wire.TurnOver(error=await loop.turn(resuming=go.resuming)))
+        while isinstance(go := await parent.next(), protocol.Go):
+            await parent.tell(protocol.TurnOver(error=await loop.turn(resuming=go.resuming)))
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(work)
         await parent.listen()
         if loop and loop.ran_commands:
-            await end_tree(loop.brief.confinement.tree)
+            await end_tree(loop.spec.sandbox.tree)
         # Nothing here is worth keeping, and unwinding would wait for answers that cannot come.
         os._exit(0)

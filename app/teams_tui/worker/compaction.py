@@ -12,9 +12,8 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import Model, ModelRequestParameters
 
 from teams_tui.schema.usage import Usage
-
-from .conversation import CHARACTERS_PER_TOKEN, Conversation
-from .request import Meter, overflowed, request, usage_of
+from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN, Conversation
+from teams_tui.worker.request import Meter, overflowed, request, usage_of
 
 _FULL = 0.8
 # Where instructions and task alone nearly fill the window, compacting after every step would get nowhere.

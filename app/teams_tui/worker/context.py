@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from teams_tui.schema.base import UserError
-from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import KIB, cut, size
+from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.workspace.disk import open_file
 from teams_tui.workspace.sandbox.policy import PROJECT_SKILLS, policy_for, real, user_skill_folders
 from teams_tui.workspace.secrets import mask
@@ -21,11 +21,11 @@ _DESCRIPTION = re.compile(r"^description:[ \t]*(?:[>|][+-]?)?(.*(?:\n(?:[ \t].*|
 _SKILLS_INTRO = "# Skills\n\nWhen one of these fits your work, read its file first and follow it.\n"
 
 
-def project_context(confinement: Confinement, home: Path) -> str:
+def project_context(sandbox: SandboxSpec, home: Path) -> str:
     """Text for the system prompt; empty if there are no instructions and no skills."""
-    root, cwd = real(confinement.root), real(confinement.cwd)
+    root, cwd = real(sandbox.root), real(sandbox.cwd)
     folders = [folder for folder in (*reversed(cwd.parents), cwd) if folder.is_relative_to(root)] or [cwd]
-    policy = cache(lambda: policy_for(confinement))
+    policy = cache(lambda: policy_for(sandbox))
 
     def is_inside(file: Path) -> bool:
         # A cloned repository could link AGENTS.md to a private key.
@@ -35,11 +35,11 @@ def project_context(confinement: Confinement, home: Path) -> str:
     instructions = [file for pair in found for file in [*filter(is_inside, filter(Path.is_file, pair))][:1]]
     in_project = (file for folder in reversed(folders) for name in PROJECT_SKILLS for file in _skills(folder / name))
     skills = [*filter(is_inside, in_project), *(file for each in user_skill_folders(home) for file in _skills(each))]
-    return "\n\n".join([*_instructions(instructions, confinement), *_skill_list(skills, confinement)])
+    return "\n\n".join([*_instructions(instructions, sandbox), *_skill_list(skills, sandbox)])
 
 
-def _instructions(files: list[Path], confinement: Confinement) -> Iterator[str]:
-    texts = {file: _read(file, confinement) for file in files}
+def _instructions(files: list[Path], sandbox: SandboxSpec) -> Iterator[str]:
+    texts = {file: _read(file, sandbox) for file in files}
     # Short files go in whole, and the long ones share the room that is left.
     room = INSTRUCTIONS_BYTES
     for done, file in enumerate(sorted(texts, key=lambda file: size(texts[file]))):
@@ -52,10 +52,10 @@ def _skills(folder: Path) -> list[Path]:
     return sorted(folder.glob("*/SKILL.md"))
 
 
-def _skill_list(files: list[Path], confinement: Confinement) -> Iterator[str]:
+def _skill_list(files: list[Path], sandbox: SandboxSpec) -> Iterator[str]:
     lines: dict[str, str] = {}
     for file in files:
-        if text := _read(file, confinement):
+        if text := _read(file, sandbox):
             header = _HEADER.match(text)
             found = _DESCRIPTION.search(header[1]) if header else None
             description = cut(" ".join(found[1].split()).strip("\"'") if found else "", _DESCRIPTION_BYTES, "…")
@@ -64,10 +64,10 @@ def _skill_list(files: list[Path], confinement: Confinement) -> Iterator[str]:
         yield cut("\n".join([_SKILLS_INTRO, *lines.values()]), SKILLS_BYTES, "\n[cut: there are more skills]")
 
 
-def _read(path: Path, confinement: Confinement) -> str:
+def _read(path: Path, sandbox: SandboxSpec) -> str:
     try:
         with open_file(real(path)) as file:
             data = file.read(2 * INSTRUCTIONS_BYTES)
     except (OSError, UserError):
         return ""
-    return mask(data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), confinement.secrets).strip()
+    return mask(data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"), sandbox.secrets).strip()

@@ -13,7 +13,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import entries
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.entries import Blob, Call

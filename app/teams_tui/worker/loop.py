@@ -8,23 +8,22 @@ from typing import TYPE_CHECKING
 from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.limits import cut
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.coding import CODING_TOOLS
 from teams_tui.schema.usage import Usage
+from teams_tui.worker import compaction, protocol
+from teams_tui.worker.context import project_context
+from teams_tui.worker.conversation import Conversation, blob_of, calls_of
+from teams_tui.worker.parent import Parent
+from teams_tui.worker.providers import connect, definition
+from teams_tui.worker.request import cause, flaw, may_pass, overflowed, request, unanswered, usage_of
 from teams_tui.workspace.secrets import mask
 
-from . import compaction, wire
-from .context import project_context
-from .conversation import Conversation, blob_of, calls_of
-from .parent import Parent
-from .providers import connect, definition
-from .request import cause, flaw, may_pass, overflowed, request, unanswered, usage_of
-
 if TYPE_CHECKING:
-    from .tools.toolbox import Toolbox
+    from teams_tui.worker.tools.toolbox import Toolbox
 
 _SAME_FAILURES = 5
 _COMPACTIONS_IN_A_ROW = 5
@@ -32,33 +31,33 @@ _UNKNOWN = "The agent was stopped while this call ran, so its outcome is unknown
 
 
 class Loop:
-    def __init__(self, setup: wire.Setup, parent: Parent) -> None:
-        self.brief = brief = setup.brief
-        assert brief.endpoint
+    def __init__(self, setup: protocol.Setup, parent: Parent) -> None:
+        self.spec = spec = setup.spec
+        assert spec.endpoint
         self.ran_commands = False
         self._parent = parent
-        self._provider = brief.endpoint.provider
+        self._provider = spec.endpoint.provider
         self._conversation = Conversation(setup.history)
-        self._model, _ = connect(brief.endpoint, brief.stall_seconds)
-        self._window = brief.endpoint.context_window or self._model.context_window
+        self._model, _ = connect(spec.endpoint, spec.stall_seconds)
+        self._window = spec.endpoint.context_window or self._model.context_window
         self._compactions = 0
         """Since the last response."""
         self._failed_calls: Counter[tuple[str, str]] = Counter()
-        specs = [*(CODING_TOOLS[name].spec() for name in brief.coding_tools), *brief.core_tools]
-        place = f"Your working directory is {brief.confinement.cwd}."
-        context = project_context(brief.confinement, Path.home()) if brief.coding_tools else ""
+        specs = [*(CODING_TOOLS[name].spec() for name in spec.coding_tools), *spec.core_tools]
+        place = f"Your working directory is {spec.sandbox.cwd}."
+        context = project_context(spec.sandbox, Path.home()) if spec.coding_tools else ""
         self._parameters = ModelRequestParameters(
             instruction_parts=[
-                InstructionPart(f"{brief.instructions}\n\n{context}\n\n{place}".replace("\n" * 4, "\n\n"))
+                InstructionPart(f"{spec.instructions}\n\n{context}\n\n{place}".replace("\n" * 4, "\n\n"))
             ],
             function_tools=list(map(definition, specs)),
         )
 
     @cached_property
     def _toolbox(self) -> "Toolbox":
-        from .tools.toolbox import Toolbox
+        from teams_tui.worker.tools.toolbox import Toolbox
 
-        return Toolbox(self.brief.confinement, self._parent)
+        return Toolbox(self.spec.sandbox, self._parent)
 
     async def turn(self, *, resuming: bool) -> str | None:
         """Returns why the turn failed, if it did."""
@@ -69,7 +68,7 @@ class Loop:
         failures = 0
         try:
             await self._run_calls()
-            while (text := await self._parent.attend()) is not None:
+            while (text := await self._parent.next_input()) is not None:
                 if text:
                     self._conversation.add_prompt(text)
                 error = await self._step()
@@ -77,7 +76,7 @@ class Loop:
                 if error:
                     await self._ride_out(error, failures)
         except UserError as error:
-            return mask(str(error), self.brief.confinement.secrets)
+            return mask(str(error), self.spec.sandbox.secrets)
         return None
 
     async def _step(self) -> Exception | None:
@@ -94,24 +93,26 @@ class Loop:
             await self._respond(outcome)
             await self._run_calls()
             return None
-        await self._parent.tell(wire.Stream(kind="reset"))
+        await self._parent.tell(protocol.Stream(kind="reset"))
         if broken or not outcome:
-            await self._parent.tell(wire.Waste(usage=self._estimate(broken[0] if broken else unanswered(self._model))))
+            await self._parent.tell(
+                protocol.Waste(usage=self._estimate(broken[0] if broken else unanswered(self._model)))
+            )
         if outcome and overflowed(outcome) and self._compactions < _COMPACTIONS_IN_A_ROW:
             return await self._compact()
         return outcome
 
     async def _meter(self, partial: ModelResponse) -> None:
-        await self._parent.tell(wire.Running(usage=self._estimate(partial)))
+        await self._parent.tell(protocol.Running(usage=self._estimate(partial)))
 
     def _estimate(self, partial: ModelResponse) -> Usage:
         return usage_of(partial, self._conversation.tokens).model_copy(update={"requests": 0})
 
     async def _ride_out(self, error: Exception, failures: int) -> None:
-        words = mask(cause(error, self._provider), self.brief.confinement.secrets)
+        words = mask(cause(error, self._provider), self.spec.sandbox.secrets)
         if not may_pass(error):
             raise UserError(words)
-        question = wire.BackOff(cause=words, failures=failures, retry_after=getattr(error, "retry_after", None))
+        question = protocol.BackOff(cause=words, failures=failures, retry_after=getattr(error, "retry_after", None))
         if (await self._parent.ask(question)).text is None:
             raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
 
@@ -122,13 +123,13 @@ class Loop:
         if not isinstance(outcome, tuple):
             return outcome
         self._compactions += 1
-        answer = await self._parent.ask(wire.Compact(summary=outcome[0], usage=outcome[1]))
+        answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]))
         self._conversation = Conversation(())
         self._conversation.add_prompt(answer.text or "")
         return None
 
     async def _respond(self, response: ModelResponse) -> None:
-        agent, error = self.brief.agent, flaw(response)
+        agent, error = self.spec.agent, flaw(response)
         entry = Responded(
             agent=agent, text=response.text or "", thinking=response.thinking or "", calls=calls_of(response)
         )
@@ -136,7 +137,7 @@ class Loop:
         kept = bool(entry.text.strip() or entry.calls)
         usage = usage_of(response, self._conversation.tokens)
         blob = blob_of(agent, response) if kept else None
-        await self._parent.tell(wire.Respond(response=entry, blob=blob, usage=usage, error=error))
+        await self._parent.tell(protocol.Respond(response=entry, blob=blob, usage=usage, error=error))
         if kept:
             self._conversation.add_response(response)
             self._conversation.closed = error is not None
@@ -157,7 +158,7 @@ class Loop:
 
     async def _run(self, call: Call) -> ToolReply:
         conversation, parent = self._conversation, self._parent
-        is_core = any(spec.name == call.name for spec in self.brief.core_tools)
+        is_core = any(spec.name == call.name for spec in self.spec.core_tools)
         if call.id in conversation.begun and not is_core:
             reply = ToolReply(text=_UNKNOWN, ok=False)
         elif conversation.closed:
@@ -165,21 +166,21 @@ class Loop:
         elif parent.interrupted:
             reply = ToolReply(text="Not run: the user interrupted you.", ok=False)
         elif is_core:
-            answer = await parent.ask(wire.CallCore(call=call))
+            answer = await parent.ask(protocol.CallCore(call=call))
             assert answer.reply
             return answer.reply
         else:
-            await parent.ask(wire.BeginTool(call=call))
+            await parent.ask(protocol.BeginTool(call=call))
             reply = ToolReply(text="The user interrupted this call before it finished.", ok=False)
             with parent.interruptible():
                 reply = await self._run_coding_tool(call)
             if call.name in ("bash", "write", "edit"):
-                reply = (await parent.ask(wire.AfterTool(reply=reply))).reply or reply
-        await parent.tell(wire.EndTool(call=call, reply=reply))
+                reply = (await parent.ask(protocol.AfterTool(reply=reply))).reply or reply
+        await parent.tell(protocol.EndTool(call=call, reply=reply))
         return reply
 
     async def _run_coding_tool(self, call: Call) -> ToolReply:
-        if call.name not in self.brief.coding_tools:
+        if call.name not in self.spec.coding_tools:
             names = ", ".join(tool.name for tool in self._parameters.function_tools)
             return ToolReply(text=f"You have no tool named {call.name!r}. Yours are: {names}.", ok=False)
         self.ran_commands |= call.name == "bash"

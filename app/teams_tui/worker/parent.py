@@ -7,44 +7,44 @@ from typing import Literal
 
 import anyio
 
-from . import wire
+from teams_tui.worker import protocol
 
 
 class Parent:
-    def __init__(self, line: wire.Line) -> None:
+    def __init__(self, line: protocol.Line) -> None:
         self._line = line
-        self._put, self._inbox = anyio.create_memory_object_stream[wire.Message](inf)
+        self._put, self._inbox = anyio.create_memory_object_stream[protocol.Message](inf)
         self._in_flight: anyio.CancelScope | None = None
         self.interrupted = False
 
     async def listen(self) -> None:
         """Returns when the parent has gone."""
         while message := await self._line.receive():
-            if isinstance(message, wire.Interrupt):
+            if isinstance(message, protocol.Interrupt):
                 self.interrupted = True
                 if self._in_flight:
                     self._in_flight.cancel()
             else:
                 self._put.send_nowait(message)
 
-    async def next(self) -> wire.Message:
+    async def next(self) -> protocol.Message:
         return await self._inbox.receive()
 
-    async def tell(self, message: wire.Message) -> None:
+    async def tell(self, message: protocol.Message) -> None:
         with anyio.CancelScope(shield=True):
             await self._line.send(message)
 
-    async def ask(self, question: wire.Question) -> wire.Answer:
+    async def ask(self, question: protocol.Question) -> protocol.Answer:
         """An interrupt never parts a question from its answer; the parent cuts its own waits short."""
         with anyio.CancelScope(shield=True):
             await self._line.send(question)
             answer = await self.next()
-        assert isinstance(answer, wire.Answer)
+        assert isinstance(answer, protocol.Answer)
         return answer
 
-    async def attend(self) -> str | None:
+    async def next_input(self) -> str | None:
         self.interrupted = False
-        return (await self.ask(wire.Attend())).text
+        return (await self.ask(protocol.NextInput())).text
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -54,7 +54,7 @@ class Parent:
             yield
 
     async def approve(self, kind: Literal["command", "read"], subject: str, reason: str) -> str | None:
-        return (await self.ask(wire.Approve(kind=kind, subject=subject, reason=reason))).text
+        return (await self.ask(protocol.Approve(kind=kind, subject=subject, reason=reason))).text
 
     async def may_write(self, path: str) -> str | None:
-        return (await self.ask(wire.MayWrite(path=path))).text
+        return (await self.ask(protocol.MayWrite(path=path))).text

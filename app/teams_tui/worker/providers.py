@@ -10,7 +10,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from teams_tui.schema.endpoint import Endpoint, remote_host
+from teams_tui.schema.endpoint import ModelEndpoint, remote_host
 from teams_tui.schema.tools.base import ToolSpec
 
 _CONNECT_SECONDS = 20
@@ -22,7 +22,7 @@ def _trust() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-def connect(endpoint: Endpoint, stall_seconds: float) -> tuple[Model, httpx2.AsyncClient]:
+def connect(endpoint: ModelEndpoint, stall_seconds: float) -> tuple[Model, httpx2.AsyncClient]:
     timeout = httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS)
     # A proxy could not reach a server on this machine, and should not see what is sent to one.
     client = httpx2.AsyncClient(verify=_trust(), timeout=timeout, trust_env=bool(remote_host(endpoint.base_url)))
@@ -37,10 +37,10 @@ def connect(endpoint: Endpoint, stall_seconds: float) -> tuple[Model, httpx2.Asy
     return model, client
 
 
-def stand_in(kind: str, url: str) -> Endpoint:
+def stand_in(kind: str, url: str) -> ModelEndpoint:
     """For `kind`, which is an API and a model's name, with no real key."""
     api, _, name = kind.partition(" ")
-    return Endpoint.model_validate({"provider": api, "name": name, "api": api, "base_url": url, "key": "none"})
+    return ModelEndpoint.model_validate({"provider": api, "name": name, "api": api, "base_url": url, "key": "none"})
 
 
 def preload(kind: str) -> None:
@@ -72,7 +72,7 @@ def definition(spec: ToolSpec) -> ToolDefinition:
     )
 
 
-def _model(endpoint: Endpoint, client: httpx2.AsyncClient, settings: ModelSettings) -> Model:
+def _model(endpoint: ModelEndpoint, client: httpx2.AsyncClient, settings: ModelSettings) -> Model:
     name, url, key = endpoint.name, endpoint.base_url, endpoint.key or "none"
     match endpoint.api:
         case "anthropic":

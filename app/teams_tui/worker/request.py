@@ -13,9 +13,8 @@ from pydantic_ai.usage import RequestUsage
 
 from teams_tui.schema.limits import KIB, cut
 from teams_tui.schema.usage import Usage
-
-from . import wire
-from .conversation import CHARACTERS_PER_TOKEN
+from teams_tui.worker import protocol
+from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN
 
 _FLUSH_SECONDS = 0.04
 _METER_SECONDS = 0.25
@@ -38,7 +37,7 @@ Meter = Callable[[ModelResponse], Awaitable[None]]
 class _Merger:
     """Sends the first text at once, and the rest in batches, also when the stream pauses."""
 
-    def __init__(self, tell: Callable[[wire.Message], Awaitable[None]]) -> None:
+    def __init__(self, tell: Callable[[protocol.Message], Awaitable[None]]) -> None:
         self._tell = tell
         self._pieces: list[tuple[Literal["text", "thinking"], str]] = []
         self._arrived = anyio.Event()
@@ -54,7 +53,7 @@ class _Merger:
             await self._arrived.wait()
             pieces, self._pieces, self._arrived = self._pieces, [], anyio.Event()
             for kind, text in pieces:
-                await self._tell(wire.Stream(kind=kind, text=_sound(text)))
+                await self._tell(protocol.Stream(kind=kind, text=_sound(text)))
             await anyio.sleep(_FLUSH_SECONDS)
 
 
@@ -62,7 +61,7 @@ async def request(
     model: Model,
     history: Sequence[ModelMessage],
     parameters: ModelRequestParameters,
-    tell: Callable[[wire.Message], Awaitable[None]] | None = None,
+    tell: Callable[[protocol.Message], Awaitable[None]] | None = None,
     broken: list[ModelResponse] | None = None,
     meter: Meter | None = None,
 ) -> ModelResponse | Exception:

@@ -10,18 +10,17 @@ from typing import Any
 from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.events.entries import Call, Entry
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.coding import CODING_TOOLS
 from teams_tui.schema.tools.task import Report
 from teams_tui.schema.usage import Usage
-
-from . import child, wire
-from .conversation import Conversation, blob_of, calls_of
-from .providers import connect, definition, stand_in
-from .request import forget_prices, request, usage_of
-from .tools import toolbox
+from teams_tui.worker import child, protocol
+from teams_tui.worker.conversation import Conversation, blob_of, calls_of
+from teams_tui.worker.providers import connect, definition, stand_in
+from teams_tui.worker.request import forget_prices, request, usage_of
+from teams_tui.worker.tools import toolbox
 
 PRELOADED = (child, toolbox)
 
@@ -85,7 +84,7 @@ def warm(kind: str) -> bool:
 
     If not, children still work, only more slowly.
     """
-    kinds: list[type[Model]] = [*wire.Message.types.values(), *Entry.__subclasses__(), Call, Usage]
+    kinds: list[type[FrozenModel]] = [*protocol.Message.types.values(), *Entry.__subclasses__(), Call, Usage]
     for each in kinds:
         each.model_rebuild()
     with suppress(Exception):
@@ -136,5 +135,5 @@ async def _rehearse(kind: str) -> bool:
     return True
 
 
-async def _ignore(message: wire.Message) -> None:
+async def _ignore(message: protocol.Message) -> None:
     message.model_dump_json()

@@ -12,7 +12,7 @@ from io import BufferedReader
 from itertools import groupby
 from pathlib import Path
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 

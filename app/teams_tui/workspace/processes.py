@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import Self
 
+from teams_tui.workspace.process_tree import Tree
 from teams_tui.workspace.threads import in_thread
-from teams_tui.workspace.trees import Tree
 
 _PR_SET_CHILD_SUBREAPER = 36
 _WAIT_THEN_RUN = 'read -r _; true >"$0"; exec "$@"'
@@ -44,7 +44,7 @@ def adopt_orphans(mark: str | None = None) -> None:
 
 
 def clear_up(session_mark: str, session: str, guards: str) -> None:
-    """What the warden does once the session's process has died."""
+    """What the watchdog does once the session's process has died."""
     Tree(session_mark).end()
     from teams_tui.workspace.sandbox.guard import finish_abandoned
 
@@ -52,7 +52,7 @@ def clear_up(session_mark: str, session: str, guards: str) -> None:
         Path(session, PUT_BACK).write_text(" ".join(notes))
 
 
-class Warden:
+class Watchdog:
     """Ends every tree of a session when the block is left, or when this process dies inside it.
 
     It is a shell reading a pipe that only we hold, in a session of its own, so neither Ctrl-C nor a closed

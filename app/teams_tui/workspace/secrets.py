@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from teams_tui.schema.limits import MB
-from teams_tui.workspace.folders import made_for
+from teams_tui.workspace.folder_kinds import made_for
 
 MASK = "[secret masked]"
 

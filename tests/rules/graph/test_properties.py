@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from teams_tui.rules.machine import replay
-from teams_tui.rules.outcome import result
-from teams_tui.schema.base import UserError
+from teams_tui.rules.session_result import result
 from teams_tui.schema.commands.core import ExpireRun
 from teams_tui.schema.commands.user import Cancel, Retry, Say
+from teams_tui.schema.errors import UserError
 from tests.support.rules import Driver
 
 CAP = 3
@@ -44,7 +44,7 @@ class Runs(RuleBasedStateMachine):
         self.state = self.rules.state
         self.spoke = False
 
-    @precondition(lambda self: len(self.state.groups) < 3)
+    @precondition(lambda self: len(self.state.jobs) < 3)
     @rule(tasks=graphs(), concurrency=st.integers(1, 4), summarize=st.booleans())
     def start(self, tasks, concurrency, summarize):
         self.rules.start_run(*tasks, concurrency=concurrency, summarize=summarize, timeout_ms=1000)
@@ -54,10 +54,10 @@ class Runs(RuleBasedStateMachine):
     def end(self, number, well):
         (self.rules.complete if well else self.rules.fail)(pick(self.state.working, number))
 
-    @precondition(lambda self: self.state.groups)
+    @precondition(lambda self: self.state.jobs)
     @rule(number=PICK, what=st.sampled_from(["cancel", "retry", "retry", "send back", "say", "expire"]))
     def command(self, number, what):
-        target = pick([*self.state.agents, *self.state.groups], number)
+        target = pick([*self.state.agents, *self.state.jobs], number)
         self.spoke |= what in ("say", "send back")
         commands = {
             "cancel": Cancel(target=target),
@@ -73,8 +73,8 @@ class Runs(RuleBasedStateMachine):
     def caps_hold(self):
         working = list(self.state.working.values())
         assert len(working) <= CAP + self.spoke
-        for run in self.state.groups.values():
-            assert sum(task.group is run for task in working) <= run.resolved.plan.concurrency
+        for run in self.state.jobs.values():
+            assert sum(task.job is run for task in working) <= run.resolved.plan.concurrency
 
     @invariant()
     def overlapping_writers_are_never_together(self):
@@ -92,7 +92,7 @@ class Runs(RuleBasedStateMachine):
             if self.state.working:
                 self.rules.complete(next(iter(self.state.working)))
         assert not self.state.active and not self.state.slots
-        assert all(task.outcome and not task.notes for run in self.state.groups.values() for task in run.tasks.values())
+        assert all(task.outcome and not task.notes for run in self.state.jobs.values() for task in run.tasks.values())
         assert result(replay(self.rules.records)) == result(self.state)
 
 

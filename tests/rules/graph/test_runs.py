@@ -1,9 +1,9 @@
 import pytest
 
 from teams_tui.rules.graph.schedule import waits_for
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.user import Cancel, Retry, Say
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NotesBounced
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.events.graph import Reported, TaskEnded
@@ -69,7 +69,7 @@ def test_only_direct_dependencies_are_handed_on_and_only_ancestors_can_be_read()
     rules.start_run(task("a"), task("b", "a"), task("c", "b"), task("other"))
     for id in ("a", "b", "other"):
         rules.complete(id, f"result of {id}")
-    prompt = rules.attend("c")
+    prompt = rules.next_input("c")
     assert prompt.endswith("=== UPSTREAM HANDOFF ===\n--- b (worker, completed) ---\nresult of b")
     assert rules.call("c", "teammate_result", nodeId="a").text == "result of a"
     assert not rules.call("c", "teammate_result", nodeId="other").ok
@@ -80,7 +80,7 @@ def test_short_results_stay_whole_beside_a_huge_one():
     rules.start_run(task("huge"), task("small"), task("both", "huge", "small"))
     rules.complete("huge", "é" * 500_000)
     rules.complete("small", "the one finding")
-    handoff = rules.attend("both").partition("=== UPSTREAM HANDOFF ===\n")[2]
+    handoff = rules.next_input("both").partition("=== UPSTREAM HANDOFF ===\n")[2]
     assert 65_000 < len(handoff.encode()) <= 65_536 and handoff.endswith("the one finding")
 
 
@@ -204,11 +204,11 @@ def test_an_oversized_report_is_refused_and_the_task_goes_on(fields):
 def test_a_task_cannot_finish_past_an_unread_message():
     rules = Driver()
     rules.start_run(task("a"))
-    rules.attend("a")
+    rules.next_input("a")
     rules.send(Say(to="a", text="Also cover logout"))
     assert not rules.call("a", "teammate_message", subject="", body="done", status="completed").ends_turn
     rules.respond("a", "done", final=True)
-    assert rules.attend("a") == "=== MESSAGE FROM THE USER ===\nAlso cover logout"
+    assert rules.next_input("a") == "=== MESSAGE FROM THE USER ===\nAlso cover logout"
 
 
 def test_a_message_bounces_if_its_task_dies_and_a_wrong_name_lists_the_right_ones():

@@ -8,8 +8,8 @@ def test_a_claim_has_one_owner_and_ends_the_turn_with_the_answer():
     table = Table.busy()
     assert len(table.reply("ada", claim("db"), say("I own it"))) == 1
     table.reply("bo", claim("db"))
-    assert kinds(table.attend("ada")) == ["CLAIM_ACQUIRED"]
-    prompt = table.attend("bo")
+    assert kinds(table.next_input("ada")) == ["CLAIM_ACQUIRED"]
+    prompt = table.next_input("bo")
     assert (kinds(prompt), bodies(prompt)) == (["CLAIM_REJECTED"], ["'db' is owned by ada."])
     table.own("ada", "db")
     table.own("bo", "DB")
@@ -52,7 +52,7 @@ def test_overlapping_paths_cannot_have_two_owners(resource):
     table = Table.busy()
     table.own("ada", "path:src/db")
     table.reply("bo", claim(resource))
-    assert bodies(table.attend("bo")) == ["'path:src/db' is owned by ada."]
+    assert bodies(table.next_input("bo")) == ["'path:src/db' is owned by ada."]
 
 
 @pytest.mark.parametrize("resource", ["path:/shop/src", "path:../src", "path:src/*.py"])
@@ -63,7 +63,7 @@ def test_a_path_claim_that_would_protect_nothing_bounces(resource):
 def opening(*members, **fields):
     table = Table(*members, **fields)
     for id in table.awake:
-        table.attend(id)
+        table.next_input(id)
     return table
 
 
@@ -73,15 +73,15 @@ def test_peers_of_one_wake_that_make_different_things_are_held_once_and_wake_in_
     table.reply("bo", claim("db-vote"))
     table.reply("cy", group("voters", "di"), say("not run"))
     table.reply("di", claim("poll-db"))
-    assert list(table.team.claims) == ["poll-db"] and not table.team.rooms
-    assert table.awake == ["ada", "bo", "di"] and kinds(table.attend("di")) == ["CLAIM_REJECTED"]
-    prompt = table.attend("bo")
+    assert list(table.team.claims) == ["poll-db"] and not table.team.channels
+    assert table.awake == ["ada", "bo", "di"] and kinds(table.next_input("di")) == ["CLAIM_REJECTED"]
+    prompt = table.next_input("bo")
     assert kinds(prompt) == ["COMMAND_HELD"] and "Claim 'poll-db': ada" in prompt
     table.reply("bo", group("backstage", "cy"))
     assert "cy" not in table.awake
-    table.attend("bo")
+    table.next_input("bo")
     assert "backstage" in table.turn("cy", group("voters", "di"))
-    assert list(table.team.rooms) == ["backstage", "voters"]
+    assert list(table.team.channels) == ["backstage", "voters"]
 
 
 def test_the_next_held_member_wakes_when_the_one_before_is_cancelled():
@@ -90,17 +90,17 @@ def test_the_next_held_member_wakes_when_the_one_before_is_cancelled():
         table.reply(id, claim(f"{id}-poll"))
     table.cancel("bo")
     table.close("bo")
-    assert "COMMAND_HELD" in kinds(table.attend("cy"))
+    assert "COMMAND_HELD" in kinds(table.next_input("cy"))
 
 
 def test_nothing_is_held_for_a_path_an_unseeable_group_or_what_the_member_has_seen():
     table = Table("ada", "bo", "cy", "di")
-    table.attend("bo")
-    table.attend("cy")
+    table.next_input("bo")
+    table.next_input("cy")
     table.turn("ada", group("den", "di"))
     table.own("bo", "db")
     table.own("cy", "path:src")
-    table.attend("di")
+    table.next_input("di")
     table.own("di", "ui")
     assert not table.notices("COMMAND_HELD")
 

@@ -14,8 +14,8 @@ from teams_tui.rules.team.audit import verify_audit
 from teams_tui.rules.team.presence import presence
 from teams_tui.rules.team.results import result, snapshot
 from teams_tui.rules.tx import apply
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Cancel, Retry, Say
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.entries import Entry, Prompted
 from teams_tui.schema.events.session import Launched, Stopped
@@ -74,7 +74,7 @@ class RandomTeam(RuleBasedStateMachine):
                 return
             id = self.working(index)
             # A response may have been asked for before the latest mail came.
-            if self.table[id].ending or (not (late and self.table[id].briefed) and self.table.attend(id) is None):
+            if self.table[id].ending or (not (late and self.table[id].briefed) and self.table.next_input(id) is None):
                 self.table.close(id)
                 continue
             marked = [(name, args | {"body": next(self.marks)} if "body" in args else args) for name, args in batch]
@@ -83,7 +83,7 @@ class RandomTeam(RuleBasedStateMachine):
     @precondition(lambda self: self.table.working)
     @rule(index=someone)
     def member_reads(self, index):
-        self.table.attend(self.working(index))
+        self.table.next_input(self.working(index))
 
     @precondition(lambda self: self.table.working)
     @rule(index=someone)
@@ -120,28 +120,28 @@ class RandomTeam(RuleBasedStateMachine):
     def check_mail_and_claims(self):
         """Works out from the events alone who was owed each envelope, and compares that with the prompts."""
         table = self.table
-        owed, accounted, gone, rooms, owners, readers = Counter(), Counter(), set(), {}, {}, {}
+        owed, accounted, gone, channels, owners, readers = Counter(), Counter(), set(), {}, {}, {}
         so_far = State()
         for record in table.records:
             apply(record, so_far)
             match event := record.event:
                 case ev.RoundStarted(continues=False):
-                    gone, rooms, owners = set(), {}, {}
+                    gone, channels, owners = set(), {}, {}
                 case ev.MemberFinished() | ev.MemberErrored():
                     gone.add(event.member)
                 case ev.MemberRevived():
                     gone.discard(event.member)
                 case ev.GroupCreated():
-                    rooms[event.group] = event.members
+                    channels[event.group] = event.members
                 case ev.Claimed():
                     assert event.resource not in owners and event.member not in gone
                     owners[event.resource] = event.member
                 case ev.ClaimReleased():
                     assert owners.pop(event.resource) == event.member
                 case ev.Posted():
-                    audience = {"public": IDS, "direct": event.to}.get(event.channel) or rooms[event.group]
-                    reporter = so_far.groups[event.team].reporter
-                    follows = reporter and reporter.standing == "finished" and event.channel == "public"
+                    audience = {"public": IDS, "direct": event.to}.get(event.channel) or channels[event.group]
+                    reporter = so_far.jobs[event.team].reporter
+                    follows = reporter and reporter.lifecycle == "finished" and event.channel == "public"
                     deaf = gone - {reporter.id} if follows else gone
                     audience = set(audience) - deaf - {event.sender, "user"}
                     owed.update((id, event.number) for id in audience)
@@ -168,7 +168,7 @@ class RandomTeam(RuleBasedStateMachine):
             if not isinstance(record.event, Entry)
         ]
         state = replay(stored)
-        team = state.groups["team_1"]
+        team = state.jobs["team_1"]
         assert result(team, state) == result(table.team, table.state)
         for again, live in zip((team, *team.shuffled), (table.team, *table.team.shuffled), strict=True):
             assert plain(vars(again)) == plain(vars(live))

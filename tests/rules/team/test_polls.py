@@ -30,9 +30,9 @@ def test_the_runtime_counts_and_never_breaks_a_tie(votes, outcome):
     for id, call in zip(("ada", "bo", "cy"), votes, strict=True):
         table.reply(id, call)
     table.reply("cy", WAIT)
-    assert kinds(table.attend("ada"))[-1] == "POLL_READY_TO_CLOSE" and table.team.polls
+    assert kinds(table.next_input("ada"))[-1] == "POLL_READY_TO_CLOSE" and table.team.polls
     table.reply("bo", CLOSE)
-    assert bodies(table.attend("cy"))[-1].endswith(outcome)
+    assert bodies(table.next_input("cy"))[-1].endswith(outcome)
     assert "db" in table.team.claims
 
 
@@ -61,7 +61,7 @@ def test_an_initiator_without_a_vote_cannot_vote_and_is_not_waited_for():
     assert "without a vote" in table.rejected("ada", vote("pg"))
     table.reply("bo", vote("pg"))
     table.reply("cy", vote("pg"))
-    assert kinds(table.attend("ada")) == ["POLL_READY_TO_CLOSE"]
+    assert kinds(table.next_input("ada")) == ["POLL_READY_TO_CLOSE"]
 
 
 def test_anyone_may_vote_first_on_a_claimed_id_and_nobody_is_reminded():

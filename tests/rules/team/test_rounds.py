@@ -6,8 +6,8 @@ from teams_tui.rules import conduct
 from teams_tui.rules.team.control import prompt_member
 from teams_tui.rules.team.results import result, snapshot
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.user import Retry
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Began
 from teams_tui.schema.events.session import Launched, Stopped
 from teams_tui.schema.events.team import RoundEnded
@@ -27,7 +27,7 @@ def finish_all(table):
 def test_the_reporter_gets_one_more_turn_in_which_team_tools_do_nothing():
     table = finish_all(Table(reporter_id="bo", report_prompt="In French", max_turns=3))
     assert seen(table)["status"] == "running" and conduct.time_limit(table["bo"]) == 300
-    prompt = table.attend("bo")
+    prompt = table.next_input("bo")
     assert "completed (all-members-finished)" in prompt and prompt.endswith("In French")
     assert "TEAM_SETTLED" in table.reply("bo", dm("ada"))[0].text
     with pytest.raises(UserError, match="writing its report"):
@@ -75,7 +75,7 @@ def test_a_message_after_settlement_starts_a_clean_round_over_the_same_histories
     table.own("bo", "db")
     table.rest()
     table.tell("ada", "Now pick a cache")
-    prompt = table.attend("ada")
+    prompt = table.next_input("ada")
     assert "=== OBJECTIVE ===\nNow pick a cache" in prompt and "'db'" not in prompt
     assert seen(table).items() >= {"roundIndex": 2, "userInterventions": 1, "reporterId": "ada"}.items()
     assert [member["state"] for member in seen(table)["members"].values()] == ["running", "idle", "idle"]
@@ -112,7 +112,7 @@ def test_an_answer_after_an_unattended_settlement_takes_the_same_work_up():
     table.turn("cy", text="We need to know the cloud")
     assert seen(table)["members"]["ada"]["blockedReason"] == "Which cloud?"
     table.tell("ada", "AWS")
-    prompt = table.attend("ada")
+    prompt = table.next_input("ada")
     assert all(part in prompt for part in ("Choose a database", "Claim 'db': ada", "Peer bo: finished", "> AWS"))
     assert seen(table).items() >= {"roundIndex": 2, "reporterId": "cy", "report": None}.items()
 
@@ -137,19 +137,19 @@ def test_cancelling_a_member_is_an_error_that_the_others_survive_and_a_retry_und
     table.cancel("ada")
     if working:
         table.close("ada")
-    assert kinds(table.attend("bo")) == ["CLAIM_RELEASED", "MEMBER_ERRORED"]
+    assert kinds(table.next_input("bo")) == ["CLAIM_RELEASED", "MEMBER_ERRORED"]
     assert seen(table)["members"]["ada"]["error"] == "cancelled by the user"
     with pytest.raises(UserError, match="already errored"):
         table.cancel("ada")
     table.send(Retry(target="ada"))
-    assert "Go on" in table.attend("ada") and seen(table)["members"]["ada"]["error"] is None
+    assert "Go on" in table.next_input("ada") and seen(table)["members"]["ada"]["error"] is None
 
 
 def test_retrying_an_exhausted_team_gives_it_a_new_budget():
     table = Table(max_turns=2)
     table.rest()
     table.send(Retry(target="team_1"))
-    assert len(table.awake) == 3 and "Choose a database" in table.attend("ada")
+    assert len(table.awake) == 3 and "Choose a database" in table.next_input("ada")
 
 
 @pytest.mark.parametrize("target", ["ada", "team_1"])
@@ -165,7 +165,7 @@ def test_the_user_revives_a_finished_member_but_the_leader_cannot():
         prompt_member(table["ada"], Tx(table.state, table.now), "More")
     before = seen(table)["userInterventions"]
     table.tell("ada", "More")
-    assert bodies(table.attend("ada")) == ["More"] and seen(table)["userInterventions"] == before + 1
+    assert bodies(table.next_input("ada")) == ["More"] and seen(table)["userInterventions"] == before + 1
 
 
 def test_writing_to_all_reaches_everyone_but_the_errored():

@@ -14,11 +14,11 @@ def outcome(table):
 
 
 def test_the_initial_message_goes_to_everyone_or_to_the_starter_alone():
-    assert kinds(Table().attend("cy")) == ["public"]
+    assert kinds(Table().next_input("cy")) == ["public"]
     table = Table(start_member_id="bo")
     assert table.awake == ["bo"] and table["cy"].state == "idle"
     assert kinds(table.turn("bo", dm("cy", "over to you"))) == ["direct"]
-    assert bodies(table.attend("cy")) == ["over to you"]
+    assert bodies(table.next_input("cy")) == ["over to you"]
 
 
 def test_the_plans_order_gives_no_head_start():
@@ -28,11 +28,11 @@ def test_the_plans_order_gives_no_head_start():
 def test_no_peers_mail_enters_a_first_turn_even_with_a_mention():
     table = Table()
     table.turn("ada", say("pg", "bo", "cy"), dm("bo", "agree"), WAIT)
-    assert bodies(table.attend("bo")) == ["Begin"]
+    assert bodies(table.next_input("bo")) == ["Begin"]
     table.reply("bo", say("lite"))
     table.tell("bo", "Be brief")
     assert bodies(table.turn("bo", WAIT)) == ["Be brief"]
-    assert bodies(table.attend("bo")) == ["pg", "agree"]
+    assert bodies(table.next_input("bo")) == ["pg", "agree"]
 
 
 def test_drafts_are_withheld_until_all_have_drafted_and_then_wake_those_who_lack_them():
@@ -41,7 +41,7 @@ def test_drafts_are_withheld_until_all_have_drafted_and_then_wake_those_who_lack
     table.turn("bo", WAIT)
     assert table.awake == ["cy"] and presence(table["bo"]).detail == "waits for the other drafts"
     table.turn("cy", WAIT)
-    assert table.awake == ["bo", "cy"] and bodies(table.attend("bo")) == ["pg"]
+    assert table.awake == ["bo", "cy"] and bodies(table.next_input("bo")) == ["pg"]
 
 
 def test_an_interrupt_before_the_reveal_brings_only_the_speech_ahead_of_it():
@@ -50,7 +50,7 @@ def test_an_interrupt_before_the_reveal_brings_only_the_speech_ahead_of_it():
     table.turn("bo", say("before"), dm("ada", "see above"), say("after"), WAIT)
     assert bodies(table.turn("ada", WAIT)) == ["before", "see above"]
     table.turn("cy", WAIT)
-    assert bodies(table.attend("ada")) == ["after"]
+    assert bodies(table.next_input("ada")) == ["after"]
 
 
 def test_the_reveal_does_not_wait_for_a_member_that_cannot_run_and_a_blocked_one_keeps_its_drafts():
@@ -60,7 +60,7 @@ def test_the_reveal_does_not_wait_for_a_member_that_cannot_run_and_a_blocked_one
     table.fail("cy")
     assert not table.team.sealed and "ada" not in table.awake
     table.tell("ada")
-    assert "pg" in bodies(table.attend("ada"))
+    assert "pg" in bodies(table.next_input("ada"))
 
 
 def test_in_sequential_waves_members_woken_together_go_in_turn_and_see_earlier_commits():
@@ -78,7 +78,7 @@ def test_in_sequential_waves_members_woken_together_go_in_turn_and_see_earlier_c
     assert bodies(table.turn(first, say("count", second, third), WAIT)) == [f"draft {second}", f"draft {third}"]
     (id,) = table.awake
     table.turn(id, say("one"), WAIT)
-    assert bodies(table.attend(*table.awake)) == ["count", "one"]
+    assert bodies(table.next_input(*table.awake)) == ["count", "one"]
 
 
 def test_in_sequential_waves_a_mention_lifts_the_seal_for_that_member():
@@ -87,7 +87,7 @@ def test_in_sequential_waves_a_mention_lifts_the_seal_for_that_member():
     (second,) = {"ada", "bo"} - {first}
     assert presence(table[second]).detail == f"goes after {first}"
     table.turn(first, say("pg"), say("agree?", second), WAIT)
-    assert bodies(table.attend(second)) == ["Begin", "pg", "agree?"]
+    assert bodies(table.next_input(second)) == ["Begin", "pg", "agree?"]
 
 
 def test_a_slow_member_holds_nobody_up():
@@ -154,18 +154,18 @@ def test_members_cannot_talk_past_the_budget_by_never_ending_their_turns():
     heard = 0
     for _ in range(5):
         table.reply("ada", dm("bo"))
-        heard += bool(table.attend("bo"))
+        heard += bool(table.next_input("bo"))
     table.rest()
     assert heard == 2 and outcome(table) == ("exhausted", "max-turns-reached")
 
 
 def test_a_turn_ends_after_a_hundred_requests_and_the_member_is_told():
     table = Table("ada", "bo", start_member_id="ada")
-    while table.attend("ada") is not None:
+    while table.next_input("ada") is not None:
         table.respond("ada")
     assert table["ada"].requests == 100
     table.close("ada")
-    assert kinds(table.attend("ada")) == ["COMMAND_BUDGET_EXCEEDED"]
+    assert kinds(table.next_input("ada")) == ["COMMAND_BUDGET_EXCEEDED"]
 
 
 def test_a_timeout_errors_the_member_and_wakes_everyone():
@@ -174,7 +174,7 @@ def test_a_timeout_errors_the_member_and_wakes_everyone():
     table.act("ada", core.Expire)
     table.close("ada")
     assert table["ada"].state == "errored"
-    assert bodies(table.attend("bo")) == ["ada has stopped: 'timed out after 2 s'"]
+    assert bodies(table.next_input("bo")) == ["ada has stopped: 'timed out after 2 s'"]
 
 
 def test_a_blocked_team_parks_says_who_waits_for_whom_and_goes_on_when_answered():
@@ -219,7 +219,7 @@ def test_a_member_is_told_who_it_is_once_and_afterwards_only_news():
     table.turn("bo", dm("ada", "one"))
     assert table.turn("ada", WAIT) == "Turn 2.\nClaim 'db': bo\n[#3 bo, direct]\n> one"
     table.reply("bo", dm("ada", "two"))
-    assert table.attend("ada") == "Turn 3.\n[#4 bo, direct]\n> two"
+    assert table.next_input("ada") == "Turn 3.\n[#4 bo, direct]\n> two"
     assert conduct.instructions(table["ada"], table.state) == system
 
 
@@ -234,15 +234,15 @@ def test_the_digest_is_whole_again_after(how):
     else:
         table.emit(Stopped(reason="quit"))
         table.emit(Launched(attended=True))
-        text = table.attend("ada")
+        text = table.next_input("ada")
     assert all(part in text for part in ("Choose a database", "Claim 'db': ada", "Open poll 'db'", "Blocked: cy"))
-    assert table.attend("ada") == ""
+    assert table.next_input("ada") == ""
 
 
 def test_compaction_keeps_what_the_user_wrote_to_a_member():
     table = Table.busy()
     table.send(Say(to="ada", text="We cannot use a managed service"))
-    table.attend("ada")
+    table.next_input("ada")
     assert "We cannot use a managed service" in table.act("ada", core.Compact, summary="notes", usage={})
 
 
@@ -251,7 +251,7 @@ def test_a_reporter_that_finished_early_reads_how_it_ended_and_no_private_word()
     table.reply("ada", FINISH)
     table.reply("bo", say("The answer is 42"), dm("cy", "Between us"), FINISH)
     assert "ada" not in table.awake
-    table.attend("cy")
+    table.next_input("cy")
     table.reply("cy", FINISH)
-    prompt = table.attend("ada")
+    prompt = table.next_input("ada")
     assert "The answer is 42" in prompt and "Between us" not in prompt

@@ -74,7 +74,7 @@ async def test_in_a_sandbox_only_leaving_it_and_docker_ask(tmp_path, backend):
 @pytest.mark.parametrize("backend", SANDBOXES[:1])
 async def test_file_tools_and_commands_see_the_same_private_tmp(tmp_path, backend):
     agent = Agent(tmp_path, sandbox=backend)
-    name = f"/tmp/{agent.confinement.tree.split('/')[0]}"
+    name = f"/tmp/{agent.spec.tree.split('/')[0]}"
     await agent.does("write", path=name, content="a\n")
     await agent.does("bash", command=f"echo b >>{name}")
     assert await agent.does("read", path=name) == "1\ta\n2\tb"

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from teams_tui.schema.base import UserError
-from teams_tui.workspace.environment import SHIMS
+from teams_tui.schema.errors import UserError
+from teams_tui.workspace.commands.environment import SHIMS
 from teams_tui.workspace.sandbox import bubblewrap, choose_sandbox, landlock, sandbox_advice, seatbelt
 from teams_tui.workspace.sandbox.policy import policy_for
 from tests.support.confinement import confine, put

@@ -39,16 +39,16 @@ WORK = {
 @pytest.mark.parametrize("write", [False, True], ids=["read", "write"])
 @pytest.mark.parametrize("program", WORK)
 async def test_everyday_commands_work_under_the_defaults(tmp_path, backend, write, program):
-    confinement = confine(tmp_path, backend, FILES, write=write)
+    spec = confine(tmp_path, backend, FILES, write=write)
     put(tmp_path / "home", {".npmrc": "fund=false", ".netrc": "", ".bashrc": ""})
-    if not shutil.which(program, path=confinement.environment["PATH"]):
+    if not shutil.which(program, path=spec.environment["PATH"]):
         pytest.skip(f"needs {program}")
     if program == "uv" and not write:
-        assert (await sh("uv sync --offline", confinement, outside=True)).exit_code == 0
+        assert (await sh("uv sync --offline", spec, outside=True)).exit_code == 0
     command, expected = WORK[program]
     if (program, backend) == ("pytest", "landlock"):
-        assert "not even their own on loopback" in (await sh(command, confinement)).refusal.words
+        assert "not even their own on loopback" in (await sh(command, spec)).refusal.words
         command, expected = f"{command} -k 'not test_a_server'", "1 passed"
-    result = await sh(command, confinement)
+    result = await sh(command, spec)
     assert result.exit_code == 0 and expected in result.output, result.output
-    assert git(confinement.project, "status", "--short") == ""
+    assert git(spec.project, "status", "--short") == ""

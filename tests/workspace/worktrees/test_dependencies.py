@@ -60,12 +60,10 @@ async def test_a_command_outside_the_sandbox_finds_what_commands_inside_wrote(
     root, base, worktree, may_mount, tmp_path
 ):
     put(root, MODULES)
-    confinement = inside(worktree(base, may_mount=may_mount), root, tmp_path)
-    await sh("echo 2 >node_modules/old/a.js", confinement)
-    assert (
-        await sh("cat node_modules/old/*; echo 3 >node_modules/old/a.js", confinement, outside=True)
-    ).output == "2\n1"
-    assert (await sh("cat node_modules/old/a.js", confinement)).output == "3\n"
+    spec = inside(worktree(base, may_mount=may_mount), root, tmp_path)
+    await sh("echo 2 >node_modules/old/a.js", spec)
+    assert (await sh("cat node_modules/old/*; echo 3 >node_modules/old/a.js", spec, outside=True)).output == "2\n1"
+    assert (await sh("cat node_modules/old/a.js", spec)).output == "3\n"
 
 
 def test_what_two_tasks_installed_comes_together(root, base, worktree, tmp_path):

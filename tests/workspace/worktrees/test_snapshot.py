@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.git.refs import ref_name
 from tests.support.git import commit_all, git, put

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.git.refs import ref_name
 from teams_tui.workspace.store import scan
 from teams_tui.workspace.worktrees.worktree import Worktree

@@ -3,20 +3,19 @@
 import json
 
 from teams_tui.rules import conduct, notes
+from teams_tui.rules.graph import prompts, results
+from teams_tui.rules.graph.control import end_task
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Ending, State
 from teams_tui.rules.turns import check_message, current
 from teams_tui.rules.tx import Tx, handle
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import FinishCommand
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded
 from teams_tui.schema.events.graph import CommandRan, Outcome, Reported, SentBack, TaskBriefed
 from teams_tui.schema.limits import KIB, listed, size
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.task import ReadResult, Report
-
-from . import prompts, results
-from .control import end_task
-from .state import Task
 
 _DATA_BYTES = 64 * KIB
 _DATA_DEPTH = 8
@@ -29,7 +28,7 @@ def _(task: Task, state: State) -> str:
 
 @conduct.tools.register
 def _(task: Task) -> dict[str, type[Tool]]:
-    tools: list[type[Tool]] = [Report, ReadResult] if task.needs or task is task.group.summary else [Report]
+    tools: list[type[Tool]] = [Report, ReadResult] if task.needs or task is task.job.summary else [Report]
     return {tool.tool_name: tool for tool in tools}
 
 
@@ -38,7 +37,7 @@ def _(task: Task) -> float | None:
     return None if task.ending and not task.must_verify else task.plan.timeout_ms / 1000
 
 
-@conduct.attend.register
+@conduct.next_input.register
 def _(task: Task, tx: Tx) -> str:
     if task.requests >= task.plan.turn_budget:
         error = f"not finished within its turn budget of {task.plan.turn_budget} model replies"
@@ -113,8 +112,8 @@ def _(task: Task, tx: Tx) -> None:
     text, error = task.ending.text, task.ending.error
     if not error and not text.strip() and not task.plan.run:
         error = "the agent ended with an empty result"
-    work = tx.state.work.get(task.address)
-    if outside := [change.path for change in work.changes if change.outside] if work else []:
+    changes = tx.state.changes.get(task.address)
+    if outside := [change.path for change in changes.files if change.outside] if changes else []:
         text += f"\n\n[Changed outside its paths: {listed(outside)}]"
     outcome: Outcome = "cancelled" if task.ending.cancelled else "failed" if error else "completed"
     end_task(task, tx, outcome, text if outcome == "completed" else text or None, error)

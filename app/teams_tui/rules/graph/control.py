@@ -3,21 +3,20 @@
 from typing import Literal
 
 from teams_tui.rules import conduct
+from teams_tui.rules.graph.state import Run, Task, descendants
 from teams_tui.rules.turns import abort, check_message
 from teams_tui.rules.tx import Tx, handle
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import ExpireRun, StartRun
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NotesBounced, NoteSent
 from teams_tui.schema.events.graph import Outcome, RunHalted, RunStarted, TaskEnded, TasksReset
 from teams_tui.schema.events.session import Noticed
-
-from .state import Run, Task, descendants
 
 
 @handle.register
 def start_run(command: StartRun, tx: Tx) -> str:
     base = command.resolved.plan.base
-    if base and not ((earlier := tx.state.groups.get(base)) and earlier.worktree):
+    if base and not ((earlier := tx.state.jobs.get(base)) and earlier.worktree):
         raise UserError(f"base: this session has no run or team {base!r} that worked in worktrees.")
     if base in tx.state.active:
         raise UserError(f"base: {base} has not ended yet.")
@@ -31,7 +30,7 @@ def start_run(command: StartRun, tx: Tx) -> str:
 def end_task(task: Task, tx: Tx, outcome: Outcome, result: str | None, error: str | None) -> None:
     """Give a task its one final result. Unless it completed, nothing that depends on it can start."""
     _end(task, tx, outcome, result, error)
-    if outcome != "completed" and not task.group.halt:
+    if outcome != "completed" and not task.job.halt:
         for blocked in descendants([task]):
             if not blocked.outcome:
                 _end(blocked, tx, "cancelled", None, f"not started: {task.id} {_PAST[outcome]}")
@@ -74,7 +73,7 @@ def _(task: Task, tx: Tx, reason: str) -> None:
         raise UserError(f"{task.id} has already ended.")
     if task.working:
         abort(task, tx, reason, cancelled=True)
-    elif task is task.group.summary:
+    elif task is task.job.summary:
         raise UserError("The summary has not started.")
     else:
         end_task(task, tx, "cancelled", None, reason)
@@ -107,7 +106,7 @@ def _halt(run: Run, tx: Tx, outcome: Literal["cancelled", "failed"], reason: str
 
 @conduct.retry.register
 def _(task: Task, tx: Tx, comment: str) -> None:
-    retry_tasks(task.group, tx, [task], rework=bool(comment) and not task.plan.run)
+    retry_tasks(task.job, tx, [task], rework=bool(comment) and not task.plan.run)
     if comment and not task.plan.run:
         send_note(task, tx, "user", comment)
 

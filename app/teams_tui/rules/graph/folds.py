@@ -4,19 +4,18 @@ from bisect import bisect_left, insort
 from graphlib import TopologicalSorter
 from operator import attrgetter
 
-from teams_tui.rules.state import Profile, State
+from teams_tui.rules.graph.state import Attempt, Run, Task
+from teams_tui.rules.state import AgentProfile, State
 from teams_tui.rules.tx import fold
 from teams_tui.schema.events import graph as ev
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import BUILT_IN, TaskPlan
 
-from .state import Attempt, Run, Task
-
 _RANK = attrgetter("rank")
 
 
 def _run(id: str, state: State) -> Run:
-    run = state.groups[id]
+    run = state.jobs[id]
     assert isinstance(run, Run)
     return run
 
@@ -56,8 +55,8 @@ def _(event: ev.RunStarted, state: State) -> None:
 
 def _add_task(plan: TaskPlan, run: Run, state: State) -> Task:
     role = None if plan.run else run.resolved.roles[plan.agent]
-    profile = Profile(role, plan.engine or BUILT_IN, plan.model, run.cwd, plan.access, plan.paths, plan.network)
-    task = Task(address=f"{run.id}/{plan.id}", id=plan.id, name=plan.id, group=run, profile=profile, plan=plan)
+    profile = AgentProfile(role, plan.engine or BUILT_IN, plan.model, run.cwd, plan.access, plan.paths, plan.network)
+    task = Task(address=f"{run.id}/{plan.id}", id=plan.id, name=plan.id, job=run, profile=profile, plan=plan)
     state.agents[task.address] = task
     return task
 
@@ -67,8 +66,8 @@ def _(event: ev.AttemptStarted, state: State) -> None:
     task = _task(event.agent, state)
     _unready(task)
     task.attempts.append(Attempt(started=state.at, usage_before=task.usage))
-    if task is task.group.summary:
-        task.group.summarized = True
+    if task is task.job.summary:
+        task.job.summarized = True
 
 
 @fold.register
@@ -103,12 +102,12 @@ def _(event: ev.TaskEnded, state: State) -> None:
     if task.attempts and (attempt := task.attempts[-1]).ended is None:
         attempt.ended = state.at
         attempt.outcome, attempt.result, attempt.error = event.outcome, event.result, event.error
-    task.group.open -= task is not task.group.summary
+    task.job.open -= task is not task.job.summary
     if event.outcome == "completed":
         for fed in task.feeds:
             fed.unmet -= 1
             if not fed.unmet and not fed.outcome:
-                insort(task.group.ready, fed, key=_RANK)
+                insort(task.job.ready, fed, key=_RANK)
 
 
 @fold.register
@@ -148,7 +147,7 @@ def _(event: ev.RunEnded, state: State) -> None:
 
 
 def _unready(task: Task) -> None:
-    ready = task.group.ready
+    ready = task.job.ready
     index = bisect_left(ready, task.rank, key=_RANK)
     if index < len(ready) and ready[index] is task:
         del ready[index]

@@ -1,10 +1,9 @@
 """What a task's agent is told."""
 
+from teams_tui.rules.graph.results import excerpts
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import State
 from teams_tui.schema.limits import HANDOFF_BYTES, KIB, cut
-
-from .results import excerpts
-from .state import Task
 
 _INSTRUCTIONS = """\
 {role}
@@ -42,10 +41,10 @@ def instructions(task: Task) -> str:
 
 
 def assignment(task: Task, state: State) -> str:
-    plan, run = task.plan, task.group
+    plan, run = task.plan, task.job
     notes = _VERIFY.format(verify=plan.verify) if plan.verify else ""
-    if (work := state.work.get(task.address)) and work.conflicts:
-        notes += cut("\n".join([_CONFLICTS.format(files=", ".join(work.conflicts)), *work.details]), 16 * KIB)
+    if (changes := state.changes.get(task.address)) and changes.conflicts:
+        notes += cut("\n".join([_CONFLICTS.format(files=", ".join(changes.conflicts)), *changes.details]), 16 * KIB)
     if len(task.attempts) > 1 and task is not run.summary:
         last = task.attempts[-2]
         outcome = "was cancelled" if last.outcome == "cancelled" else last.outcome

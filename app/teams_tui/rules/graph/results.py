@@ -2,13 +2,12 @@
 
 import json
 
+from teams_tui.rules.graph.state import Run, Task, ancestors
 from teams_tui.rules.state import Agent, State
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut, head, listed, size
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.task import ReadResult
-
-from .state import Run, Task, ancestors
 
 _CUT = "\n[cut: teammate_result reads the rest]"
 _SMALLEST_SHARE = 200
@@ -39,7 +38,7 @@ def _label(task: Task) -> str:
 
 def find(reader: Agent, state: State, run_id: str | None, task_id: str) -> Task:
     """A task that `reader` may read: any for the leader, and only its ancestors for a task."""
-    run = find_run(state, run_id or (reader.group.id if reader.group else None))
+    run = find_run(state, run_id or (reader.job.id if reader.job else None))
     visible = list(run.tasks.values())
     if isinstance(reader, Task) and reader is not run.summary:
         visible = sorted(ancestors(reader) & set(visible), key=lambda task: task.rank)
@@ -51,7 +50,7 @@ def find(reader: Agent, state: State, run_id: str | None, task_id: str) -> Task:
 
 
 def find_run(state: State, run_id: str | None) -> Run:
-    runs = {id: group for id, group in state.groups.items() if isinstance(group, Run)}
+    runs = {id: job for id, job in state.jobs.items() if isinstance(job, Run)}
     if run := runs.get(run_id or next(reversed(runs), "")):
         return run
     raise UserError(f"There is no run {run_id!r}. Runs: {listed(list(runs)) or 'none yet'}.")

@@ -1,6 +1,7 @@
 """Which tasks start, and when a run is over."""
 
 from teams_tui.rules import conduct
+from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnStarted
@@ -8,8 +9,6 @@ from teams_tui.schema.events.entries import Began
 from teams_tui.schema.events.graph import AttemptStarted, Outcome, RunEnded, TasksReset
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY
-
-from .state import Run, Task
 
 
 @conduct.advance.register
@@ -53,7 +52,7 @@ def _running(state: State) -> list[Task]:
 
 
 def _is_full(run: Run, running: list[Task]) -> bool:
-    return sum(task.group is run for task in running) >= run.resolved.plan.concurrency
+    return sum(task.job is run for task in running) >= run.resolved.plan.concurrency
 
 
 def _rival(task: Task, running: list[Task]) -> Task | None:
@@ -67,11 +66,11 @@ def _rival(task: Task, running: list[Task]) -> Task | None:
 
 def waits_for(task: Task, state: State) -> str:
     """What keeps a pending task from starting."""
-    if task is task.group.summary and task.group.open:
+    if task is task.job.summary and task.job.open:
         return "all tasks"
     if task.unmet:
         return listed([need.id for need in task.needs if need.outcome != "completed"], most=3)
     running = _running(state)
     if rival := _rival(task, running):
-        return f"{rival.id if rival.group is task.group else rival.address}, which writes the same paths"
+        return f"{rival.id if rival.job is task.job else rival.address}, which writes the same paths"
     return "a free slot" if state.live else "the session to resume"

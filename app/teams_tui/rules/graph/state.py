@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from teams_tui.rules.state import NO_USAGE, Agent, Group
+from teams_tui.rules.state import NO_USAGE, Agent, Job
 from teams_tui.schema.plan import SUMMARY, ResolvedRun, TaskPlan
 from teams_tui.schema.usage import Usage
 
@@ -32,7 +32,7 @@ class Attempt:
 
 @dataclass(eq=False, kw_only=True)
 class Task(Agent):
-    group: Run
+    job: Run
     plan: TaskPlan
     needs: list[Task] = field(default_factory=list, repr=False)
     feeds: list[Task] = field(default_factory=list, repr=False)
@@ -48,9 +48,9 @@ class Task(Agent):
     @cached_property
     def territory(self) -> tuple[str, ...]:
         """The absolute paths that no other writer may share with it, each ending in a slash."""
-        if self.plan.access == "read" or self.group.worktree:
+        if self.plan.access == "read" or self.job.worktree:
             return ()
-        cwd = self.group.cwd.rstrip("/")
+        cwd = self.job.cwd.rstrip("/")
         return tuple(f"{cwd}/" if path == "." else f"{cwd}/{path}/" for path in self.plan.paths)
 
     @property
@@ -76,7 +76,7 @@ class Task(Agent):
 
 
 @dataclass(eq=False, kw_only=True)
-class Run(Group):
+class Run(Job):
     resolved: ResolvedRun
     tasks: dict[str, Task] = field(default_factory=dict, repr=False)
     """In the plan's order, without the summary."""

@@ -8,22 +8,21 @@ from teams_tui.rules import conduct
 from teams_tui.rules.graph import results
 from teams_tui.rules.graph.control import retry_tasks, send_note
 from teams_tui.rules.graph.state import descendants
-from teams_tui.rules.state import Group, State
+from teams_tui.rules.leader.state import Leader
+from teams_tui.rules.leader.turns import look, unwatch
+from teams_tui.rules.state import Job, State
 from teams_tui.rules.team.control import prompt_member
 from teams_tui.rules.team.state import Team
 from teams_tui.rules.turns import TURN_IS_OVER, current, take_call
 from teams_tui.rules.tx import Tx, handle
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import Dispatch, StartRun, StartTeam
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.leader import AwaitBegan, Watched
 from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools import leader as tools
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.task import ReadResult
-
-from .state import Leader
-from .turns import look, unwatch
 
 FOREGROUND_SECONDS = 300
 _A_YEAR = 365 * 24 * 3600
@@ -47,18 +46,18 @@ def _(command: Dispatch, tx: Tx) -> ToolReply | None:
         else:
             id, background = handle(StartTeam(resolved=resolved), tx), resolved.plan.detached
         if background:
-            return _watch(leader, tx, tx.state.groups[id])
-        tx.emit(Watched(group=id))
-        tx.emit(AwaitBegan(call_id=call.id, tool=call.name, group=id, seconds=FOREGROUND_SECONDS))
+            return _watch(leader, tx, tx.state.jobs[id])
+        tx.emit(Watched(job=id))
+        tx.emit(AwaitBegan(call_id=call.id, tool=call.name, job=id, seconds=FOREGROUND_SECONDS))
         return None
 
     return take_call(leader, tx, call, start)
 
 
-def _watch(leader: Leader, tx: Tx, group: Group) -> ToolReply:
-    if group.id not in leader.watched:
-        tx.emit(Watched(group=group.id))
-    return ToolReply(text=look(leader, tx, group))
+def _watch(leader: Leader, tx: Tx, job: Job) -> ToolReply:
+    if job.id not in leader.watched:
+        tx.emit(Watched(job=job.id))
+    return ToolReply(text=look(leader, tx, job))
 
 
 @conduct.call.register
@@ -75,9 +74,9 @@ def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
             task = results.find(leader, state, tool.run_id, task_id)
             conduct.cancel(task, tx, _CANCELLED)
             ending = {task, *descendants([task])}
-            if all(other.outcome or other in ending for other in task.group.tasks.values()):
-                unwatch(leader, tx, task.group)
-                return ToolReply(text=f"{task.id} is cancelled, and no other task of {task.group.id} is left to run.")
+            if all(other.outcome or other in ending for other in task.job.tasks.values()):
+                unwatch(leader, tx, task.job)
+                return ToolReply(text=f"{task.id} is cancelled, and no other task of {task.job.id} is left to run.")
             return ToolReply(text=f"{task.id} is cancelled.")
         case tools.CancelRun():
             return _cancel(leader, tx, results.find_run(state, tool.run_id), _CANCELLED)
@@ -87,7 +86,7 @@ def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
             retry_tasks(run, tx, named or run.unsuccessful)
             return _watch(leader, tx, run)
         case tools.GetTeam():
-            return ToolReply(text=look(leader, tx, _group(state, tool.run_id)))
+            return ToolReply(text=look(leader, tx, _job(state, tool.run_id)))
         case tools.WaitForTeam():
             _wait(tx, tool, call_id)
             return None
@@ -105,29 +104,29 @@ def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
     raise AssertionError(f"the core resolves {tool.tool_name} before it reaches the rules")
 
 
-def _cancel(leader: Leader, tx: Tx, group: Group, reason: str) -> ToolReply:
-    conduct.cancel(group, tx, reason)
-    unwatch(leader, tx, group)
-    return ToolReply(text=f"{group.id} is cancelled. Its work so far is kept.")
+def _cancel(leader: Leader, tx: Tx, job: Job, reason: str) -> ToolReply:
+    conduct.cancel(job, tx, reason)
+    unwatch(leader, tx, job)
+    return ToolReply(text=f"{job.id} is cancelled. Its work so far is kept.")
 
 
 def _wait(tx: Tx, tool: tools.WaitForTeam, call_id: str) -> None:
-    group = _group(tx.state, tool.run_id)
-    now = group.change_seq if isinstance(group, Team) else 0
+    job = _job(tx.state, tool.run_id)
+    now = job.change_seq if isinstance(job, Team) else 0
     if (after := now if tool.after_seq is None else tool.after_seq) > now:
         raise UserError(f"afterSeq {after} is in the future; stateChangeSeq is {now}.")
     seconds = tool.timeout_ms / 1000 if tool.timeout_ms else _A_YEAR
-    tx.emit(AwaitBegan(call_id=call_id, tool=tool.tool_name, group=group.id, seconds=seconds, after_seq=after))
+    tx.emit(AwaitBegan(call_id=call_id, tool=tool.tool_name, job=job.id, seconds=seconds, after_seq=after))
 
 
-def _group(state: State, id: str) -> Group:
-    if not (group := state.groups.get(id)):
-        raise UserError(f"There is no team or run {id!r}. There are: {listed(list(state.groups)) or 'none yet'}.")
-    return group
+def _job(state: State, id: str) -> Job:
+    if not (job := state.jobs.get(id)):
+        raise UserError(f"There is no team or run {id!r}. There are: {listed(list(state.jobs)) or 'none yet'}.")
+    return job
 
 
 def _team(state: State, id: str) -> Team:
-    if not isinstance(team := _group(state, id), Team):
+    if not isinstance(team := _job(state, id), Team):
         raise UserError(f"{id} is a run, not a team. Use the teammate_ tools for it.")
     return team
 

@@ -5,12 +5,11 @@ from collections import Counter
 
 from teams_tui.rules.graph.results import excerpts
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Group, State
+from teams_tui.rules.leader.state import Leader, leader_of
+from teams_tui.rules.state import Job, State
 from teams_tui.rules.team.results import snapshot
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.limits import DIGEST_BYTES, cut, listed, size
-
-from .state import Leader, leader_of
 
 _GUIDANCE = """\
 How to get work done:
@@ -30,7 +29,7 @@ GUIDANCE = _GUIDANCE.format(
     waiting="Never poll. After you start work in the background, say so and end your turn: you are woken, once, when "
     "it ends. To follow a detached team, use team_wait with the last stateChangeSeq."
 )
-GUEST_GUIDANCE = _GUIDANCE.format(
+MCP_GUIDANCE = _GUIDANCE.format(
     waiting="Nothing can wake you, whatever a tool's description says: news comes at the end of your next tool result. "
     "After you start a run or a team, call team_wait with its id, again if need be, until it has ended. Only the user "
     "can approve a request or raise the budget, with `teams-tui attach`. Work stops when you exit."
@@ -39,7 +38,7 @@ GUEST_GUIDANCE = _GUIDANCE.format(
 
 def _later(state: State) -> str:
     leader = leader_of(state)
-    if leader and leader.is_guest:
+    if leader and leader.is_mcp:
         return "Call team_wait with its id to wait for it."
     return "You will be told when it ends. Do not poll."
 
@@ -49,20 +48,20 @@ def instructions(leader: Leader) -> str:
     return f"{leader.profile.role.prompt}\n\n{GUIDANCE}\n\n{leader.roster}"
 
 
-def digest(group: Group, state: State) -> str:
+def digest(job: Job, state: State) -> str:
     """A bounded account of a run or team."""
-    if isinstance(group, Team):
-        heading = f"{group.id} is running. {_later(state)}" if group.id in state.active else f"{group.id} has ended."
-        return cut(f"{heading}\n{json.dumps(snapshot(group, state), ensure_ascii=False)}", DIGEST_BYTES)
-    assert isinstance(group, Run)
-    if not group.outcome:
-        return f"{_heading(group, state)}. {_later(state)}"
+    if isinstance(job, Team):
+        heading = f"{job.id} is running. {_later(state)}" if job.id in state.active else f"{job.id} has ended."
+        return cut(f"{heading}\n{json.dumps(snapshot(job, state), ensure_ascii=False)}", DIGEST_BYTES)
+    assert isinstance(job, Run)
+    if not job.outcome:
+        return f"{_heading(job, state)}. {_later(state)}"
     # What went wrong comes first, so that it is never what gets cut.
-    tasks = sorted(group.tasks.values(), key=lambda task: (task.outcome != "failed", not task.attempts))
+    tasks = sorted(job.tasks.values(), key=lambda task: (task.outcome != "failed", not task.attempts))
     lines = cut("\n".join(_line(task, state) for task in tasks), DIGEST_BYTES // 4)
-    unapplied = " Its changes are in worktrees until the user applies them." if group.worktree else ""
-    top = f"{_heading(group, state)}.{unapplied}\n{lines}\n\n"
-    shown = [task for task in ([group.summary] if group.summary else []) + tasks if task.attempts and task.outcome]
+    unapplied = " Its changes are in worktrees until the user applies them." if job.worktree else ""
+    top = f"{_heading(job, state)}.{unapplied}\n{lines}\n\n"
+    shown = [task for task in ([job.summary] if job.summary else []) + tasks if task.attempts and task.outcome]
     return top + excerpts(shown, DIGEST_BYTES - size(top))
 
 
@@ -73,19 +72,21 @@ def _heading(run: Run, state: State) -> str:
 
 
 def _line(task: Task, state: State) -> str:
-    work = state.work.get(task.address)
-    changed = f"; changed {listed([change.path for change in work.changes], most=5)}" if work and work.changes else ""
+    changes = state.changes.get(task.address)
+    changed = (
+        f"; changed {listed([change.path for change in changes.files], most=5)}" if changes and changes.files else ""
+    )
     return f"- {task.id}: {task.outcome}{', verified' if task.verified else ''}{changed}"
 
 
 def recap(state: State) -> str:
-    lines = [_reminder(group, state) for group in reversed(state.groups.values())]
+    lines = [_reminder(job, state) for job in reversed(state.jobs.values())]
     return cut("=== YOUR RUNS AND TEAMS, NEWEST FIRST ===\n" + "\n".join(lines), DIGEST_BYTES) if lines else ""
 
 
-def _reminder(group: Group, state: State) -> str:
-    if isinstance(group, Run):
-        return f"{_heading(group, state)}. Tasks: {listed(list(group.tasks))}"
-    members = listed([agent.id for agent in state.agents.values() if agent.group is group])
-    status = "is running" if group.id in state.active else "has ended"
-    return f"{group.id} ({cut(group.title, 200, '…')}) {status}. Members: {members}"
+def _reminder(job: Job, state: State) -> str:
+    if isinstance(job, Run):
+        return f"{_heading(job, state)}. Tasks: {listed(list(job.tasks))}"
+    members = listed([agent.id for agent in state.agents.values() if agent.job is job])
+    status = "is running" if job.id in state.active else "has ended"
+    return f"{job.id} ({cut(job.title, 200, '…')}) {status}. Members: {members}"

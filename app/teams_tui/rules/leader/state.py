@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from teams_tui.rules.state import LEADER, Agent, Profile, State
+from teams_tui.rules.state import LEADER, Agent, AgentProfile, State
 from teams_tui.rules.tx import fold
 from teams_tui.schema.events import leader as ev
 
-GUEST = "mcp"
+MCP_ENGINE = "mcp"
 """In place of an engine: the leader is the user's own agent program, which calls in."""
 
 
@@ -18,12 +18,12 @@ class Leader(Agent):
     held: tuple[int, int] | None = None
 
     @property
-    def is_guest(self) -> bool:
-        return self.profile.engine == GUEST
+    def is_mcp(self) -> bool:
+        return self.profile.engine == MCP_ENGINE
 
     @property
     def wants_turn(self) -> bool:
-        if self.is_guest:
+        if self.is_mcp:
             return False
         return bool(self.notes) and not self.working and self.held != (self.turn, len(self.notes))
 
@@ -42,11 +42,11 @@ def _leader(state: State) -> Leader:
 @fold.register
 def _(event: ev.LeaderAppointed, state: State) -> None:
     writes = not {"write", "edit"}.isdisjoint(event.role.tools)
-    profile = Profile(event.role, event.engine, event.model, state.cwd, "write" if writes else "read")
-    state.agents.setdefault(LEADER, Leader(address=LEADER, id=LEADER, name=LEADER, group=None, profile=profile))
+    profile = AgentProfile(event.role, event.engine, event.model, state.cwd, "write" if writes else "read")
+    state.agents.setdefault(LEADER, Leader(address=LEADER, id=LEADER, name=LEADER, job=None, profile=profile))
     leader = _leader(state)
     # Choosing another model for the session does not unseat a guest.
-    if not leader.is_guest:
+    if not leader.is_mcp:
         leader.profile, leader.roster = profile, event.roster
 
 
@@ -58,12 +58,12 @@ def _(event: ev.LeaderHeld, state: State) -> None:
 
 @fold.register
 def _(event: ev.Watched, state: State) -> None:
-    _leader(state).watched.append(event.group)
+    _leader(state).watched.append(event.job)
 
 
 @fold.register
 def _(event: ev.Unwatched, state: State) -> None:
-    _leader(state).watched.remove(event.group)
+    _leader(state).watched.remove(event.job)
 
 
 @fold.register

@@ -1,23 +1,22 @@
 """When the leader wakes, and what it hears."""
 
 from teams_tui.rules import conduct, notes
-from teams_tui.rules.state import Group, State
+from teams_tui.rules.leader import prompts
+from teams_tui.rules.leader.state import Leader, leader_of
+from teams_tui.rules.state import Job, State
 from teams_tui.rules.team.state import Team
 from teams_tui.rules.turns import abort, answer, current
 from teams_tui.rules.tx import Tx, handle
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import StopAwaiting
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded, TurnStarted
 from teams_tui.schema.events.entries import Responded
 from teams_tui.schema.events.leader import AwaitBegan, AwaitEnded, LeaderHeld, Unwatched
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.tools.base import ToolReply
 
-from . import prompts
-from .state import Leader, leader_of
-
 _REQUESTS_PER_TURN = 100
-_GUEST = "The leader is your own agent program."
+_IS_YOURS = "The leader is your own agent program."
 
 
 def advance(tx: Tx) -> None:
@@ -30,40 +29,40 @@ def advance(tx: Tx) -> None:
         if spoken_to or _has_come(awaited, state):
             _stop_awaiting(leader, tx, awaited)
     for id in [id for id in leader.watched if id not in state.active]:
-        tx.emit(Unwatched(group=id))
-        tx.emit(NoteSent(agent=leader.address, sender="runtime", text=prompts.digest(state.groups[id], state)))
+        tx.emit(Unwatched(job=id))
+        tx.emit(NoteSent(agent=leader.address, sender="runtime", text=prompts.digest(state.jobs[id], state)))
     if leader.wants_turn:
         tx.emit(TurnStarted(agent=leader.address))
 
 
 def _has_come(awaited: AwaitBegan, state: State) -> bool:
-    group = state.groups[awaited.group]
-    if group.id not in state.active:
+    job = state.jobs[awaited.job]
+    if job.id not in state.active:
         return True
-    if not isinstance(group, Team):
+    if not isinstance(job, Team):
         return False
-    return group.parked if awaited.after_seq is None else group.change_seq > awaited.after_seq
+    return job.parked if awaited.after_seq is None else job.change_seq > awaited.after_seq
 
 
 def _stop_awaiting(leader: Leader, tx: Tx, awaited: AwaitBegan, *, timed_out: bool = False) -> None:
     tx.emit(AwaitEnded(call_id=awaited.call_id))
-    group = tx.state.groups[awaited.group]
-    reply = ToolReply(text=look(leader, tx, group))
-    if timed_out and awaited.after_seq is not None and not leader.is_guest:
-        reply = ToolReply(text=f"Nothing changed in {group.id} within {awaited.seconds:g} s.", ok=False)
+    job = tx.state.jobs[awaited.job]
+    reply = ToolReply(text=look(leader, tx, job))
+    if timed_out and awaited.after_seq is not None and not leader.is_mcp:
+        reply = ToolReply(text=f"Nothing changed in {job.id} within {awaited.seconds:g} s.", ok=False)
     answer(leader, tx, awaited.call_id, awaited.tool, reply)
 
 
-def look(leader: Leader, tx: Tx, group: Group) -> str:
-    """The group as it stands. If it has ended the leader now knows, so that will not wake it again."""
-    if group.id not in tx.state.active:
-        unwatch(leader, tx, group)
-    return prompts.digest(group, tx.state)
+def look(leader: Leader, tx: Tx, job: Job) -> str:
+    """The job as it stands. If it has ended the leader now knows, so that will not wake it again."""
+    if job.id not in tx.state.active:
+        unwatch(leader, tx, job)
+    return prompts.digest(job, tx.state)
 
 
-def unwatch(leader: Leader, tx: Tx, group: Group) -> None:
-    if group.id in leader.watched:
-        tx.emit(Unwatched(group=group.id))
+def unwatch(leader: Leader, tx: Tx, job: Job) -> None:
+    if job.id in leader.watched:
+        tx.emit(Unwatched(job=job.id))
 
 
 @handle.register
@@ -78,14 +77,14 @@ def _(leader: Leader, state: State) -> str:
     return prompts.instructions(leader)
 
 
-@conduct.attend.register
+@conduct.next_input.register
 def _(leader: Leader, tx: Tx) -> str:
     if leader.requests >= _REQUESTS_PER_TURN and not leader.notes:
         tx.emit(TurnConcluded(agent=leader.address, error=f"it used {_REQUESTS_PER_TURN} replies without answering"))
     return "\n\n".join(notes.deliver(leader, tx))
 
 
-@conduct.hear.register
+@conduct.on_response.register
 def _(leader: Leader, tx: Tx, response: Responded, final: bool) -> None:
     """With work under way the leader may well have nothing to say yet."""
     if final and not (response.text.strip() or leader.ending or leader.notes or tx.state.active):
@@ -110,14 +109,14 @@ def _(leader: Leader, tx: Tx) -> None:
 @conduct.tell.register
 def _(leader: Leader, tx: Tx, text: str) -> None:
     tx.emit(NoteSent(agent=leader.address, sender="user", text=text))
-    if leader.is_guest:
-        tx.emit(Noticed(text=f"{_GUEST} It reads this when it next calls `teams-tui mcp` for this session."))
+    if leader.is_mcp:
+        tx.emit(Noticed(text=f"{_IS_YOURS} It reads this when it next calls `teams-tui mcp` for this session."))
 
 
 @conduct.cancel.register
 def _(leader: Leader, tx: Tx, reason: str) -> None:
-    if leader.is_guest:
-        raise UserError(f"{_GUEST} Stop it there.")
+    if leader.is_mcp:
+        raise UserError(f"{_IS_YOURS} Stop it there.")
     if not leader.working:
         raise UserError("The leader is not working.")
     abort(leader, tx, reason, cancelled=True)

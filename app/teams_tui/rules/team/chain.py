@@ -2,12 +2,11 @@
 
 from hashlib import sha256
 
+from teams_tui.rules.team.state import NO_LINK, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.stored import Row, encode
 from teams_tui.schema.events.team import TeamEvent
-
-from .state import NO_LINK, Team
 
 
 def link(salt: str, previous: str, unlinked: Row) -> str:
@@ -18,7 +17,7 @@ def link(salt: str, previous: str, unlinked: Row) -> str:
 def record(tx: Tx, event: TeamEvent) -> None:
     """Emit a new event as the next link. A chain begins with the team, and again after each round's end."""
     state = tx.state
-    team = state.groups.get(event.team)
+    team = state.jobs.get(event.team)
     previous = team.round.audit_head if isinstance(team, Team) and not team.round.ended else NO_LINK
     # Nobody else holds the event yet, and a copy would cost as much as the hash.
     object.__setattr__(event, "link", link(state.salt, previous, encode(Record(state.seq + 1, tx.now, event))))

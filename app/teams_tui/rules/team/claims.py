@@ -4,16 +4,15 @@ from pathlib import PurePosixPath
 
 from teams_tui.rules import conduct
 from teams_tui.rules.state import RUNTIME, State
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.commands import carry_out, end_turn, hold_if_outrun, origin, require
+from teams_tui.rules.team.folds import change
+from teams_tui.rules.team.mail import notify, post, quoted
+from teams_tui.rules.team.state import Claim, Member, Team
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.team import Claimed, ClaimReleased, NoticeCode, ReleaseReason
 from teams_tui.schema.tools.team import TeamClaim, TeamRelease
-
-from .chain import record
-from .commands import carry_out, end_turn, hold_if_outrun, origin, require
-from .folds import change
-from .mail import notify, post, quoted
-from .state import Claim, Member, Team
 
 PATH = "path:"
 _REPORTER = "reporter"
@@ -30,13 +29,13 @@ def _path(resource: str) -> PurePosixPath:
 
 
 def _others_paths(member: Member) -> list[tuple[str, PurePosixPath]]:
-    claims = member.group.claims
+    claims = member.job.claims
     return [(name, _path(name)) for name in claims if name.startswith(PATH) and claims[name].owner != member.id]
 
 
 def _rival(member: Member, resource: str) -> str | None:
     """Someone else's claim that stands in the way. Overlapping paths would lock both owners out."""
-    if claim := member.group.claims.get(resource):
+    if claim := member.job.claims.get(resource):
         return None if claim.owner == member.id else resource
     if not resource.startswith(PATH):
         return None
@@ -51,7 +50,7 @@ def _rival(member: Member, resource: str) -> str | None:
 
 @carry_out.register
 def _(tool: TeamClaim, member: Member, tx: Tx) -> str:
-    team, resource = member.group, tool.resource
+    team, resource = member.job, tool.resource
     require(resource, "resource")
     code: NoticeCode = "CLAIM_REJECTED"
     if (rival := _rival(member, resource)) is None:
@@ -71,19 +70,19 @@ def _(tool: TeamClaim, member: Member, tx: Tx) -> str:
 
 @carry_out.register
 def _(tool: TeamRelease, member: Member, tx: Tx) -> str:
-    if not (claim := member.group.claims.get(tool.resource)) or claim.owner != member.id:
+    if not (claim := member.job.claims.get(tool.resource)) or claim.owner != member.id:
         raise UserError(f"You have no claim on {quoted(tool.resource)}.")
     _release(member, tx, tool.resource, "released-by-owner")
     return "Released."
 
 
 def release_all(member: Member, tx: Tx, reason: ReleaseReason) -> None:
-    for resource in [name for name, claim in member.group.claims.items() if claim.owner == member.id]:
+    for resource in [name for name, claim in member.job.claims.items() if claim.owner == member.id]:
         _release(member, tx, resource, reason)
 
 
 def _release(member: Member, tx: Tx, resource: str, reason: ReleaseReason) -> None:
-    team = member.group
+    team = member.job
     group = None if team.claims[resource].audience is None else resource
     record(tx, ClaimReleased(team=team.id, member=member.id, resource=resource, reason=reason))
     text = f"{member.id} no longer owns {quoted(resource)} ({reason})."
@@ -92,7 +91,7 @@ def _release(member: Member, tx: Tx, resource: str, reason: ReleaseReason) -> No
 
 @change.register
 def _(event: Claimed, team: Team, state: State) -> None:
-    audience = team.rooms[event.resource].members if event.private else None
+    audience = team.channels[event.resource].members if event.private else None
     team.claims[event.resource] = Claim(origin(team.members[event.member], state.seq), audience)
     if event.resource == _REPORTER and not event.private:
         team.volunteer = event.member
@@ -109,6 +108,6 @@ def _(event: ClaimReleased, team: Team, state: State) -> None:
 def _(member: Member, path: str) -> str | None:
     for name, claimed in _others_paths(member):
         if PurePosixPath(path).is_relative_to(claimed):
-            owner = member.group.claims[name].owner
+            owner = member.job.claims[name].owner
             return f"{owner} has claimed {quoted(name)}. Ask {owner} to make the change or to release the claim."
     return None

@@ -2,15 +2,14 @@
 
 from functools import singledispatch
 
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.mail import notify, quoted
+from teams_tui.rules.team.state import Member, Origin
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import TurnConcluded
 from teams_tui.schema.events.team import MemberHeld
 from teams_tui.schema.tools.base import Tool
-
-from .chain import record
-from .mail import notify, quoted
-from .state import Member, Origin
 
 
 class Held(Exception):
@@ -38,12 +37,12 @@ def origin(member: Member, seq: int) -> Origin:
 
 def hold_if_outrun(member: Member, tx: Tx, name: str) -> None:
     """Peers of one wake think at once, so each may be about to set up what another just has, under another name."""
-    team = member.group
+    team = member.job
     if team.sequential or member.second_try:
         return
     visible = [
         *(("claim", id, claim.origin) for id, claim in team.claims.items() if claim.audience is None),
-        *(("group", id, room.origin) for id, room in team.rooms.items() if member.id in room.members),
+        *(("group", id, channel.origin) for id, channel in team.channels.items() if member.id in channel.members),
         *(("poll", id, poll.origin) for id, poll in team.polls.items()),
     ]
     for kind, id, made in visible:

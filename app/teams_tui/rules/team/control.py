@@ -2,17 +2,16 @@
 
 from teams_tui.rules import conduct
 from teams_tui.rules.state import USER
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.lifecycle import fail
+from teams_tui.rules.team.mail import post
+from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.turns import abort, check_message
 from teams_tui.rules.tx import Tx, handle
-from teams_tui.schema.base import UserError
 from teams_tui.schema.commands.core import StartTeam
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.session import Noticed
-
-from .chain import record
-from .mail import post
-from .standing import fail
-from .state import Member, Team
 
 _GO_ON = "Go on from where you were stopped."
 
@@ -21,7 +20,7 @@ _GO_ON = "Go on from where you were stopped."
 def start_team(command: StartTeam, tx: Tx) -> str:
     id, plan = tx.state.next_id("team"), command.resolved.plan
     record(tx, ev.TeamStarted(team=id, resolved=command.resolved))
-    team = tx.state.groups[id]
+    team = tx.state.jobs[id]
     assert isinstance(team, Team)
     starter = team.members.get(plan.start_member_id or "")
     record(
@@ -39,8 +38,8 @@ def _write(team: Team, tx: Tx, member: Member | None, text: str) -> None:
 
 def _revive(members: list[Member], tx: Tx) -> None:
     for member in members:
-        if member.standing != "active":
-            record(tx, ev.MemberRevived(team=member.group.id, member=member.id))
+        if member.lifecycle != "active":
+            record(tx, ev.MemberRevived(team=member.job.id, member=member.id))
 
 
 def _require_listening(team: Team) -> None:
@@ -64,7 +63,7 @@ def _take_up(team: Team, tx: Tx) -> None:
 
 def _open(team: Team, tx: Tx, member: Member | None, text: str) -> None:
     """After the round's end, an answer to a blocked member takes the work up. Any other message is a new objective."""
-    answers = member.standing == "blocked" if member else bool(team.blocked)
+    answers = member.lifecycle == "blocked" if member else bool(team.blocked)
     if team.round.ended and not answers:
         index, reporter = team.round.index + 1, member.id if member else team.resolved.plan.reporter_id
         record(tx, ev.RoundStarted(team=team.id, index=index, objective=text, reporter=reporter, sealed=not member))
@@ -74,16 +73,16 @@ def _open(team: Team, tx: Tx, member: Member | None, text: str) -> None:
 
 @conduct.tell.register
 def _(member: Member, tx: Tx, text: str) -> None:
-    _open(member.group, tx, member, text)
+    _open(member.job, tx, member, text)
     _revive([member], tx)
-    _write(member.group, tx, member, text)
+    _write(member.job, tx, member, text)
 
 
 @conduct.tell.register
 def _(team: Team, tx: Tx, text: str) -> None:
     _open(team, tx, None, text)
     # Writing to everyone should not undo a cancel, or run into the same error again, while others can listen.
-    _revive([member for member in team.shuffled if member.standing != "errored"] or team.shuffled, tx)
+    _revive([member for member in team.shuffled if member.lifecycle != "errored"] or team.shuffled, tx)
     _write(team, tx, None, text)
 
 
@@ -92,19 +91,19 @@ def prompt_member(member: Member, tx: Tx, text: str) -> None:
     if not text.strip():
         raise UserError("The message is empty.")
     check_message(text)
-    _require_listening(member.group)
-    if member.terminal and not member.group.round.ended:
-        raise UserError(f"{member.id} has {member.standing}. Prompt another member, or wait for the round to end.")
+    _require_listening(member.job)
+    if member.terminal and not member.job.round.ended:
+        raise UserError(f"{member.id} has {member.lifecycle}. Prompt another member, or wait for the round to end.")
     conduct.tell(member, tx, text)
 
 
 @conduct.cancel.register
 def _(member: Member, tx: Tx, reason: str) -> None:
-    round = member.group.round
+    round = member.job.round
     if member.working and (round.settlement or not member.terminal):
         abort(member, tx, reason, cancelled=True)
     elif member.terminal:
-        raise UserError(f"{member.id} has already {member.standing}.")
+        raise UserError(f"{member.id} has already {member.lifecycle}.")
     elif round.settlement or round.cancel_reason is not None:
         raise UserError(f"{member.id} is not working: its round is over.")
     else:
@@ -124,18 +123,18 @@ def _(team: Team, tx: Tx, reason: str) -> None:
 
 @conduct.retry.register
 def _(member: Member, tx: Tx, comment: str) -> None:
-    if member.standing != "errored":
+    if member.lifecycle != "errored":
         raise UserError(f"{member.id} has not errored. To give it more to do, write to it.")
-    _take_up(member.group, tx)
+    _take_up(member.job, tx)
     _revive([member], tx)
-    _write(member.group, tx, member, comment or _GO_ON)
+    _write(member.job, tx, member, comment or _GO_ON)
 
 
 @conduct.retry.register
 def _(team: Team, tx: Tx, comment: str) -> None:
     round = team.round
     cut_short = round.ended and (round.cancel_reason is not None or round.settlement == "exhausted")
-    members = [m for m in team.shuffled if m.standing == "errored" or (cut_short and m.standing == "active")]
+    members = [m for m in team.shuffled if m.lifecycle == "errored" or (cut_short and m.lifecycle == "active")]
     if not members:
         raise UserError(f"No member of {team.id} has errored or was cut short. To give one more to do, write to it.")
     _take_up(team, tx)

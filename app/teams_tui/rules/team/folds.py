@@ -3,12 +3,11 @@
 from functools import cache, singledispatch
 from hashlib import sha256
 
-from teams_tui.rules.state import Profile, State
+from teams_tui.rules.state import AgentProfile, State
+from teams_tui.rules.team.state import Lifecycle, Member, Milestone, MilestoneKind, Round, Team
 from teams_tui.rules.tx import fold
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.plan import BUILT_IN
-
-from .state import Member, Milestone, MilestoneKind, Round, Standing, Team
 
 
 @singledispatch
@@ -21,7 +20,7 @@ _change_of = cache(change.dispatch)
 
 @fold.register
 def _(event: ev.TeamEvent, state: State) -> None:
-    team = _found(event, state) if type(event) is ev.TeamStarted else state.groups[event.team]
+    team = _found(event, state) if type(event) is ev.TeamStarted else state.jobs[event.team]
     assert isinstance(team, Team)
     team.parked = False
     _change_of(type(event))(event, team, state)
@@ -32,7 +31,7 @@ def _(event: ev.TeamEvent, state: State) -> None:
 def _found(event: ev.TeamStarted, state: State) -> Team:
     resolved, plan = event.resolved, event.resolved.plan
     assert plan.max_turns
-    team = state.groups[event.team] = Team(
+    team = state.jobs[event.team] = Team(
         id=event.team,
         title=plan.objective,
         cwd=resolved.cwd,
@@ -44,9 +43,9 @@ def _found(event: ev.TeamStarted, state: State) -> Team:
     )
     for one in plan.members:
         role = resolved.roles[one.agent] if one.agent else None
-        profile = Profile(role, one.engine or BUILT_IN, one.model, team.cwd, one.access, network=one.network)
+        profile = AgentProfile(role, one.engine or BUILT_IN, one.model, team.cwd, one.access, network=one.network)
         address = f"{team.id}/{one.id}"
-        member = Member(address=address, id=one.id, name=one.name or one.id, group=team, profile=profile, plan=one)
+        member = Member(address=address, id=one.id, name=one.name or one.id, job=team, profile=profile, plan=one)
         team.members[one.id] = state.agents[address] = member
     return team
 
@@ -57,8 +56,8 @@ def shuffle(members: list[Member], seed: str) -> list[Member]:
 
 def requeue(member: Member) -> None:
     """Make the team's queues agree with the member."""
-    team, id = member.group, member.id
-    if member.standing == "active" and id not in team.running and (member.alarms or member.roused is not None):
+    team, id = member.job, member.id
+    if member.lifecycle == "active" and id not in team.running and (member.waking_mail or member.roused is not None):
         team.ready[id] = member
     else:
         team.ready.pop(id, None)
@@ -67,8 +66,8 @@ def requeue(member: Member) -> None:
 
 def _requeue_by_urgency(member: Member) -> None:
     requeue(member)
-    if member.id in member.group.ready and member.user_waits:
-        member.group.urgent[member.id] = member
+    if member.id in member.job.ready and member.user_waits:
+        member.job.urgent[member.id] = member
 
 
 def mark(team: Team, kind: MilestoneKind, subject: str | None = None) -> None:
@@ -89,12 +88,12 @@ def _(event: ev.RoundStarted, team: Team, state: State) -> None:
     team.shuffled = shuffle(list(team.members.values()), f"{state.salt} {event.index}")
     team.held.clear()
     if not event.continues:
-        team.claims, team.rooms, team.polls, team.closed_polls, team.volunteer = {}, {}, {}, {}, None
+        team.claims, team.channels, team.polls, team.closed_polls, team.volunteer = {}, {}, {}, {}, None
     for member in team.shuffled:
         member.turns = member.flushes = member.digest_seq = 0
         if not event.continues:
-            member.alarms, member.awaits, member.roused, member.spoke_to = set(), {}, None, ()
-            _stand(member, "active", state)
+            member.waking_mail, member.awaits, member.roused, member.spoke_to = set(), {}, None, ()
+            _set_lifecycle(member, "active", state)
         _requeue_by_urgency(member)
     state.activate(team)
 
@@ -135,15 +134,15 @@ def _(event: ev.HoldLifted, team: Team, state: State) -> None:
     team.held.remove(team.members[event.member])
 
 
-def _stand(member: Member, standing: Standing, state: State) -> None:
-    team = member.group
-    member.standing, member.cancelled = standing, False
+def _set_lifecycle(member: Member, lifecycle: Lifecycle, state: State) -> None:
+    team = member.job
+    member.lifecycle, member.cancelled = lifecycle, False
     member.blocked_reason = member.summary = member.error = None
-    team.standing_changed.pop(member.id, None)
-    team.standing_changed[member.id] = state.seq
+    team.lifecycle_changed.pop(member.id, None)
+    team.lifecycle_changed[member.id] = state.seq
     team.blocked.pop(member.id, None)
-    if standing != "active":
-        mark(team, standing, member.id)
+    if lifecycle != "active":
+        mark(team, lifecycle, member.id)
         if member in team.held:
             team.held.remove(member)
     if member.terminal:
@@ -157,21 +156,21 @@ def _stand(member: Member, standing: Standing, state: State) -> None:
 @change.register
 def _(event: ev.MemberBlocked, team: Team, state: State) -> None:
     member = team.members[event.member]
-    _stand(member, "blocked", state)
+    _set_lifecycle(member, "blocked", state)
     member.blocked_reason, team.blocked[member.id] = event.reason, member
 
 
 @change.register
 def _(event: ev.MemberFinished, team: Team, state: State) -> None:
     member = team.members[event.member]
-    _stand(member, "finished", state)
+    _set_lifecycle(member, "finished", state)
     member.summary = event.summary
 
 
 @change.register
 def _(event: ev.MemberErrored, team: Team, state: State) -> None:
     member = team.members[event.member]
-    _stand(member, "errored", state)
+    _set_lifecycle(member, "errored", state)
     member.error, member.cancelled = event.error, event.cancelled
     if team.volunteer == member.id:
         team.volunteer = None
@@ -179,7 +178,7 @@ def _(event: ev.MemberErrored, team: Team, state: State) -> None:
 
 @change.register
 def _(event: ev.MemberRevived, team: Team, state: State) -> None:
-    _stand(team.members[event.member], "active", state)
+    _set_lifecycle(team.members[event.member], "active", state)
 
 
 @change.register

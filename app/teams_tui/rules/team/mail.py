@@ -3,22 +3,21 @@
 from collections.abc import Iterable
 
 from teams_tui.rules.state import RUNTIME, USER, State
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.folds import change, requeue
+from teams_tui.rules.team.state import ALONE, Member, Team, intervenes
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
-from teams_tui.schema.events.team import Channel, NoticeCode, Posted
+from teams_tui.schema.events.team import ChannelKind, NoticeCode, Posted
 from teams_tui.schema.limits import cut, listed
-
-from .chain import record
-from .folds import change, requeue
-from .state import ALONE, Member, Team, intervenes
 
 
 def post(
     team: Team,
     tx: Tx,
     sender: str,
-    channel: Channel,
+    channel: ChannelKind,
     body: str,
     *,
     to: tuple[str, ...] = (),
@@ -43,7 +42,7 @@ def post(
 
 
 def notify(member: Member, tx: Tx, code: NoticeCode, body: str, *, passive: bool = False) -> None:
-    post(member.group, tx, RUNTIME, "direct", body, to=(member.id,), passive=passive, code=code)
+    post(member.job, tx, RUNTIME, "direct", body, to=(member.id,), passive=passive, code=code)
 
 
 def announce(team: Team, tx: Tx, code: NoticeCode, body: str, *, passive: bool = False) -> None:
@@ -71,7 +70,7 @@ def _audience(envelope: Posted, team: Team) -> Iterable[Member]:
     if envelope.channel == "public":
         return team.shuffled
     if envelope.group is not None:
-        return [team.members[id] for id in team.rooms[envelope.group].members]
+        return [team.members[id] for id in team.channels[envelope.group].members]
     return [team.members[id] for id in envelope.to if id != USER]
 
 
@@ -85,7 +84,7 @@ def _(envelope: Posted, team: Team, state: State) -> None:
     for member in _audience(envelope, team):
         if member is sender or member.terminal:
             # A reporter that has finished must still report how it all ended.
-            follows = member is team.reporter and member.standing == "finished" and envelope.channel == "public"
+            follows = member is team.reporter and member.lifecycle == "finished" and envelope.channel == "public"
             if follows and member is not sender:
                 member.mailbox[number] = envelope
             continue
@@ -94,7 +93,7 @@ def _(envelope: Posted, team: Team, state: State) -> None:
         if sender and (asked := member.awaits.get(sender.id)) and asked not in sender.mailbox:
             del member.awaits[sender.id]
         if not envelope.passive or member.id in mentioned:
-            member.alarms.add(number)
+            member.waking_mail.add(number)
             member.flushes = 0
             requeue(member)
             if urgent and member.id in team.ready:
@@ -105,12 +104,12 @@ def _(envelope: Posted, team: Team, state: State) -> None:
             if id != USER:
                 sender.awaits[id] = number
         if envelope.channel != "public":
-            parties = envelope.to if envelope.group is None else team.rooms[envelope.group].members
+            parties = envelope.to if envelope.group is None else team.channels[envelope.group].members
             team.addressed = (sender.id, *parties)
 
 
 def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
-    member.alarms.difference_update(numbers)
+    member.waking_mail.difference_update(numbers)
     envelopes = [member.mailbox.pop(number) for number in numbers]
     if not member.mailbox:
         member.roused = None
@@ -120,7 +119,7 @@ def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
 @change.register
 def _(event: ev.Observed, team: Team, state: State) -> None:
     member = team.members[event.member]
-    member.causes |= member.alarms.intersection(event.numbers)
+    member.causes |= member.waking_mail.intersection(event.numbers)
     from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == USER]
     member.read_user |= any(map(intervenes, from_user))
     member.told += [envelope.body for envelope in from_user]
@@ -154,22 +153,22 @@ def _(event: ev.Flushed, team: Team, state: State) -> None:
 
 def readable(member: Member) -> list[Posted]:
     """The member's mail, less what the sealed opening withholds."""
-    team, mail = member.group, list(member.mailbox.values())
+    team, mail = member.job, list(member.mailbox.values())
     if not team.sealed:
         return mail
     drafting = member.id in team.drafting
-    if team.sequential and (not drafting or member.alarms - {team.round.first_number}):
+    if team.sequential and (not drafting or member.waking_mail - {team.round.first_number}):
         return mail
     if drafting:
         return [e for e in mail if e.sender == USER or e.number < team.round.first_number]
-    last_interrupt = max(member.alarms, default=0)
+    last_interrupt = max(member.waking_mail, default=0)
     return [envelope for envelope in mail if envelope.number <= last_interrupt]
 
 
 def has_unseen_drafts(member: Member) -> bool:
     # In turns, drafts that came after the member's own were never withheld from it.
-    last = member.first_woke if member.group.sequential else member.group.posted
-    return any(e.sender in member.group.members and e.number <= last for e in member.mailbox.values())
+    last = member.first_woke if member.job.sequential else member.job.posted
+    return any(e.sender in member.job.members and e.number <= last for e in member.mailbox.values())
 
 
 def is_directed(envelope: Posted, member: Member) -> bool:
@@ -179,7 +178,7 @@ def is_directed(envelope: Posted, member: Member) -> bool:
 
 def bounce_unread(member: Member, tx: Tx, reason: str) -> None:
     """Return what was directed to a member that will not read it. The rest stays, in case it is revived."""
-    team = member.group
+    team = member.job
     lost = [e for e in member.mailbox.values() if e.sender != RUNTIME and is_directed(e, member)]
     if not lost:
         return

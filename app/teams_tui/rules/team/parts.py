@@ -1,5 +1,5 @@
 """Importing this registers the folds, handlers and conduct of teams."""
 
-from . import claims, control, folds, mail, polls, schedule, standing, talk, turns
+from teams_tui.rules.team import claims, control, folds, lifecycle, mail, polls, schedule, talk, turns
 
-PARTS = (claims, control, folds, mail, polls, schedule, standing, talk, turns)
+PARTS = (claims, control, folds, mail, polls, schedule, lifecycle, talk, turns)

@@ -1,17 +1,16 @@
 """Polls, which the runtime counts so that no member has to."""
 
 from teams_tui.rules.state import State
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.commands import carry_out, hold_if_outrun, origin, require
+from teams_tui.rules.team.folds import change, mark
+from teams_tui.rules.team.mail import announce, notify, quoted
+from teams_tui.rules.team.state import Member, Poll, Team
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.limits import MAX_MEMBERS, listed
 from teams_tui.schema.tools import team as tools
-
-from .chain import record
-from .commands import carry_out, hold_if_outrun, origin, require
-from .folds import change, mark
-from .mail import announce, notify, quoted
-from .state import Member, Poll, Team
 
 
 def standings(poll: Poll) -> str:
@@ -43,7 +42,7 @@ def _holder(team: Team, id: str) -> str | None:
 
 @carry_out.register
 def _(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
-    team, id = member.group, tool.poll_id
+    team, id = member.job, tool.poll_id
     require(id, "pollId")
     _refuse_closed(team, id)
     if id in team.polls:
@@ -78,7 +77,7 @@ def _(tool: tools.TeamVoteAbstain, member: Member, tx: Tx) -> str:
 
 
 def _respond(member: Member, tx: Tx, id: str, choice: str | None) -> str:
-    team = member.group
+    team = member.job
     _refuse_closed(team, id)
     if id not in team.polls:
         if not (holder := _holder(team, id)):
@@ -97,7 +96,7 @@ def _open_ones(team: Team) -> str:
 
 @carry_out.register
 def _(tool: tools.TeamVoteClose, member: Member, tx: Tx) -> str:
-    team, id = member.group, tool.poll_id
+    team, id = member.job, tool.poll_id
     _refuse_closed(team, id)
     if not (poll := team.polls.get(id)):
         raise UserError(f"There is no poll {quoted(id)}. {_open_ones(team)}")

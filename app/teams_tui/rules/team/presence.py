@@ -3,10 +3,9 @@
 from typing import Literal, NamedTuple
 
 from teams_tui.rules.state import USER
+from teams_tui.rules.team.schedule import goes_after
+from teams_tui.rules.team.state import Member, MemberState, Team
 from teams_tui.schema.limits import listed
-
-from .schedule import goes_after
-from .state import Member, MemberState, Team
 
 Mark = MemberState | Literal["addressed"]
 
@@ -32,7 +31,7 @@ class Presence(NamedTuple):
 
 
 def presence(member: Member) -> Presence:
-    team = member.group
+    team = member.job
     state: Mark = "running" if member.working and team.round.settlement else member.state
     over = team.round.settlement is not None or team.round.cancel_reason is not None
     if state in ("idle", "waiting") and member.id in team.addressed and not over:
@@ -41,12 +40,12 @@ def presence(member: Member) -> Presence:
 
 
 def _detail(member: Member, state: Mark, over: bool) -> str:
-    team = member.group
+    team = member.job
     if state == "running":
         if member.wait:
             return _WAITS.get(member.wait.on, "") + member.wait.detail
         return "reports" if team.round.settlement else ""
-    if member.standing != "active":
+    if member.lifecycle != "active":
         return member.blocked_reason or member.error or member.summary or ""
     if state == "ready":
         if over:
@@ -65,7 +64,7 @@ def roster(team: Team) -> list[Member]:
 
 def awaited(member: Member) -> list[str]:
     """Those who owe the member an answer, or a vote in a poll of its own."""
-    voters = [id for poll in member.group.polls.values() if poll.initiator == member.id for id in poll.missing]
+    voters = [id for poll in member.job.polls.values() if poll.initiator == member.id for id in poll.missing]
     return [id for id in dict.fromkeys([*member.awaits, *voters]) if id != member.id]
 
 
@@ -73,5 +72,5 @@ def stall(team: Team) -> dict[str, list[str]]:
     """Who waits for whom, by id, when nobody can go on. A blocked member waits for `user`."""
     if not team.parked and team.round.settlement != "quiescent":
         return {}
-    waits = {m.id: [USER] if m.standing == "blocked" else awaited(m) for m in team.members.values() if not m.terminal}
+    waits = {m.id: [USER] if m.lifecycle == "blocked" else awaited(m) for m in team.members.values() if not m.terminal}
     return {id: others for id, others in waits.items() if others}

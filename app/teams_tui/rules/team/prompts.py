@@ -5,13 +5,12 @@ from itertools import takewhile
 from typing import TypeVar
 
 from teams_tui.rules.state import State
+from teams_tui.rules.team.folds import shuffle
+from teams_tui.rules.team.mail import quoted
+from teams_tui.rules.team.polls import standings
+from teams_tui.rules.team.state import Member
 from teams_tui.schema.events.team import Posted
 from teams_tui.schema.limits import DIGEST_BYTES, cut, listed
-
-from .folds import shuffle
-from .mail import quoted
-from .polls import standings
-from .state import Member
 
 T = TypeVar("T")
 
@@ -57,7 +56,7 @@ def _label(member: Member) -> str:
 
 def wake(member: Member, state: State, mail: list[Posted], *, whole: bool) -> str:
     """The digest, then the mail. The digest is `whole`, or else holds what changed since the member last read it."""
-    team = member.group
+    team = member.job
     parts = [
         f"=== OBJECTIVE ===\n{team.round.objective}\n\n=== TEAM ===" if whole else "",
         _roster(member, state) if whole else "",
@@ -75,14 +74,16 @@ def wake(member: Member, state: State, mail: list[Posted], *, whole: bool) -> st
 
 
 def _roster(member: Member, state: State) -> str:
-    peers = shuffle([peer for peer in member.group.shuffled if peer is not member], f"{state.salt} {member.id}")
+    peers = shuffle([peer for peer in member.job.shuffled if peer is not member], f"{state.salt} {member.id}")
     return f"You: {_label(member)}\nPeers: {', '.join(map(_label, peers))}"
 
 
 def _conflicts(member: Member, state: State) -> str:
-    if not (work := state.work.get(member.group.id)) or not work.conflicts:
+    if not (changes := state.changes.get(member.job.id)) or not changes.conflicts:
         return ""
-    return f"The user's edits conflict with the team's. One of you must resolve that in: {listed(list(work.conflicts))}"
+    return (
+        f"The user's edits conflict with the team's. One of you must resolve that in: {listed(list(changes.conflicts))}"
+    )
 
 
 def _since(seq: int, items: dict[str, T], made: Callable[[T], int]) -> list[str]:
@@ -91,17 +92,17 @@ def _since(seq: int, items: dict[str, T], made: Callable[[T], int]) -> list[str]
 
 
 def _digest(member: Member, seq: int) -> Iterator[str]:
-    team = member.group
+    team = member.job
     for peer in team.blocked.values():
         yield f"Blocked: {peer.id}, {quoted(peer.blocked_reason or '')}"
     for poll in team.polls.values():
         yield f"Open poll {quoted(poll.id)} by {poll.initiator}; {standings(poll)}"
-    for id in _since(seq, team.standing_changed, int):
-        standing = team.members[id].standing
-        if id != member.id and standing != "blocked" and (seq or standing != "active"):
-            yield f"Peer {id}: {standing}"
-    for id in _since(seq, team.rooms, lambda room: room.origin.seq):
-        if member.id in (room := team.rooms[id]).members:
+    for id in _since(seq, team.lifecycle_changed, int):
+        lifecycle = team.members[id].lifecycle
+        if id != member.id and lifecycle != "blocked" and (seq or lifecycle != "active"):
+            yield f"Peer {id}: {lifecycle}"
+    for id in _since(seq, team.channels, lambda room: room.origin.seq):
+        if member.id in (room := team.channels[id]).members:
             yield f"Your group {quoted(id)}, named {quoted(room.name)}: {', '.join(room.members)}"
     for resource in _since(seq, team.claims, lambda claim: claim.origin.seq):
         if (claim := team.claims[resource]).visible_to(member):
@@ -117,7 +118,7 @@ def _letter(envelope: Posted, reader: Member) -> str:
         kind = "handoff" if envelope.handoff else "direct"
     else:
         kind = "public, mentions you" if reader.id in envelope.to else "public"
-    if envelope.number < reader.group.round.first_number:
+    if envelope.number < reader.job.round.first_number:
         kind += ", from an earlier round"
     # Quoting every line keeps a body from passing for another header or for the digest.
     body = "\n> ".join(envelope.body.splitlines())

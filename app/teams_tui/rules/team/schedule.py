@@ -2,15 +2,14 @@
 
 from teams_tui.rules import conduct
 from teams_tui.rules.state import State
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.mail import has_unseen_drafts, is_directed
+from teams_tui.rules.team.polls import chase_voters
+from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.agent import TurnStarted
 from teams_tui.schema.events.entries import Began
-
-from .chain import record
-from .mail import has_unseen_drafts, is_directed
-from .polls import chase_voters
-from .state import Member, Team
 
 _FLUSHES_BETWEEN_INTERRUPTS = 2
 
@@ -28,7 +27,7 @@ def _play(team: Team, tx: Tx) -> None:
     if team.parked and tx.state.attended:
         return
     if team.sealed and not team.drafting:
-        unseen = [m.id for m in team.shuffled if m.standing == "active" and has_unseen_drafts(m)]
+        unseen = [m.id for m in team.shuffled if m.lifecycle == "active" and has_unseen_drafts(m)]
         record(tx, ev.Revealed(team=team.id, members=tuple(unseen)))
     if not team.running and not team.ready:
         _flush(team, tx)
@@ -59,7 +58,7 @@ def _next(team: Team, state: State) -> Member | None:
 
 
 def _same_source(member: Member) -> Member | None:
-    team = member.group
+    team = member.job
     if not team.sequential:
         return None
     causes = member.next_causes
@@ -68,12 +67,12 @@ def _same_source(member: Member) -> Member | None:
 
 def goes_after(member: Member) -> Member | None:
     """The peer that a ready member must let go first."""
-    held = member.group.held
+    held = member.job.held
     return held[0] if held and member in held[1:] else _same_source(member)
 
 
 def _wake(member: Member, tx: Tx) -> None:
-    record(tx, ev.MemberWoke(team=member.group.id, member=member.id))
+    record(tx, ev.MemberWoke(team=member.job.id, member=member.id))
     tx.emit(TurnStarted(agent=member.address))
     if member.turn == 1:
         tx.emit(Began(agent=member.address, title=f"agent team · {member.name} ({member.id})"))
@@ -84,7 +83,7 @@ def _flush(team: Team, tx: Tx) -> None:
     members = tuple(
         member.id
         for member in team.shuffled
-        if member.standing == "active"
+        if member.lifecycle == "active"
         and member.flushes < _FLUSHES_BETWEEN_INTERRUPTS
         # The last round's chatter waits for a wake that happens anyway.
         and any(envelope.number >= first or is_directed(envelope, member) for envelope in member.mailbox.values())
@@ -94,7 +93,7 @@ def _flush(team: Team, tx: Tx) -> None:
 
 
 def _settlement(team: Team) -> tuple[ev.Settlement, ev.SettlementReason]:
-    standings = {member.standing for member in team.shuffled}
+    standings = {member.lifecycle for member in team.shuffled}
     if standings == {"finished"}:
         return "completed", "all-members-finished"
     if team.ready:
@@ -107,7 +106,7 @@ def _settlement(team: Team) -> tuple[ev.Settlement, ev.SettlementReason]:
 def _wind_up(team: Team, tx: Tx) -> None:
     round, reporter = team.round, team.reporter
     if reporter and round.cancel_reason is None and round.report is None and round.report_error is None:
-        if reporter.standing != "errored":
+        if reporter.lifecycle != "errored":
             if tx.state.has_slot():
                 _wake(reporter, tx)
             return

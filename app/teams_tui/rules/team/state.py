@@ -6,13 +6,13 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from teams_tui.rules.state import USER, Agent, Group
+from teams_tui.rules.state import USER, Agent, Job
 from teams_tui.schema.plan import MemberPlan, ResolvedTeam
 
 if TYPE_CHECKING:
     from teams_tui.schema.events.team import PollClosed, PollOpened, Posted, Settlement, SettlementReason
 
-Standing = Literal["active", "blocked", "finished", "errored"]
+Lifecycle = Literal["active", "blocked", "finished", "errored"]
 MemberState = Literal["idle", "ready", "running", "waiting", "blocked", "finished", "errored"]
 Status = Literal["running", "cancelling", "settled", "cancelled", "interrupted"]
 MilestoneKind = Literal["blocked", "finished", "errored", "parked", "poll-closed", "round-ended"]
@@ -24,9 +24,9 @@ ALONE = 0
 
 @dataclass(eq=False, kw_only=True)
 class Member(Agent):
-    group: Team = field(repr=False)
+    job: Team = field(repr=False)
     plan: MemberPlan
-    standing: Standing = "active"
+    lifecycle: Lifecycle = "active"
     blocked_reason: str | None = None
     summary: str | None = None
     error: str | None = None
@@ -36,7 +36,7 @@ class Member(Agent):
     """In this round."""
     mailbox: dict[int, Posted] = field(default_factory=dict, repr=False)
     """Unread envelopes by number, oldest first."""
-    alarms: set[int] = field(default_factory=set)
+    waking_mail: set[int] = field(default_factory=set)
     """The numbers of those that interrupt it."""
     roused: int | None = None
     """The cause for which the reveal or a flush wakes it without an interrupt."""
@@ -62,26 +62,26 @@ class Member(Agent):
 
     @property
     def terminal(self) -> bool:
-        return self.standing in ("finished", "errored")
+        return self.lifecycle in ("finished", "errored")
 
     @property
     def state(self) -> MemberState:
-        if self.standing != "active":
-            return self.standing
+        if self.lifecycle != "active":
+            return self.lifecycle
         if self.working:
             return "running"
-        if self.id in self.group.ready:
+        if self.id in self.job.ready:
             return "ready"
         return "waiting" if self.turns else "idle"
 
     @property
     def next_causes(self) -> frozenset[int]:
-        return frozenset((*self.alarms, self.roused) if self.roused else self.alarms)
+        return frozenset((*self.waking_mail, self.roused) if self.roused else self.waking_mail)
 
     @property
     def user_waits(self) -> bool:
         """Whether it has yet to read something that the user wrote after the team's start."""
-        return any(intervenes(self.mailbox[number]) for number in self.alarms)
+        return any(intervenes(self.mailbox[number]) for number in self.waking_mail)
 
 
 class Origin(NamedTuple):
@@ -105,7 +105,7 @@ class Claim(NamedTuple):
         return self.audience is None or member.id in self.audience
 
 
-class Room(NamedTuple):
+class Channel(NamedTuple):
     """A group of members with a channel of its own."""
 
     origin: Origin
@@ -176,7 +176,7 @@ class Milestone(NamedTuple):
 
 
 @dataclass(eq=False, kw_only=True)
-class Team(Group):
+class Team(Job):
     resolved: ResolvedTeam = field(repr=False)
     max_turns: int
     members: dict[str, Member] = field(default_factory=dict, repr=False)
@@ -193,13 +193,13 @@ class Team(Group):
     running: dict[str, Member] = field(default_factory=dict, repr=False)
     blocked: dict[str, Member] = field(default_factory=dict, repr=False)
     held: list[Member] = field(default_factory=list, repr=False)
-    standing_changed: dict[str, int] = field(default_factory=dict)
+    lifecycle_changed: dict[str, int] = field(default_factory=dict)
     """The session's sequence number at each member's last change of standing, oldest first."""
     sealed: bool = False
     drafting: set[str] = field(default_factory=set)
     """While sealed, those whose first turn has not ended."""
     claims: dict[str, Claim] = field(default_factory=dict)
-    rooms: dict[str, Room] = field(default_factory=dict)
+    channels: dict[str, Channel] = field(default_factory=dict)
     polls: dict[str, Poll] = field(default_factory=dict)
     """The open ones."""
     closed_polls: dict[str, PollClosed] = field(default_factory=dict)

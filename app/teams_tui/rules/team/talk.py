@@ -1,22 +1,21 @@
 """Speaking: in public, in private and in groups."""
 
 from teams_tui.rules.state import USER, State
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.claims import PATH, unavailable
+from teams_tui.rules.team.commands import carry_out, hold_if_outrun, origin, require
+from teams_tui.rules.team.folds import change
+from teams_tui.rules.team.mail import post, quoted, resolve
+from teams_tui.rules.team.state import Channel, Member, Team
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.team import Claimed, GroupCreated
 from teams_tui.schema.tools import team as tools
-
-from .chain import record
-from .claims import PATH, unavailable
-from .commands import carry_out, hold_if_outrun, origin, require
-from .folds import change
-from .mail import post, quoted, resolve
-from .state import Member, Room, Team
 
 
 def _reachable(member: Member) -> str:
     if member.terminal:
-        raise UserError(f"{member.id} has {member.standing} and reads no more messages. Nothing was sent.")
+        raise UserError(f"{member.id} has {member.lifecycle} and reads no more messages. Nothing was sent.")
     return member.id
 
 
@@ -26,7 +25,7 @@ def _sent(team: Team) -> str:
 
 @carry_out.register
 def _(tool: tools.TeamSay, member: Member, tx: Tx) -> str:
-    team = member.group
+    team = member.job
     mentioned = dict.fromkeys(resolve(team, name) for name in tool.to)
     to = tuple(_reachable(peer) for peer in mentioned if peer is not member)
     post(team, tx, member.id, "public", tool.body, to=to, passive=True)
@@ -35,13 +34,13 @@ def _(tool: tools.TeamSay, member: Member, tx: Tx) -> str:
 
 @carry_out.register
 def _(tool: tools.TeamBroadcast, member: Member, tx: Tx) -> str:
-    post(member.group, tx, member.id, "public", tool.body)
-    return _sent(member.group)
+    post(member.job, tx, member.id, "public", tool.body)
+    return _sent(member.job)
 
 
 @carry_out.register
 def _(tool: tools.TeamDm | tools.TeamHandoff, member: Member, tx: Tx) -> str:
-    team = member.group
+    team = member.job
     to = USER if tool.to == USER else _reachable(resolve(team, tool.to))
     if to == member.id:
         raise UserError(f"{to} is you. Write to someone else.")
@@ -51,13 +50,13 @@ def _(tool: tools.TeamDm | tools.TeamHandoff, member: Member, tx: Tx) -> str:
 
 @carry_out.register
 def _(tool: tools.TeamGroupCreate, member: Member, tx: Tx) -> str:
-    team, id = member.group, tool.channel_id
+    team, id = member.job, tool.channel_id
     require(id, "channelId")
     if id.startswith(PATH):
         raise UserError(f"A group's id cannot start with `{PATH}`, which is for claims on files.")
     members = tuple(dict.fromkeys([member.id, *(resolve(team, name).id for name in tool.members)]))
-    if room := team.rooms.get(id):
-        raise UserError(f"The group {quoted(id)} exists already." if member.id in room.members else unavailable(id))
+    if channel := team.channels.get(id):
+        raise UserError(f"The group {quoted(id)} exists already." if member.id in channel.members else unavailable(id))
     if (claim := team.claims.get(id)) and claim.owner != member.id:
         raise UserError(f"{quoted(id)} is claimed by {claim.owner}.")
     hold_if_outrun(member, tx, id)
@@ -69,16 +68,16 @@ def _(tool: tools.TeamGroupCreate, member: Member, tx: Tx) -> str:
 
 @change.register
 def _(event: GroupCreated, team: Team, state: State) -> None:
-    team.rooms[event.group] = Room(origin(team.members[event.member], state.seq), event.name, event.members)
+    team.channels[event.group] = Channel(origin(team.members[event.member], state.seq), event.name, event.members)
 
 
 @carry_out.register
 def _(tool: tools.TeamGroupSend, member: Member, tx: Tx) -> str:
-    team, id = member.group, tool.channel_id
+    team, id = member.job, tool.channel_id
     # One answer for both, or an outsider could probe for a group's existence.
-    if not (room := team.rooms.get(id)) or member.id not in room.members:
+    if not (channel := team.channels.get(id)) or member.id not in channel.members:
         raise UserError(f"You are in no group {quoted(id)}.")
-    if all(reader == member.id or team.members[reader].terminal for reader in room.members):
+    if all(reader == member.id or team.members[reader].terminal for reader in channel.members):
         raise UserError(f"Nobody else in {quoted(id)} reads messages any more. Nothing was sent.")
     post(team, tx, member.id, "group", tool.body, group=id)
     return _sent(team)

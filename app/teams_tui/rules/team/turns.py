@@ -2,6 +2,12 @@
 
 from teams_tui.rules import conduct
 from teams_tui.rules.state import USER, State
+from teams_tui.rules.team import prompts
+from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.commands import Held, carry_out, end_turn
+from teams_tui.rules.team.lifecycle import fail
+from teams_tui.rules.team.mail import notify, post, readable
+from teams_tui.rules.team.state import Member
 from teams_tui.rules.turns import check_message
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
@@ -10,13 +16,6 @@ from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.plan import BUILT_IN
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.team import MEMBER_TOOLS, TeamBlock, TeamFinish, TeamWait
-
-from . import prompts
-from .chain import record
-from .commands import Held, carry_out, end_turn
-from .mail import notify, post, readable
-from .standing import fail
-from .state import Member
 
 _COMMANDS_A_RESPONSE = 16
 _REQUESTS_A_TURN = 100
@@ -37,24 +36,24 @@ def _(member: Member) -> dict[str, type[Tool]]:
 
 @conduct.time_limit.register
 def _(member: Member) -> float | None:
-    seconds = member.group.resolved.plan.turn_timeout_ms / 1000
-    return None if member.ending else min(seconds, _REPORT_SECONDS) if member.group.round.settlement else seconds
+    seconds = member.job.resolved.plan.turn_timeout_ms / 1000
+    return None if member.ending else min(seconds, _REPORT_SECONDS) if member.job.round.settlement else seconds
 
 
-@conduct.attend.register
+@conduct.next_input.register
 def _(member: Member, tx: Tx) -> str:
-    team = member.group
+    team = member.job
     if member.requests:
         _lift_hold(member, tx)
     if member.requests >= _REQUESTS_A_TURN:
         _cut_short(member, tx)
         return ""
     whole = member.digest_seq <= tx.state.launch_seq
-    if member.briefed and not member.alarms and not whole:
+    if member.briefed and not member.waking_mail and not whole:
         return ""
     mail, counted = readable(member), False
     if member.briefed:
-        senders = {envelope.sender for envelope in mail if envelope.number in member.alarms}
+        senders = {envelope.sender for envelope in mail if envelope.number in member.waking_mail}
         by_peer = not senders.isdisjoint(team.members)
         counted = by_peer and team.has_turns
         if not senders or (by_peer and not counted and USER not in senders):
@@ -69,7 +68,7 @@ def _(member: Member, tx: Tx) -> str:
 
 def _cut_short(member: Member, tx: Tx) -> None:
     text = f"The turn was ended after {_REQUESTS_A_TURN} model requests."
-    if member.group.round.settlement:
+    if member.job.round.settlement:
         tx.emit(TurnConcluded(agent=member.address, error=text))
         return
     # Passive, so that the limit on flushes stops a member that only goes round in circles.
@@ -78,8 +77,8 @@ def _cut_short(member: Member, tx: Tx) -> None:
 
 
 def _lift_hold(member: Member, tx: Tx) -> None:
-    if member.second_try and member in member.group.held:
-        record(tx, ev.HoldLifted(team=member.group.id, member=member.id))
+    if member.second_try and member in member.job.held:
+        record(tx, ev.HoldLifted(team=member.job.id, member=member.id))
 
 
 @conduct.recap.register
@@ -87,9 +86,9 @@ def _(member: Member, tx: Tx) -> str:
     return prompts.wake(member, tx.state, [], whole=True)
 
 
-@conduct.hear.register
+@conduct.on_response.register
 def _(member: Member, tx: Tx, response: Responded, final: bool) -> None:
-    team = member.group
+    team = member.job
     if team.round.settlement:
         return
     batch = tuple(call.id for call in response.calls) if len(response.calls) > 1 else ()
@@ -101,7 +100,7 @@ def _(member: Member, tx: Tx, response: Responded, final: bool) -> None:
 
 @conduct.call.register
 def _(member: Member, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
-    if member.group.round.settlement:
+    if member.job.round.settlement:
         return _SETTLED
     # An outside engine does not say where one response ends, so its whole turn has to count as one.
     most = _COMMANDS_A_RESPONSE if member.profile.engine == BUILT_IN else _REQUESTS_A_TURN
@@ -122,7 +121,7 @@ def _(member: Member, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
 
 @conduct.refuse.register
 def _(member: Member, tx: Tx, call: Call, reason: str) -> None:
-    if call.name in MEMBER_TOOLS and not member.group.round.settlement:
+    if call.name in MEMBER_TOOLS and not member.job.round.settlement:
         notify(member, tx, "COMMAND_FAILED", f"{call.name}: {reason}")
         _halt(member, tx, call.name, call.id)
 
@@ -140,7 +139,7 @@ def _calls_after(member: Member, call_id: str) -> int:
 @conduct.close.register
 def _(member: Member, tx: Tx) -> None:
     assert member.ending
-    team, (text, error, _, cancelled) = member.group, member.ending
+    team, (text, error, _, cancelled) = member.job, member.ending
     _lift_hold(member, tx)
     record(tx, ev.MemberRested(team=team.id, member=member.id))
     if team.round.cancel_reason is not None:

@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 
 
-class Command(Model):
+class Command(FrozenModel):
     pass
 
 

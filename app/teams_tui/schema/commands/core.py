@@ -32,7 +32,7 @@ class TurnCommand(Command):
     turn: int
 
 
-class Attend(TurnCommand):
+class NextInput(TurnCommand):
     """Sent before each model request. The reply is the agent's new input, maybe empty, or None: make no request."""
 
 

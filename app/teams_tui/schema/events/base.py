@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 
 
-class Event(Model):
+class Event(FrozenModel):
     """A fact. The session's state is a fold of these."""
 
 

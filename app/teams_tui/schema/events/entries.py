@@ -1,6 +1,6 @@
 """An agent's history. Entries are bulky and change no state, so they are read per agent, on demand."""
 
-from teams_tui.schema.base import Model
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.events.base import AgentEvent
 
 
@@ -8,7 +8,7 @@ class Entry(AgentEvent):
     pass
 
 
-class Call(Model):
+class Call(FrozenModel):
     id: str
     name: str
     arguments: str

@@ -21,11 +21,11 @@ class LeaderHeld(Event):
 class Watched(Event):
     """The leader is to hear, once, when this run or team ends."""
 
-    group: str
+    job: str
 
 
 class Unwatched(Event):
-    group: str
+    job: str
 
 
 class AwaitBegan(Event):
@@ -33,7 +33,7 @@ class AwaitBegan(Event):
 
     call_id: str
     tool: str
-    group: str
+    job: str
     seconds: float
     after_seq: int | None = None
 

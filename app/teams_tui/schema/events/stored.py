@@ -6,8 +6,8 @@ with a default, it takes a new name, "NAME/2", and `journal/codec.py` upgrades t
 
 from typing import NamedTuple
 
-from . import agent, entries, graph, leader, session, team, work
-from .base import Event, Record
+from teams_tui.schema.events import agent, changes, entries, graph, leader, session, team
+from teams_tui.schema.events.base import Event, Record
 
 EVENT_TYPES: dict[str, type[Event]] = {
     "TurnStarted": agent.TurnStarted,
@@ -45,9 +45,9 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "TaskEnded": graph.TaskEnded,
     "LeaderAppointed": leader.LeaderAppointed,
     "LeaderHeld": leader.LeaderHeld,
-    "Watched": leader.Watched,
-    "Unwatched": leader.Unwatched,
-    "AwaitBegan": leader.AwaitBegan,
+    "Watched/2": leader.Watched,
+    "Unwatched/2": leader.Unwatched,
+    "AwaitBegan/2": leader.AwaitBegan,
     "AwaitEnded": leader.AwaitEnded,
     "SessionOpened/2": session.SessionOpened,
     "ProjectMoved": session.ProjectMoved,
@@ -87,19 +87,19 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "ReportEnded": team.ReportEnded,
     "RoundCancelled": team.RoundCancelled,
     "RoundEnded": team.RoundEnded,
-    "WorkBased": work.WorkBased,
-    "WorktreeReady": work.WorktreeReady,
-    "WorktreeSetUp": work.WorktreeSetUp,
-    "WorkSaved": work.WorkSaved,
-    "WorktreeLeft": work.WorktreeLeft,
-    "WorkSetAside": work.WorkSetAside,
-    "DependenciesChanged": work.DependenciesChanged,
-    "RefsLost": work.RefsLost,
-    "WorkRedone": work.WorkRedone,
-    "WriteBegan/2": work.WriteBegan,
-    "WriteEnded/2": work.WriteEnded,
-    "WorkApplied/2": work.WorkApplied,
-    "WorkUndone/2": work.WorkUndone,
+    "WorkBased": changes.ChangesBased,
+    "WorktreeReady": changes.WorktreeReady,
+    "WorktreeSetUp": changes.WorktreeSetUp,
+    "WorkSaved": changes.ChangesSaved,
+    "WorktreeLeft": changes.WorktreeLeft,
+    "WorkSetAside": changes.ChangesSetAside,
+    "DependenciesChanged": changes.DependenciesChanged,
+    "RefsLost": changes.RefsLost,
+    "WorkRedone": changes.ChangesRedone,
+    "WriteBegan/2": changes.WriteBegan,
+    "WriteEnded/2": changes.WriteEnded,
+    "WorkApplied/2": changes.ChangesApplied,
+    "WorkUndone/2": changes.ChangesUndone,
 }
 STORED_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
 

@@ -5,7 +5,7 @@ from typing import Literal
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.plan import ResolvedTeam
 
-Channel = Literal["public", "direct", "group"]
+ChannelKind = Literal["public", "direct", "group"]
 Settlement = Literal["completed", "exhausted", "quiescent"]
 SettlementReason = Literal[
     "all-members-finished",
@@ -65,7 +65,7 @@ class Posted(TeamEvent):
     """From 1, and never reused in the team, since unread mail outlives its round."""
     sender: str
     """A member's id, `user` or `runtime`."""
-    channel: Channel
+    channel: ChannelKind
     body: str
     to: tuple[str, ...] = ()
     """The recipient of a direct envelope, which may be `user`, or those whom a public one mentions."""

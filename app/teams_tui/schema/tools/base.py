@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError
 
-from teams_tui.schema.base import Model, UserError
+from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.errors import UserError
 
 
-class ToolSpec(Model):
+class ToolSpec(FrozenModel):
     """A tool as a model is told of it."""
 
     name: str
@@ -17,7 +18,7 @@ class ToolSpec(Model):
     parameters: dict[str, Any]
 
 
-class Tool(Model):
+class Tool(FrozenModel):
     """One call's arguments. The subclass's docstring is the description that the model reads."""
 
     tool_name: ClassVar[str]
@@ -39,7 +40,7 @@ class Tool(Model):
             raise UserError(f"Bad arguments for {cls.tool_name}. {'; '.join(problems)}") from None
 
 
-class ToolReply(Model):
+class ToolReply(FrozenModel):
     text: str
     ok: bool = True
     ends_turn: bool = False

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .figures import count
-from .text import Line, Span, item, split, verbatim, wrap
+from teams_tui.ui.draw.figures import count
+from teams_tui.ui.draw.text import Line, Span, item, split, verbatim, wrap
 
 Draw = Callable[[int, bool], list[Line]]
 """Takes the width, and whether the block is unfolded."""
@@ -41,16 +41,16 @@ def add(log: list[Block], block: Block) -> None:
 
 def prose(text: str, width: int) -> list[Line]:
     # Imported here so that the first frame does not wait for the parser.
-    from .markdown import markdown
+    from teams_tui.ui.draw.markdown import markdown
 
     return markdown(text, width)
 
 
-def body(text: str, width: int, most: int | None, *, ink: str | None = None) -> list[Line]:
+def body(text: str, width: int, most: int | None, *, style: str | None = None) -> list[Line]:
     """Markdown, or with an `ink` the text as it is. It is folded to `most` lines, and bounded in any case."""
     text = text.strip("\n")
     limit = (most + 2) * (width + 1) * 2 if most else LONGEST_BODY
-    lines = prose(text[:limit], width) if ink is None else verbatim(text[:limit], width, ink)
+    lines = prose(text[:limit], width) if style is None else verbatim(text[:limit], width, style)
     if most and (len(lines) > most + 1 or len(text) > limit):
         return [*lines[:most], [Span("… more", "muted italic")]]
     if len(text) > limit:
@@ -68,14 +68,14 @@ def heading(title: str) -> Block:
 
 
 @lru_cache(8)
-def document(text: str, *, ink: str | None = None) -> list[Block]:
+def document(text: str, *, style: str | None = None) -> list[Block]:
     """A text of any length, whole: Markdown, or with an `ink` as it is."""
-    from .markdown import draw_piece, pieces
+    from teams_tui.ui.draw.markdown import draw_piece, pieces
 
     def block(part: str) -> Block:
-        return Block(lambda width, _: draw_piece(part, width) if ink is None else verbatim(part, width, ink), part)
+        return Block(lambda width, _: draw_piece(part, width) if style is None else verbatim(part, width, style), part)
 
-    if ink is None:
+    if style is None:
         return [block(piece) for piece in pieces(text)]
     lines = list(split(text.rstrip("\n")))
     return [block("\n".join(lines[at : at + _LINES_A_BLOCK])) for at in range(0, len(lines), _LINES_A_BLOCK)]

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from teams_tui.schema.usage import Usage
-
-from .text import Line, Span
+from teams_tui.ui.draw.text import Line, Span
 
 if TYPE_CHECKING:
-    from teams_tui.schema.events.work import Change
+    from teams_tui.schema.events.changes import Change
 
 
 def stopwatch(seconds: float) -> str:

@@ -7,7 +7,7 @@ from pygments.lexers import get_all_lexers, get_lexer_by_name, get_lexer_for_fil
 from pygments.token import Token
 from pygments.util import ClassNotFound
 
-from .text import Line, Span
+from teams_tui.ui.draw.text import Line, Span
 
 # Some lexers take quadratic time on long lines, which are rarely meant to be read.
 _LONGEST = 400
@@ -47,8 +47,8 @@ def highlight(lines: list[str], language: str) -> list[Line]:
         return [[Span(line)] for line in lines]
     found: list[Line] = [[]]
     for _, kind, text in lexer.get_tokens_unprocessed("\n".join(lines) + "\n"):
-        ink = next((ink for family, ink in _INKS if kind[: len(family)] == family), "")
+        style = next((style for family, style in _INKS if kind[: len(family)] == family), "")
         first, *rest = text.split("\n")
-        found[-1].append(Span(first, ink))
-        found += [[Span(part, ink)] for part in rest]
+        found[-1].append(Span(first, style))
+        found += [[Span(part, style)] for part in rest]
     return found[: len(lines)]

@@ -7,7 +7,7 @@ from functools import lru_cache
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from .text import Line, Span, cells, clean, fit, hang, inked, join, split, wrap
+from teams_tui.ui.draw.text import Line, Span, cells, clean, fit, hang, join, split, styled, wrap
 
 _PIECE = 3_000
 _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
@@ -66,12 +66,14 @@ def _block(node: Node, width: int) -> list[Line]:
                 for line in hang([Span(lead, "muted")], _blocks(entry, width - len(lead)) or [[]])
             ]
         case "blockquote":
-            return [[Span("│ ", "border"), *inked(line, "italic")] for line in _blocks(node, width - 2)]
+            return [[Span("│ ", "border"), *styled(line, "italic")] for line in _blocks(node, width - 2)]
         case "fence" | "code_block":
-            from .highlight import highlight
+            from teams_tui.ui.draw.highlight import highlight
 
             code = highlight(node.content.removesuffix("\n").split("\n"), node.info.strip().partition(" ")[0])
-            return [inked(fit([Span(" "), *part], width), "surface") for line in code for part in wrap(line, width - 2)]
+            return [
+                styled(fit([Span(" "), *part], width), "surface") for line in code for part in wrap(line, width - 2)
+            ]
         case "table":
             return _table(
                 [[_inline(cell) for cell in row.children] for part in node.children for row in part.children], width
@@ -87,18 +89,18 @@ def _block(node: Node, width: int) -> list[Line]:
     return [part for line in lines for part in wrap(line, width)]
 
 
-def _inline(parent: Node, ink: str = "") -> Line:
+def _inline(parent: Node, style: str = "") -> Line:
     line: Line = []
     for node in parent.children:
         if node.type in ("softbreak", "hardbreak"):
             line.append(Span("\n"))
         elif node.type in ("text", "code_inline"):
             # An entity such as &#10; is decoded after the text was cleaned.
-            line.append(Span(clean(node.content).replace("\n", " "), ink if node.type == "text" else f"{ink} code"))
+            line.append(Span(clean(node.content).replace("\n", " "), style if node.type == "text" else f"{style} code"))
         elif node.type in ("em", "strong") and _is_code(node, line[-1].text if line else ""):
-            line += [Span(node.markup, ink), *_inline(node, ink), Span(node.markup, ink)]
+            line += [Span(node.markup, style), *_inline(node, style), Span(node.markup, style)]
         else:
-            line += _inline(node, f"{ink} {_EMPHASIS.get(node.type, '')}")
+            line += _inline(node, f"{style} {_EMPHASIS.get(node.type, '')}")
             if node.markup != "autolink" and (address := node.attrs.get("href") or node.attrs.get("src")):
                 line.append(Span(f" ({address})", "muted"))
     return line
@@ -120,7 +122,7 @@ def _table(rows: list[list[Line]], width: int) -> list[Line]:
         widths[widths.index(max(widths))] -= 1
     lines: list[Line] = []
     for number, row in enumerate(rows):
-        columns = [wrap(cell if number else inked(cell, "bold"), size) for cell, size in zip(row, widths, strict=True)]
+        columns = [wrap(cell if number else styled(cell, "bold"), size) for cell, size in zip(row, widths, strict=True)]
         for y in range(max(map(len, columns))):
             parts = [fit(cell[y] if y < len(cell) else [], size) for cell, size in zip(columns, widths, strict=True)]
             lines.append(join(parts, "  "))

@@ -16,7 +16,7 @@ _WORD = re.compile(r"[^ ]+ *| +")
 
 class Span(NamedTuple):
     text: str
-    ink: str = ""
+    style: str = ""
     """Names from `ink.Palette`, separated by spaces. Later ones win."""
     action: str = ""
     """What a click on it does."""
@@ -30,7 +30,7 @@ def clean(text: str, *, tabs: bool = False) -> str:
     return text if tabs else text.expandtabs(4)
 
 
-def brief(text: str) -> str:
+def one_line(text: str) -> str:
     """The start of `text` as one line."""
     return " ".join(clean(text[:_BRIEF]).split()) + "…" * (len(text) > _BRIEF)
 
@@ -86,17 +86,17 @@ def between(line: Line, start: int, end: int) -> Line:
     found = []
     for span in line:
         if text := span.text[max(start, 0) : max(end, 0)]:
-            found.append(Span(text, span.ink, span.action))
+            found.append(Span(text, span.style, span.action))
         start, end = start - len(span.text), end - len(span.text)
     return found
 
 
-def inked(line: Line, ink: str) -> Line:
-    return [Span(span.text, f"{span.ink} {ink}", span.action) for span in line]
+def styled(line: Line, style: str) -> Line:
+    return [Span(span.text, f"{span.style} {style}", span.action) for span in line]
 
 
-def marked(line: Line, start: int, end: int, ink: str) -> Line:
-    return between(line, 0, start) + inked(between(line, start, end), ink) + between(line, end, len(plain(line)))
+def marked(line: Line, start: int, end: int, style: str) -> Line:
+    return between(line, 0, start) + styled(between(line, start, end), style) + between(line, end, len(plain(line)))
 
 
 def index_at(text: str, column: int) -> int:
@@ -135,5 +135,5 @@ def item(lead: Line, line: Line, width: int) -> list[Line]:
     return hang(lead, wrap(line, width - cells(lead)))
 
 
-def verbatim(text: str, width: int, ink: str = "") -> list[Line]:
-    return [part for line in split(text) for part in wrap([Span(line, ink)], width)]
+def verbatim(text: str, width: int, style: str = "") -> list[Line]:
+    return [part for line in split(text) for part in wrap([Span(line, style)], width)]

@@ -7,14 +7,14 @@ from teams_tui.rules.state import State
 from teams_tui.rules.team.state import Team
 from teams_tui.ui import keys
 from teams_tui.ui.draw.figures import compact, dollars
-from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, inked, join, spread
+from teams_tui.ui.draw.text import Line, Span, cells, fit, join, one_line, spread, styled
 from teams_tui.ui.widgets.lines import Lines
 
 _ADDS_TO = {"provider": "model", "branch": "place"}
 
 
 def _who_pays(payer: str) -> str:
-    return {"": "", "nobody": "free", "local": "runs locally"}.get(payer, f"paid by {brief(payer)}")
+    return {"": "", "nobody": "free", "local": "runs locally"}.get(payer, f"paid by {one_line(payer)}")
 
 
 def _spending(state: State) -> list[Line]:
@@ -32,23 +32,31 @@ def _spending(state: State) -> list[Line]:
 
 class Header(Lines):
     def draw(self, width: int, height: int) -> list[Line]:
-        state, banner = self.host.state, self.host.options.banner
-        on_main = self.screen is self.host.main
+        state, banner = self.console.state, self.console.options.banner
+        on_main = self.screen is self.console.main
         working = len(state.working) - sum(agent.wait is not None for agent in state.waiting.values())
         needy = len(state.approvals) + sum(len(t.blocked) for t in state.active.values() if isinstance(t, Team))
         alerts: list[Line] = [[Span(f"{working} working", "accent")] if working and state.live else []]
         if not state.live:
             alerts.append([Span("stopped", "warning bold")])
         if needy:
-            alerts.append([Span(f"{needy} need{'s' * (needy == 1)} you", "warning bold", "screen.attend")])
+            alerts.append([Span(f"{needy} need{'s' * (needy == 1)} you", "warning bold", "screen.go_to_waiting")])
             if state.approvals and on_main:
-                alerts[-1].append(Span(f" ({self.host.key_from_here('approvals')})", "warning", "screen.attend"))
+                alerts[-1].append(
+                    Span(f" ({self.console.key_from_here('approvals')})", "warning", "screen.go_to_waiting")
+                )
         if state.budget.reached(state.usage):
             alerts.append(
-                [Span(f"budget spent, {self.host.key_from_here('budget')} raises it", "warning bold", "screen.budget")]
+                [
+                    Span(
+                        f"budget spent, {self.console.key_from_here('budget')} raises it",
+                        "warning bold",
+                        "screen.budget",
+                    )
+                ]
             )
-        flag = [Span(f" {brief(banner)} ", "warning reverse"), Span(" ")] if banner else []
-        provider, slash, name = brief(state.model or state.engine or "").rpartition("/")
+        flag = [Span(f" {one_line(banner)} ", "warning reverse"), Span(" ")] if banner else []
+        provider, slash, name = one_line(state.model or state.engine or "").rpartition("/")
         counted = state.budget.max_tokens or state.usage.unpriced_tokens == state.usage.tokens
         choose = "app.slash('model')"
         # In the order in which they are given room.
@@ -56,9 +64,9 @@ class Header(Lines):
             "model": Span(name, "muted", choose),
             "payer": Span(_who_pays(state.payer), "muted", choose),
             "title": Span(" teams-tui ", "bold accent", "app.palette"),
-            "place": Span(f" {brief(PurePath(state.project).name)}", "bold"),
+            "place": Span(f" {one_line(PurePath(state.project).name)}", "bold"),
             "provider": Span(provider + slash, "muted", choose),
-            "branch": Span(f" ({brief(state.branch)})" if state.branch else "", "muted"),
+            "branch": Span(f" ({one_line(state.branch)})" if state.branch else "", "muted"),
             "tokens": Span("" if counted else f"{compact(state.usage.tokens)} tokens", "muted"),
         }
         spending = _spending(state)
@@ -75,7 +83,7 @@ class Header(Lines):
             if _ADDS_TO.get(one) in (None, *kept) and sum(map(cells, ends(kept | {one}))) < width:
                 kept.add(one)
         left, right = ends(kept)
-        return [inked(spread(left, right, width), "surface")]
+        return [styled(spread(left, right, width), "surface")]
 
 
 class Footer(Lines):
@@ -90,7 +98,10 @@ class Footer(Lines):
         for id in self._ids():
             press = f"app.press({id!r})"
             hints.append(
-                [Span(f" {self.host.key(id)}", "bold accent", press), Span(f" {keys.BY_ID[id].label} ", "muted", press)]
+                [
+                    Span(f" {self.console.key(id)}", "bold accent", press),
+                    Span(f" {keys.BY_ID[id].label} ", "muted", press),
+                ]
             )
         while len(hints) > 2 and sum(map(cells, hints)) > width:
             del hints[-3]

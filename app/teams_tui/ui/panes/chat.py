@@ -20,17 +20,17 @@ class ChatPane(Log):
 
     def narrow(self, topic: str | None) -> None:
         self.topic = topic
-        self.show(self.host.feed.chat.narrow(topic))
+        self.show(self.console.view.chat.narrow(topic))
         self.paint()
 
     def caption(self) -> Line:
         if topic := self.topic:
-            only = named(topic, self.host.state)._replace(action="screen.filter")
+            only = named(topic, self.console.state)._replace(action="screen.filter")
             return [self.titled("Chat"), Span(" · only ", "muted", "screen.filter"), only]
         return [self.titled("Chat")]
 
     def blank(self, width: int, height: int) -> list[Line]:
-        if self.topic or self.host.state.groups:
+        if self.topic or self.console.state.jobs:
             return [[Span("Nothing has been said here", "muted")]]
         column = min(width, 54)
         lines: list[Line] = [[Span("What shall we work on?", "bold accent")], []]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from teams_tui.rules.state import LEADER, State
-from teams_tui.ui.draw.text import Line, Span, brief, fit, inked
+from teams_tui.ui.draw.text import Line, Span, fit, one_line, styled
 from teams_tui.ui.slash import COMMANDS
 from teams_tui.ui.widgets.lines import Lines
 
@@ -41,11 +41,11 @@ def options(before: str, state: State, *, paths: bool) -> list[Option]:
 
 
 def _addressees(state: State) -> list[Option]:
-    found = {LEADER: "plans and delegates"} | ({"all": "everyone in the selected run or team"} if state.groups else {})
+    found = {LEADER: "plans and delegates"} | ({"all": "everyone in the selected run or team"} if state.jobs else {})
     for agent in reversed(state.agents.values()):
-        if agent.group:
-            found[agent.address if agent.id in found else agent.id] = agent.group.id
-    found |= {group.id: group.title for group in state.groups.values()}
+        if agent.job:
+            found[agent.address if agent.id in found else agent.id] = agent.job.id
+    found |= {job.id: job.title for job in state.jobs.values()}
     return [Option(f"@{name} ", about) for name, about in found.items()]
 
 
@@ -90,7 +90,7 @@ class Suggestions(Lines):
         lines = []
         for index, option in enumerate(shown, self._first):
             chosen, action = index == self.chosen, f"screen.complete({index})"
-            name = fit([Span(brief(option.text), "code", action), Span(f" {option.usage}")], column)
-            line = [Span("▌ " if chosen else "  ", "accent"), *name, Span(brief(option.about), "muted", action)]
-            lines.append(inked(fit(line, width), "selection" if chosen else "surface"))
+            name = fit([Span(one_line(option.text), "code", action), Span(f" {option.usage}")], column)
+            line = [Span("▌ " if chosen else "  ", "accent"), *name, Span(one_line(option.about), "muted", action)]
+            lines.append(styled(fit(line, width), "selection" if chosen else "surface"))
         return lines

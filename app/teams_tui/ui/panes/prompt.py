@@ -6,23 +6,22 @@ from os.path import commonprefix
 from textual import events
 from textual.widgets import TextArea
 
-from teams_tui.rules.state import LEADER, Group, group_of
-from teams_tui.schema.base import UserError
+from teams_tui.rules.state import LEADER, Job, job_of
 from teams_tui.schema.commands.user import Cancel, Say
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import MESSAGE_BYTES, size
 from teams_tui.ui import keys, slash
-from teams_tui.ui.draw.text import Line, Span, cells, clean, clip, inked
+from teams_tui.ui.draw.text import Line, Span, cells, clean, clip, styled
+from teams_tui.ui.panes.completion import Option, Suggestions, last_word, options
 from teams_tui.ui.view.names import named
-from teams_tui.ui.widgets.lines import Hosted, Lines
-
-from .completion import Option, Suggestions, last_word, options
+from teams_tui.ui.widgets.lines import ConsoleWidget, Lines
 
 _ADDRESSED = re.compile(r"@(\S+?)[:,]?(?:\s+|$)(.*)", re.DOTALL)
 _COMMAND = re.compile(r"/([\w-]+)(?:\s+|$)(.*)", re.DOTALL)
 _LONG_PASTE = 4_000
 
 
-class Prompt(TextArea, Hosted):
+class Prompt(TextArea, ConsoleWidget):
     BINDINGS = keys.bindings(keys.PROMPT, priority=False)
 
     def __init__(self, suggestions: Suggestions) -> None:
@@ -67,7 +66,7 @@ class Prompt(TextArea, Hosted):
 
     def on_text_area_changed(self) -> None:
         if self._offered_for != self._before:
-            self._offer([] if self._recalled else options(self._before, self.host.state, paths=False))
+            self._offer([] if self._recalled else options(self._before, self.console.state, paths=False))
 
     def on_blur(self) -> None:
         self._offer([])
@@ -85,7 +84,7 @@ class Prompt(TextArea, Hosted):
         event.stop()
         text = re.sub(r"\r\n?", "\n", event.text)
         if size(text) > MESSAGE_BYTES:
-            self.host.toast("That is more than the 1 MB a message may hold. Name the file instead.", error=True)
+            self.console.toast("That is more than the 1 MB a message may hold. Name the file instead.", error=True)
             return
         if len(text) > _LONG_PASTE:
             token = f"[paste {len(self._pastes) + 1}: {len(text):,} characters]"
@@ -105,7 +104,7 @@ class Prompt(TextArea, Hosted):
             await self.run_action("screen.leave_prompt")
 
     def action_stop_leader(self) -> None:
-        self.host.command(Cancel(target=LEADER))
+        self.console.command(Cancel(target=LEADER))
 
     def action_step(self, by: int) -> None:
         if self._offered:
@@ -123,8 +122,8 @@ class Prompt(TextArea, Hosted):
         if self._offered:
             self.accept(self._suggestions.chosen)
         elif not self.text:
-            self.host.main.action_pane(1)
-        elif found := options(self._before, self.host.state, paths=True):
+            self.console.main.action_pane(1)
+        elif found := options(self._before, self.console.state, paths=True):
             self._replace_word(commonprefix([option.text for option in found]))  # noqa: RUF071
             self._offer(found if len(found) > 1 else [])
 
@@ -153,22 +152,22 @@ class Prompt(TextArea, Hosted):
             text = text.replace(token, pasted)
         try:
             if match := _COMMAND.fullmatch(text):
-                await slash.run(self.host, match[1], match[2])
+                await slash.run(self.console, match[1], match[2])
                 return
             if match := _ADDRESSED.fullmatch(text):
                 to, text = self._everyone() if match[1] == "all" else match[1], match[2]
-            await self.host.send(Say(to=to, text=text, interrupt=interrupt))
+            await self.console.send(Say(to=to, text=text, interrupt=interrupt))
         except UserError as error:
-            self.host.toast(str(error), error=True)
+            self.console.toast(str(error), error=True)
             self.put(typed + self.text)
 
     def _everyone(self) -> str:
-        state, selected = self.host.state, self.host.selected
-        group = group_of(selected) if selected else None
-        groups: list[Group] = [group] if group else list((state.active or state.groups).values())
-        if len(groups) != 1:
+        state, selected = self.console.state, self.console.selected
+        job = job_of(selected) if selected else None
+        jobs: list[Job] = [job] if job else list((state.active or state.jobs).values())
+        if len(jobs) != 1:
             raise UserError("Select the run or team that @all should reach, or name it, as in @team_1.")
-        return groups[0].id
+        return jobs[0].id
 
 
 class Addressee(Lines):
@@ -177,11 +176,11 @@ class Addressee(Lines):
         self._prompt = prompt
 
     def draw(self, width: int, height: int) -> list[Line]:
-        name = clip([named(self._prompt.to, self.host.state)], 20)
+        name = clip([named(self._prompt.to, self.console.state)], 20)
         line = [Span("to ", "muted"), *name, Span(" › ", "accent" if self._prompt.has_focus else "muted")]
         if cells(line) != width:
             self.styles.width = cells(line)
-        return [line if self.screen.has_class("tall") else inked(line, "surface")]
+        return [line if self.screen.has_class("tall") else styled(line, "surface")]
 
     def clicked(self, x: int, y: int, times: int) -> None:
         self._prompt.focus()

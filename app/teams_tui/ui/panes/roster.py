@@ -3,15 +3,14 @@
 from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import LEADER, USER, Agent, Group, Target
+from teams_tui.rules.state import LEADER, USER, Agent, Job, Target
 from teams_tui.rules.team.presence import roster
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.schema.limits import listed
-from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, spread
+from teams_tui.ui.draw.text import Line, Span, cells, fit, one_line, spread
+from teams_tui.ui.panes.targets import Targets
 from teams_tui.ui.view.names import label, who
 from teams_tui.ui.view.status import agent_status, needs_user
-
-from .targets import Targets
 
 
 class Roster(Targets):
@@ -20,12 +19,12 @@ class Roster(Targets):
         self._names = 0
 
     def gather(self, *, with_tasks: bool) -> None:
-        state = self.host.state
+        state = self.console.state
         items: list[Target] = [state.agents[LEADER]] if LEADER in state.agents else []
         if with_tasks:
             tasks = (agent for agent in state.working.values() if isinstance(agent, Task))
             items += sorted(tasks, key=lambda task: not needs_user(task))
-        for team in reversed(state.groups.values()):
+        for team in reversed(state.jobs.values()):
             if isinstance(team, Team):
                 items += [team, *sorted(roster(team), key=lambda member: not needs_user(member))]
         self.items = items
@@ -38,18 +37,20 @@ class Roster(Targets):
         return [Span("Nobody is working", "muted")]
 
     def row(self, item: Target, width: int) -> Line:
-        if isinstance(item, Group):
-            return self.group_row(item, width)
-        status = agent_status(item, self.host.state, self.host.feed.doings, self.host.now)
+        if isinstance(item, Job):
+            return self.job_row(item, width)
+        status = agent_status(item, self.console.state, self.console.view.activities, self.console.now)
         name = [Span(" " * isinstance(item, Member)), status.mark, Span(" "), who(item.id, item.name)]
         left = [*fit(name, min(self._names, width // 3) + 3), Span("  "), *status.reason]
         if not isinstance(item, Member):
             return left
         notes = []
-        if claims := [name for name, claim in item.group.claims.items() if claim.owner == item.id]:
-            notes.append(Span(f" ⚑ {brief(listed(claims, 1))}", "keyword"))
+        if claims := [name for name, claim in item.job.claims.items() if claim.owner == item.id]:
+            notes.append(Span(f" ⚑ {one_line(listed(claims, 1))}", "keyword"))
         if item.spoke_to:
-            notes.append(Span(f" → {brief(listed(['you' if id == USER else id for id in item.spoke_to], 2))}", "muted"))
+            notes.append(
+                Span(f" → {one_line(listed(['you' if id == USER else id for id in item.spoke_to], 2))}", "muted")
+            )
         while notes and cells(notes) > width - min(cells(left), width if needs_user(item) else width // 2):
             del notes[0]
         return spread(left, notes, width)

@@ -7,13 +7,12 @@ from teams_tui.schema.events.session import ApprovalAsked, Grant
 from teams_tui.schema.printable import spell_out
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import Block, document, heading
-from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, one_line
 from teams_tui.ui.panes.bars import Footer, Header
+from teams_tui.ui.screens.dialogs import TextDialog
+from teams_tui.ui.screens.page import Overlay, TextPage
 from teams_tui.ui.view.names import named
 from teams_tui.ui.widgets.rows import Rows
-
-from .dialogs import Question
-from .page import Over, Sheet
 
 _WISHES = {
     "command": "wants to run, outside the sandbox",
@@ -29,39 +28,39 @@ class Queue(Rows[int]):
 
     def pick(self, item: int) -> None:
         super().pick(item)
-        self.host.paint()
+        self.console.paint()
 
     def row(self, item: int, width: int) -> Line:
-        if not (asked := self.host.state.approvals.get(item)):
+        if not (asked := self.console.state.approvals.get(item)):
             return []
-        return [Span("◆ ", "warning"), named(asked.agent, self.host.state), Span(f"  {brief(asked.subject)}")]
+        return [Span("◆ ", "warning"), named(asked.agent, self.console.state), Span(f"  {one_line(asked.subject)}")]
 
 
 def _request(asked: ApprovalAsked) -> list[Block]:
     # Nothing of what is being approved may be cut or hidden.
     lines = spell_out(asked.subject).split("\n")
     whole = "\n".join(line[at : at + LONGEST_LINE] for line in lines for at in range(0, len(line) + 1, LONGEST_LINE))
-    why = [heading("Its reason"), *document(asked.reason, ink="")] if asked.reason else []
-    return [heading(f"{brief(asked.agent)} {_WISHES[asked.kind]}"), *document(whole, ink="bold warning"), *why]
+    why = [heading("Its reason"), *document(asked.reason, style="")] if asked.reason else []
+    return [heading(f"{one_line(asked.agent)} {_WISHES[asked.kind]}"), *document(whole, style="bold warning"), *why]
 
 
-class Approvals(Over):
+class Approvals(Overlay):
     BINDINGS = keys.bindings(keys.APPROVALS)
 
     def __init__(self) -> None:
         super().__init__()
-        self._queue, self._sheet = Queue(), Sheet("Request")
+        self._queue, self._page = Queue(), TextPage("Request")
         self._shown: int | None = None
         self._answered: int | None = None
 
     def compose(self) -> ComposeResult:
         yield Header()
         yield self._queue
-        yield self._sheet
+        yield self._page
         yield Footer(lambda: [*(key.id for key in keys.APPROVALS), "close"])
 
     def gather(self) -> None:
-        waiting, queue = self.host.state.approvals, self._queue
+        waiting, queue = self.console.state.approvals, self._queue
         if not waiting:
             self.leave()
         queue.items = list(waiting)
@@ -71,21 +70,21 @@ class Approvals(Over):
             queue.pick(queue.items[0])
         elif (current := queue.current if queue.current in waiting else None) != self._shown:
             self._shown = current
-            self._sheet.show(_request(waiting[current]) if current else document("That request was withdrawn."))
+            self._page.show(_request(waiting[current]) if current else document("That request was withdrawn."))
 
     def action_answer(self, grant: Grant) -> None:
-        if self._shown and (asked := self.host.state.approvals.get(self._shown)):
-            self.host.start(self._answer(self._shown, asked, grant))
+        if self._shown and (asked := self.console.state.approvals.get(self._shown)):
+            self.console.start(self._answer(self._shown, asked, grant))
 
     async def _answer(self, id: int, asked: ApprovalAsked, grant: Grant) -> None:
         prefix = reason = None
         if grant == "deny":
-            if (reason := await self.host.ask(Question("Deny", "A reason for the agent, if you like"))) is None:
+            if (reason := await self.console.ask(TextDialog("Deny", "A reason for the agent, if you like"))) is None:
                 return
         elif grant != "once" and asked.kind == "command" and asked.subject.isprintable():
             span = "for good" if grant == "always" else "in this session"
-            question = Question(f"Allow {span} every command that starts with", "", asked.subject)
-            if (prefix := await self.host.ask(question)) is None:
+            question = TextDialog(f"Allow {span} every command that starts with", "", asked.subject)
+            if (prefix := await self.console.ask(question)) is None:
                 return
         self._answered = id
-        await self.host.send(Answer(approval=id, grant=grant, prefix=prefix, reason=reason or ""))
+        await self.console.send(Answer(approval=id, grant=grant, prefix=prefix, reason=reason or ""))

@@ -5,13 +5,13 @@ from typing import ClassVar, TypeVar
 from textual.binding import BindingType
 from textual.screen import Screen
 
-from teams_tui.ui.widgets.lines import Hosted, Lines
+from teams_tui.ui.widgets.lines import ConsoleWidget, Lines
 from teams_tui.ui.widgets.rows import Rows
 
 T = TypeVar("T")
 
 
-class Painted(Screen[T], Hosted, inherit_bindings=False):
+class Painted(Screen[T], ConsoleWidget, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [("tab", "pane(1)"), ("shift+tab", "pane(-1)")]
 
     def gather(self) -> None:

@@ -11,7 +11,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from teams_tui.ui.draw.blocks import body
-from teams_tui.ui.draw.text import Line, Span, brief, clean, fit, inked, plain, wrap
+from teams_tui.ui.draw.text import Line, Span, clean, fit, one_line, plain, styled, wrap
 from teams_tui.ui.widgets.lines import Lines
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ def buttons(*parts: tuple[str, str, str]) -> Line:
 
 
 def _title(text: str, width: int) -> list[Line]:
-    return wrap([Span(brief(text), "bold")], width)
+    return wrap([Span(one_line(text), "bold")], width)
 
 
 class Dialog(ModalScreen[T | None]):
@@ -71,11 +71,11 @@ class Confirm(Dialog[bool]):
     def compose(self) -> ComposeResult:
         choices = buttons(("y", self._yes, "answer(True)"), ("n", "no", "answer(False)"))
         yield Vertical(
-            Label(lambda w: [*_title(self._question, w), [], *body(self._explanation, w, 10, ink=""), [], choices])
+            Label(lambda w: [*_title(self._question, w), [], *body(self._explanation, w, 10, style=""), [], choices])
         )
 
 
-class Question(Dialog[str]):
+class TextDialog(Dialog[str]):
     def __init__(self, title: str, hint: str, value: str = "") -> None:
         super().__init__()
         self._title = title
@@ -124,7 +124,7 @@ class Picker(Dialog[str]):
         for index, id in enumerate(self._found[first : first + height], first):
             line = fit([Span("▌" if index == self._chosen else " ", "accent"), *self._choices[id]], width)
             line = [span._replace(action=f"screen.take({index})") for span in line]
-            lines.append(inked(line, "selection") if index == self._chosen else line)
+            lines.append(styled(line, "selection") if index == self._chosen else line)
         lines = lines or [[Span(" Nothing matches", "muted")]]
         return lines + [[]] * (height - len(lines))
 

@@ -6,11 +6,11 @@ from textual.app import ComposeResult
 from textual.containers import Container, Horizontal
 
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import Group
+from teams_tui.rules.state import Job
 from teams_tui.rules.team.state import Team
 from teams_tui.ui import keys
 from teams_tui.ui.panes.chat import ChatPane
-from teams_tui.ui.widgets.lines import Hosted
+from teams_tui.ui.widgets.lines import ConsoleWidget
 from teams_tui.ui.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _FRAME = 2
 _LISTS_SHARE = 0.45
 
 
-class Panes(Hosted):
+class Panes(ConsoleWidget):
     # Bound here and not on the screen, so that they leave the prompt alone.
     BINDINGS = keys.bindings(keys.MAIN)
 
@@ -32,7 +32,7 @@ class Panes(Hosted):
         self.chat = ChatPane()
         self._lists, self._logs = Container(id="lists"), Horizontal(self.chat, id="logs")
         self._lists.display = False
-        self.furnished = False
+        self.has_panes = False
         self.zoomed: Pane | None = None
         self._arrangement: object = None
         self._tallest = 0
@@ -43,14 +43,14 @@ class Panes(Hosted):
         yield self._lists
         yield self._logs
 
-    async def furnish(self, roster: "Roster", nodes: "Nodes", activity: "Activity") -> None:
+    async def mount_panes(self, roster: "Roster", nodes: "Nodes", activity: "Activity") -> None:
         """Until now there is only the chat, as in a blank session."""
         self.roster, self.nodes, self.activity = roster, nodes, activity
         roster.display = nodes.display = activity.display = False
         self.chat.narrow(None)
         await self._lists.mount(roster, nodes)
         await self._logs.mount(activity, before=self.chat)
-        self.furnished = True
+        self.has_panes = True
 
     def on_resize(self) -> None:
         # Toasts stay inside the panes, however tall the prompt grows.
@@ -63,13 +63,13 @@ class Panes(Hosted):
         nodes.gather()
         roster.gather(with_tasks=wide)
         self.activity.gather()
-        has_team = any(isinstance(item, Group) for item in roster.items)
+        has_team = any(isinstance(item, Job) for item in roster.items)
         # Beside the nodes the roster stays for as long as a run does, so that it does not flicker between tasks.
-        listed = has_team or (wide and bool(nodes.items) and bool(roster.items or self.host.state.active))
+        listed = has_team or (wide and bool(nodes.items) and bool(roster.items or self.console.state.active))
         shown: dict[Pane, bool] = {
             roster: listed,
             nodes: bool(nodes.items),
-            self.activity: self.host.selected is not None,
+            self.activity: self.console.selected is not None,
             self.chat: True,
         }
         if self.zoomed:
@@ -82,7 +82,7 @@ class Panes(Hosted):
             heights = [min(self._tallest, most)] * 2
         else:
             # Of the two lists, one whose work is over keeps a single row.
-            kinds = {type(group) for group in self.host.state.active.values()}
+            kinds = {type(job) for job in self.console.state.active.values()}
             share = most - _FRAME - 1 if kinds == {Team} else _FRAME + 1 if kinds == {Run} else most // 2
             first = min(wanted[0], max(share, most - wanted[1]))
             heights = [first, min(wanted[1], most - first)]

@@ -4,18 +4,17 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import LEADER, Agent, Group, Target
+from teams_tui.rules.state import LEADER, Agent, Job, Target
 from teams_tui.rules.team.state import Member
 from teams_tui.schema.commands.user import Cancel, Retry, SetBudget
-from teams_tui.ui.draw.text import Span, brief
+from teams_tui.ui.draw.text import Span, one_line
 from teams_tui.ui.panes.bars import Footer, Header
 from teams_tui.ui.panes.completion import Suggestions
 from teams_tui.ui.panes.prompt import Addressee, Prompt
+from teams_tui.ui.screens.base import Painted
+from teams_tui.ui.screens.layout import Panes
 from teams_tui.ui.view.names import address, named
 from teams_tui.ui.widgets.pane import Pane
-
-from .base import Painted
-from .layout import Panes
 
 _TALL = 30
 
@@ -28,7 +27,7 @@ class Main(Painted[None]):
         self.panes = Panes()
         self._suggestions = Suggestions()
         self.prompt = Prompt(self._suggestions)
-        self._groups_seen = 0
+        self._jobs_seen = 0
         self._last_pane: Pane = self.panes.chat
 
     def compose(self) -> ComposeResult:
@@ -41,27 +40,27 @@ class Main(Painted[None]):
         yield Footer(self._hints)
 
     async def on_mount(self) -> None:
-        self.set_focus(self.prompt if self.host.state.kind == "leader" else self.panes.chat)
-        await self.host.take_up()
+        self.set_focus(self.prompt if self.console.state.kind == "leader" else self.panes.chat)
+        await self.console.take_up()
 
     def _fit(self) -> None:
         self.set_class(self.app.size.height >= _TALL, "tall")
 
     def gather(self) -> None:
-        state, panes = self.host.state, self.panes
+        state, panes = self.console.state, self.panes
         self._fit()
-        if not panes.furnished:
+        if not panes.has_panes:
             return
-        first = self.host.selected is None and bool(state.groups)
-        if len(state.groups) > self._groups_seen:
-            self._groups_seen, shown = len(state.groups), self.host.selected_group
+        first = self.console.selected is None and bool(state.jobs)
+        if len(state.jobs) > self._jobs_seen:
+            self._jobs_seen, shown = len(state.jobs), self.console.selected_job
             # New work takes the place of old only while the user is talking, and not reading.
             if first or (self.focused is self.prompt and shown and shown.id not in state.active):
-                self.host.select_group(next(reversed(state.active or state.groups)))
+                self.console.select_job(next(reversed(state.active or state.jobs)))
         panes.gather()
         if self.focused is not self.prompt and not self.prompt.text:
             # In a session without a leader's conversation, the selection is the likelier reader.
-            selected = self.host.selected
+            selected = self.console.selected
             self.prompt.address(address(selected) if selected and state.kind != "leader" else LEADER)
         if isinstance(self.focused, Pane):
             if first or not self.focused.display:
@@ -75,13 +74,13 @@ class Main(Painted[None]):
         return next((pane for pane in lists if pane.display and pane.index is not None), self.panes.chat)
 
     def _hints(self) -> list[str]:
-        state, target = self.host.state, self.host.selected
+        state, target = self.console.state, self.console.selected
         if self.focused is self.prompt:
             busy = ["stop-leader"] * (LEADER in state.working) + ["send-now"] * (self.prompt.to in state.working)
             return ["send", *busy, "newline", "leave-prompt", "palette"]
         ended = isinstance(target, Task | Run) and target.outcome is not None
-        group = self.host.selected_group
-        under_way = group and group.id in state.active and not ended
+        job = self.console.selected_job
+        under_way = job and job.id in state.active and not ended
         useful = {
             "approvals": state.approvals,
             "budget": state.budget.reached(state.usage),
@@ -90,46 +89,46 @@ class Main(Painted[None]):
             "message": not ended,
             "retry": ended,
             "detail": target,
-            "diff": state.work,
-            "timeline": group,
-            "zoom": group,
+            "diff": state.changes,
+            "timeline": job,
+            "zoom": job,
             "leader": target,
-            "filter": group,
+            "filter": job,
             "search": True,
             "palette": True,
         }
         return [*(id for id, shown in useful.items() if shown), "help", "quit"]
 
     def _target(self) -> Target | None:
-        return self.host.selected or self.host.state.agents.get(LEADER)
+        return self.console.selected or self.console.state.agents.get(LEADER)
 
     def action_cancel(self) -> None:
         target = self._target()
-        if isinstance(target, Group):
+        if isinstance(target, Job):
             self.action_cancel_all()
         elif target:
-            self.host.command(Cancel(target=target.address))
+            self.console.command(Cancel(target=target.address))
 
     def action_cancel_all(self) -> None:
-        async def cancel(group: Group) -> None:
+        async def cancel(job: Job) -> None:
             explanation = "All of its agents stop. What they have done is kept."
-            if await self.host.confirm(f"Cancel {group.id}?", explanation, "cancel it"):
-                await self.host.send(Cancel(target=group.id))
+            if await self.console.confirm(f"Cancel {job.id}?", explanation, "cancel it"):
+                await self.console.send(Cancel(target=job.id))
 
-        if group := self.host.selected_group:
-            self.host.start(cancel(group))
+        if job := self.console.selected_job:
+            self.console.start(cancel(job))
 
     def action_retry(self) -> None:
         target = self._target()
         if isinstance(target, Task) and target.outcome == "completed" and not target.plan.run:
-            from .diff import send_back
+            from teams_tui.ui.screens.diff import send_back
 
-            self.host.start(send_back(self.host, target))
+            self.console.start(send_back(self.console, target))
         elif target:
-            self.host.command(Retry(target=address(target)))
+            self.console.command(Retry(target=address(target)))
 
     def action_message(self) -> None:
-        self._write_to(address(self.host.selected) if self.host.selected else LEADER)
+        self._write_to(address(self.console.selected) if self.console.selected else LEADER)
 
     def action_leader(self) -> None:
         self._write_to(LEADER)
@@ -149,77 +148,77 @@ class Main(Painted[None]):
     def action_complete(self, index: int) -> None:
         self.prompt.accept(index)
 
-    def action_attend(self) -> None:
+    def action_go_to_waiting(self) -> None:
         """Go to whoever needs the user."""
         from teams_tui.ui.view.status import needs_user
 
-        state = self.host.state
+        state = self.console.state
         if state.approvals:
             self.action_approvals()
         elif member := next((a for a in state.agents.values() if isinstance(a, Member) and needs_user(a)), None):
-            self.host.select(member)
+            self.console.select(member)
             self.action_message()
 
     def action_budget(self) -> None:
-        self.host.command(SetBudget())
+        self.console.command(SetBudget())
 
     def action_approvals(self) -> None:
-        from .approvals import Approvals
+        from teams_tui.ui.screens.approvals import Approvals
 
-        if self.host.state.approvals:
+        if self.console.state.approvals:
             self.app.push_screen(Approvals())
         else:
-            self.host.toast("Nothing waits for approval.")
+            self.console.toast("Nothing waits for approval.")
 
     def action_diff(self) -> None:
-        from .diff import Diff
+        from teams_tui.ui.screens.diff import Diff
 
-        target = self.host.selected if isinstance(self.host.selected, Task) else self.host.selected_group
-        if isinstance(target, Task) and target.address not in self.host.state.work:
-            target = target.group
+        target = self.console.selected if isinstance(self.console.selected, Task) else self.console.selected_job
+        if isinstance(target, Task) and target.address not in self.console.state.changes:
+            target = target.job
         if target:
             self.app.push_screen(Diff(target))
         else:
-            self.host.toast("No agent has changed anything yet.")
+            self.console.toast("No agent has changed anything yet.")
 
-    def action_review(self, group: str) -> None:
-        self.host.select(self.host.state.groups[group])
+    def action_review(self, job: str) -> None:
+        self.console.select(self.console.state.jobs[job])
         self.action_diff()
 
     def action_detail(self) -> None:
+        from teams_tui.ui.screens.page import Page
         from teams_tui.ui.view.detail import detail
 
-        from .page import Page
-
         if target := self._target():
-            host = self.host
-            title = [named(address(target), host.state)]
-            if isinstance(target, Agent) and target.group:
-                title.append(Span(f"  {target.group.id} {brief(target.group.title)}", "muted"))
-            self.app.push_screen(Page("Detail", lambda: detail(target, host.state, host.feed.doings, host.now), title))
+            console = self.console
+            title = [named(address(target), console.state)]
+            if isinstance(target, Agent) and target.job:
+                title.append(Span(f"  {target.job.id} {one_line(target.job.title)}", "muted"))
+            self.app.push_screen(
+                Page("Detail", lambda: detail(target, console.state, console.view.activities, console.now), title)
+            )
 
     def action_timeline(self) -> None:
+        from teams_tui.ui.screens.page import Page
         from teams_tui.ui.view.timeline import session_timeline
 
-        from .page import Page
-
-        self.app.push_screen(Page("Timeline and cost", lambda: session_timeline(self.host.state, self.host.now)))
+        self.app.push_screen(Page("Timeline and cost", lambda: session_timeline(self.console.state, self.console.now)))
 
     def action_help(self) -> None:
-        from .page import Page
-        from .palette import help_blocks
+        from teams_tui.ui.screens.page import Page
+        from teams_tui.ui.screens.palette import help_blocks
 
-        blocks = help_blocks(self.host.options.keys)
+        blocks = help_blocks(self.console.options.keys)
         self.app.push_screen(Page("Help", lambda: blocks))
 
     def action_filter(self) -> None:
         async def narrow() -> None:
-            topics = self.host.feed.chat.topics()
-            topic = await self.host.choose("Show in the chat", {"": [Span("everything")], **topics})
+            topics = self.console.view.chat.topics()
+            topic = await self.console.choose("Show in the chat", {"": [Span("everything")], **topics})
             if topic is not None:
                 self.panes.chat.narrow(topic or None)
 
-        self.host.start(narrow())
+        self.console.start(narrow())
 
     def action_zoom(self) -> None:
         pane = self.focused if isinstance(self.focused, Pane) else self._last_pane

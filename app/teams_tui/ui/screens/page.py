@@ -8,13 +8,12 @@ from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import Block
 from teams_tui.ui.draw.text import Line, Span
 from teams_tui.ui.panes.bars import Footer, Header
+from teams_tui.ui.screens.base import Painted
 from teams_tui.ui.widgets.log import Log
 from teams_tui.ui.widgets.pane import Pane
 
-from .base import Painted
 
-
-class Sheet(Log):
+class TextPage(Log):
     """A log that is read from the top."""
 
     def __init__(self, title: str, about: Line | None = None) -> None:
@@ -33,7 +32,7 @@ class Sheet(Log):
         return [Span(where + " · ↓ more" * (end < 1), "muted", "page(1)")]
 
 
-class Over(Painted[None]):
+class Overlay(Painted[None]):
     """A screen that is opened from the main one, and closed again."""
 
     BINDINGS = keys.bindings(keys.PAGE)
@@ -47,17 +46,17 @@ class Over(Painted[None]):
             self.dismiss()
 
 
-class Page(Over):
+class Page(Overlay):
     def __init__(self, title: str, blocks: Callable[[], list[Block]], about: Line | None = None) -> None:
         super().__init__()
-        self._sheet, self._blocks = Sheet(title, about), blocks
+        self._page, self._blocks = TextPage(title, about), blocks
         self._made_at: object = None
 
     def compose(self) -> ComposeResult:
         yield Header()
-        yield self._sheet
+        yield self._page
         yield Footer(lambda: ["search", "copy", "unfold", "close"])
 
     def gather(self) -> None:
-        if self._made_at != self.host.moment:
-            self._made_at, self._sheet.blocks = self.host.moment, self._blocks()
+        if self._made_at != self.console.moment:
+            self._made_at, self._page.blocks = self.console.moment, self._blocks()

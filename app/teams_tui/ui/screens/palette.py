@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import Block, heading, remark
-from teams_tui.ui.draw.text import Span, brief, fit
+from teams_tui.ui.draw.text import Span, fit, one_line
 from teams_tui.ui.slash import COMMANDS
 from teams_tui.ui.widgets.pane import Pane
 
@@ -30,8 +30,8 @@ async def open_palette(console: "Console") -> None:
 
 
 def help_blocks(keymap: Mapping[str, str]) -> list[Block]:
-    def row(name: str, ink: str, what: str) -> Block:
-        return remark([Span(f"{brief(name):<{_COLUMN - 1}} ", ink)], [Span(what)])
+    def row(name: str, style: str, what: str) -> Block:
+        return remark([Span(f"{one_line(name):<{_COLUMN - 1}} ", style)], [Span(what)])
 
     blocks: list[Block] = []
     for title, section in keys.SECTIONS.items():

@@ -9,12 +9,11 @@ from teams_tui.schema.commands.user import ChooseModel
 from teams_tui.ui import slash
 from teams_tui.ui.draw.blocks import Block, document, heading, remark
 from teams_tui.ui.draw.figures import ago
-from teams_tui.ui.draw.text import Span, brief
+from teams_tui.ui.draw.text import Span, one_line
 from teams_tui.ui.options import Switch
 from teams_tui.ui.panes.bars import Header
-
-from .dialogs import Label, buttons
-from .page import Over, Sheet
+from teams_tui.ui.screens.dialogs import Label, buttons
+from teams_tui.ui.screens.page import Overlay, TextPage
 
 if TYPE_CHECKING:
     from teams_tui.ui.app import Console
@@ -33,7 +32,7 @@ async def greet(console: "Console") -> None:
     state = console.state
     if not state.agents and (others := await slash.other_sessions(console)) and others[0].status == "interrupted":
         last = others[0]
-        about = f"{brief(last.title) or last.id}\nStarted {ago(console.now - last.started)}, and interrupted."
+        about = f"{one_line(last.title) or last.id}\nStarted {ago(console.now - last.started)}, and interrupted."
         # A question that opens late must not take the keys of someone who has begun.
         if console.main.prompt.is_used or state.agents or console.screen is not console.main:
             console.toast("The last session was interrupted. /sessions resumes it.")
@@ -50,25 +49,25 @@ async def greet(console: "Console") -> None:
             await console.ask(Welcome())
 
 
-class Welcome(Over):
+class Welcome(Overlay):
     BINDINGS: ClassVar[list[BindingType]] = [("d,enter", "demo"), ("q", "quit")]
 
     def compose(self) -> ComposeResult:
-        sheet = Sheet("Welcome")
+        page = TextPage("Welcome")
         blocks: list[Block] = [
             Block(lambda width, _: [[]]),
             heading("teams-tui puts teams of AI agents to work on your code"),
-            *document("They need a model. Set up one of these, then start again.", ink=""),
+            *document("They need a model. Set up one of these, then start again.", style=""),
             Block(lambda width, _: [[]]),
             *(remark([Span(f"{name:<16}", "bold")], [Span(how)]) for name, how in _WAYS),
             heading("Or look around first"),
             remark([Span(f"{'Press d':<16}", "bold", "screen.demo")], [Span(_DEMO, "", "screen.demo")]),
         ]
-        if found := self.host.options.welcome():
-            blocks += [heading("On this machine"), *document(found, ink="muted")]
-        sheet.show(blocks)
+        if found := self.console.options.welcome():
+            blocks += [heading("On this machine"), *document(found, style="muted")]
+        page.show(blocks)
         yield Header()
-        yield sheet
+        yield page
         choices = buttons(
             ("d", "run the demo", "demo"), ("esc", "go on without a model", "close"), ("q", "quit", "quit")
         )

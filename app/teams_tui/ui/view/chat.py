@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from teams_tui.rules.changes import awaits_review
 from teams_tui.rules.state import LEADER, USER, State
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.work import awaits_review
 from teams_tui.schema.events import agent as turn
-from teams_tui.schema.events import graph, session, work
+from teams_tui.schema.events import changes, graph, session
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.team import TeamEvent
@@ -15,24 +15,25 @@ from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import SUMMARY
 from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count
-from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, clean, clip, item
-
-from .doing import Doing, Doings
-from .messages import BOUNCED, DELIVERED, FOLDED, QUEUED, Message, aside, bubble, for_people
-from .names import gist, named, who
-from .status import OUTCOMES, waiting
-from .team_chat import TeamChat, channel_topic, standing_news
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, clean, clip, item, one_line
+from teams_tui.ui.view.live_activity import LiveActivities, LiveActivity
+from teams_tui.ui.view.messages import BOUNCED, DELIVERED, FOLDED, QUEUED, ChatMessage, aside, bubble, for_people
+from teams_tui.ui.view.names import gist, named, who
+from teams_tui.ui.view.status import OUTCOMES, waiting
+from teams_tui.ui.view.team_chat import TeamChat, channel_topic, ongoing_news
 
 
 class Chat:
     """The last block is always what is still changing: the leader's reply, open polls, stalls and work to review."""
 
-    def __init__(self, state: State, doings: Doings, clock: Callable[[], float], key: Callable[[str], str]) -> None:
-        self._state, self._doings, self._clock, self._key = state, doings, clock, key
+    def __init__(
+        self, state: State, activities: LiveActivities, clock: Callable[[], float], key: Callable[[str], str]
+    ) -> None:
+        self._state, self._activities, self._clock, self._key = state, activities, clock, key
         self._unapplied: list[str] = []
         self._unapplied_at = 0
         self._all: list[Block] = []
-        self._unread: defaultdict[str, list[Message]] = defaultdict(list)
+        self._unread: defaultdict[str, list[ChatMessage]] = defaultdict(list)
         self._teams = TeamChat(state)
         self._tail = Block(self._draw_tail, live=True)
         self._topic: str | None = None
@@ -48,15 +49,15 @@ class Chat:
     def topics(self) -> dict[str, Line]:
         state = self._state
         found: dict[str, Line] = {}
-        for group in reversed(state.groups.values()):
-            found[group.id] = [Span(group.id, "bold"), Span(f"  {brief(group.title)}", "muted")]
-            if isinstance(group, Team):
-                for channel in ("public", "private", *(f"#{id}" for id in group.rooms)):
-                    found[channel_topic(group.id, channel)] = [Span(brief(channel)), Span(f"  {group.id}", "muted")]
+        for job in reversed(state.jobs.values()):
+            found[job.id] = [Span(job.id, "bold"), Span(f"  {one_line(job.title)}", "muted")]
+            if isinstance(job, Team):
+                for channel in ("public", "private", *(f"#{id}" for id in job.channels)):
+                    found[channel_topic(job.id, channel)] = [Span(one_line(channel)), Span(f"  {job.id}", "muted")]
         for agent in state.agents.values():
             found[agent.address] = [
                 named(agent.address, state),
-                Span(f"  {agent.group.id if agent.group else ''}", "muted"),
+                Span(f"  {agent.job.id if agent.job else ''}", "muted"),
             ]
         return found
 
@@ -66,7 +67,7 @@ class Chat:
         else:
             made = self._of_agent(event) if isinstance(event, AgentEvent) else self._of_session(event)
         if made:
-            block = made.block if isinstance(made, Message) else made
+            block = made.block if isinstance(made, ChatMessage) else made
             self._all.append(block)
             self._show(block)
 
@@ -76,20 +77,20 @@ class Chat:
 
     def _draw_tail(self, width: int, unfolded: bool) -> list[Line]:
         lines: list[Line] = []
-        leader, doing = self._state.working.get(LEADER), self._doings.get(LEADER)
+        leader, activity = self._state.working.get(LEADER), self._activities.get(LEADER)
         if leader and self._state.live and self._topic in (None, LEADER):
-            if doing and doing.text.strip():
-                lines = bubble([who(LEADER)], body(doing.text, width - 2, None), width)
-            elif not leader.ending and not (doing and doing.call):
-                waits = [Span(brief(waiting(leader.wait, self._clock())), "warning")] if leader.wait else None
-                now = waits or (doing or Doing()).line()
+            if activity and activity.text.strip():
+                lines = bubble([who(LEADER)], body(activity.text, width - 2, None), width)
+            elif not leader.ending and not (activity and activity.call):
+                waits = [Span(one_line(waiting(leader.wait, self._clock())), "warning")] if leader.wait else None
+                now = waits or (activity or LiveActivity()).line()
                 lines = bubble([who(LEADER)], [clip(now, width - 2)], width)
-        return lines + standing_news(self._state, width) + self._to_review(width)
+        return lines + ongoing_news(self._state, width) + self._to_review(width)
 
     def _to_review(self, width: int) -> list[Line]:
         state = self._state
         if self._unapplied_at != state.seq:
-            ended = (group for group in reversed(state.groups.values()) if group.id not in state.active)
+            ended = (job for job in reversed(state.jobs.values()) if job.id not in state.active)
             self._unapplied_at, self._unapplied = state.seq, [one.id for one in ended if awaits_review(one, state)]
         if not self._unapplied:
             return []
@@ -101,15 +102,15 @@ class Chat:
         ]
         return [[], *item([Span("◆ ", "warning")], line, width)]
 
-    def _of_agent(self, event: AgentEvent) -> Message | Block | None:
+    def _of_agent(self, event: AgentEvent) -> ChatMessage | Block | None:
         address = event.agent
         name, topics = named(address, self._state), (address, address.partition("/")[0])
         match event:
             case turn.NoteSent(sender="runtime"):
-                return aside([name, Span(f" was told: {brief(for_people(event.text))}")], topics)
+                return aside([name, Span(f" was told: {one_line(for_people(event.text))}")], topics)
             case turn.NoteSent():
                 head = [who(USER if event.sender == "user" else LEADER), Span(" → ", "muted"), name]
-                message = Message(head[: 1 if address == LEADER else 3], event.text, topics, ink="")
+                message = ChatMessage(head[: 1 if address == LEADER else 3], event.text, topics, style="")
                 message.stamp(QUEUED)
                 self._unread[address].append(message)
                 return message
@@ -118,28 +119,30 @@ class Chat:
                 for message in messages:
                     message.stamp(BOUNCED if isinstance(event, turn.NotesBounced) else DELIVERED)
                 if messages and isinstance(event, turn.NotesBounced):
-                    return remark([Span("↩ ", "error")], [Span(brief(event.reason), "muted")], topics)
+                    return remark([Span("↩ ", "error")], [Span(one_line(event.reason), "muted")], topics)
             case graph.Reported(status="in_progress"):
-                return Message([name, Span(f"  {brief(event.subject)}", "muted")], event.body, topics)
+                return ChatMessage([name, Span(f"  {one_line(event.subject)}", "muted")], event.body, topics)
             case graph.TaskEnded():
                 return self._result(event, name, topics)
             case session.ApprovalAnswered() if event.grant == "deny":
-                return aside([name, Span(f" was refused. {brief(event.reason)}")], topics)
+                return aside([name, Span(f" was refused. {one_line(event.reason)}")], topics)
         return _of_leader(event) if address == LEADER else None
 
-    def _result(self, event: graph.TaskEnded, name: Span, topics: tuple[str, ...]) -> Message | Block | None:
-        glyph, ink = OUTCOMES[event.outcome]
+    def _result(self, event: graph.TaskEnded, name: Span, topics: tuple[str, ...]) -> ChatMessage | Block | None:
+        glyph, style = OUTCOMES[event.outcome]
         task = self._state.agents[event.agent]
         if event.outcome == "cancelled":
             # The table says why a task never started, and there may be thousands of those.
-            line = [name, Span(f" {brief(event.error or 'cancelled')}", "muted")]
-            return remark([Span(f"{glyph} ", ink)], line, topics) if task.turn else None
-        head = [name, Span(f"  {glyph} {event.outcome}", ink)]
+            line = [name, Span(f" {one_line(event.error or 'cancelled')}", "muted")]
+            return remark([Span(f"{glyph} ", style)], line, topics) if task.turn else None
+        head = [name, Span(f"  {glyph} {event.outcome}", style)]
         if event.outcome == "failed":
-            return Message(head, event.error or "", topics, ink="error")
+            return ChatMessage(head, event.error or "", topics, style="error")
         # A task without a role is a command, whose output is not Markdown.
-        style = None if task.profile.role else "muted"
-        return Message(head, event.result or "", topics, ink=style, most=None if task.id == SUMMARY else FOLDED)
+        text_style = None if task.profile.role else "muted"
+        return ChatMessage(
+            head, event.result or "", topics, style=text_style, most=None if task.id == SUMMARY else FOLDED
+        )
 
     def _of_session(self, event: Event) -> Block | None:
         match event:
@@ -147,41 +150,41 @@ class Chat:
                 tasks = count(len(event.resolved.plan.tasks), "task")
                 return aside([Span(event.run, "bold"), Span(f" started with {tasks}")], (event.run,))
             case graph.RunEnded():
-                glyph, ink = OUTCOMES[event.outcome]
+                glyph, style = OUTCOMES[event.outcome]
                 return remark(
-                    [Span(f"{glyph} ", ink)], [Span(f"{event.run} {event.outcome}", f"bold {ink}")], (event.run,)
+                    [Span(f"{glyph} ", style)], [Span(f"{event.run} {event.outcome}", f"bold {style}")], (event.run,)
                 )
             case session.Noticed():
                 return remark(
                     [Span("! ", "warning")], [Span(" ".join(clean(event.text[:LONGEST_LINE]).split()), "warning")]
                 )
             case session.Stopped():
-                return aside([Span(f"Stopped: {brief(event.reason)}")])
-            case work.WorkApplied():
-                return aside([Span(f"Applied {brief(event.owner)}: {count(len(event.files), 'file')}")])
-            case work.WorkUndone():
+                return aside([Span(f"Stopped: {one_line(event.reason)}")])
+            case changes.ChangesApplied():
+                return aside([Span(f"Applied {one_line(event.owner)}: {count(len(event.files), 'file')}")])
+            case changes.ChangesUndone():
                 kept = f", kept {count(len(event.skipped), 'file')} that may hold other edits" if event.skipped else ""
-                return aside([Span(f"Undid {brief(event.owner)}: {count(len(event.restored), 'file')}{kept}")])
-            case work.WorkRedone():
-                return aside([Span(f"Redid {brief(event.owner)}: {count(len(event.restored), 'file')}")])
-            case work.WorktreeLeft(error=str(error)):
-                path = self._state.work[event.owner].path
-                text = f"Saving {brief(event.owner)} failed, so its work stays in {brief(path or '')}: {brief(error)}"
+                return aside([Span(f"Undid {one_line(event.owner)}: {count(len(event.restored), 'file')}{kept}")])
+            case changes.ChangesRedone():
+                return aside([Span(f"Redid {one_line(event.owner)}: {count(len(event.restored), 'file')}")])
+            case changes.WorktreeLeft(error=str(error)):
+                path = self._state.changes[event.owner].path
+                text = one_line(f"Saving {event.owner} failed, so its work stays in {path}: ") + f" {one_line(error)}"
                 return remark([Span("! ", "error")], [Span(text, "error")])
         return None
 
 
-def _of_leader(event: AgentEvent) -> Message | Block | None:
+def _of_leader(event: AgentEvent) -> ChatMessage | Block | None:
     topics = (LEADER,)
     match event:
         case Responded() if event.text.strip():
-            return Message([who(LEADER)], event.text, topics, most=None)
+            return ChatMessage([who(LEADER)], event.text, topics, most=None)
         case ToolStarted():
-            return aside([Span(brief(event.call.name), "code"), Span(f" {gist(event.call)}")], topics)
+            return aside([Span(one_line(event.call.name), "code"), Span(f" {gist(event.call)}")], topics)
         case ToolEnded(ok=False):
-            return aside([Span(f"{brief(event.name)} failed: {brief(event.text)}")], topics)
+            return aside([Span(f"{one_line(event.name)} failed: {one_line(event.text)}")], topics)
         case turn.TurnAborted(cancelled=True):
             return aside([Span("You stopped the leader")], topics)
         case turn.TurnAborted(error=str(error)) | turn.TurnConcluded(error=str(error)):
-            return Message([who(LEADER), Span("  ✗ failed", "error")], error, topics, ink="error")
+            return ChatMessage([who(LEADER), Span("  ✗ failed", "error")], error, topics, style="error")
     return None

@@ -1,46 +1,45 @@
-"""All that is known of one agent or group."""
+"""All that is known of one agent or job."""
 
 from teams_tui.rules.graph.state import Attempt, Run, Task
-from teams_tui.rules.state import Agent, Group, State, Target
+from teams_tui.rules.state import Agent, Job, State, Target
 from teams_tui.rules.team.state import Member, Team
-from teams_tui.schema.events.work import Change
+from teams_tui.schema.events.changes import Change
 from teams_tui.schema.limits import listed
 from teams_tui.schema.usage import Usage
 from teams_tui.ui.draw.blocks import Block, body, document, heading, remark
 from teams_tui.ui.draw.figures import changed, compact, count, dollars, stopwatch
-from teams_tui.ui.draw.text import Line, Span, brief, item, plain
-
-from .doing import Doings
-from .names import address
-from .status import agent_status, group_status, proof
-from .timeline import group_timeline
-from .transcript import speech
+from teams_tui.ui.draw.text import Line, Span, item, one_line, plain
+from teams_tui.ui.view.live_activity import LiveActivities
+from teams_tui.ui.view.names import address
+from teams_tui.ui.view.status import agent_status, job_status, proof
+from teams_tui.ui.view.timeline import job_timeline
+from teams_tui.ui.view.transcript import speech
 
 _LABEL = 12
 _MOST_FILES = 200
 
 
-def detail(target: Target, state: State, doings: Doings, now: float) -> list[Block]:
-    if isinstance(target, Group):
-        status = group_status(target, state, now)
-        facts, sections = _group(target, state, now)
+def detail(target: Target, state: State, activities: LiveActivities, now: float) -> list[Block]:
+    if isinstance(target, Job):
+        status = job_status(target, state, now)
+        facts, sections = _job(target, state, now)
     else:
-        status = agent_status(target, state, doings, now)
-        facts, sections = _agent(target, doings)
-    line: Line = [status.mark, Span(f" {status.word}", status.ink)]
+        status = agent_status(target, state, activities, now)
+        facts, sections = _agent(target, activities)
+    line: Line = [status.mark, Span(f" {status.word}", status.style)]
     if isinstance(target, Task) and target.outcome:
         line += [Span("  "), *proof(target)]
     elif plain(status.reason) != status.word:
         line += [Span("  "), *status.reason]
     facts |= {
-        "Time": isinstance(target, Task | Group) and stopwatch(target.clock.read(now)),
+        "Time": isinstance(target, Task | Job) and stopwatch(target.clock.read(now)),
         "Usage": _usage(target.usage),
     }
-    if work := state.work.get(address(target)):
-        facts |= {"Ref": work.ref, "Worktree": work.path, "Not saved": work.error}
-        files = [_file(change) for change in work.changes[:_MOST_FILES]]
-        sections += [heading(f"Changes · {count(len(work.changes), 'file')}"), *files] if files else []
-    rows = [_fact(name, [Span(brief(str(value)))]) for name, value in facts.items() if value]
+    if changes := state.changes.get(address(target)):
+        facts |= {"Ref": changes.ref, "Worktree": changes.path, "Not saved": changes.error}
+        files = [_file(change) for change in changes.files[:_MOST_FILES]]
+        sections += [heading(f"Changes · {count(len(changes.files), 'file')}"), *files] if files else []
+    rows = [_fact(name, [Span(one_line(str(value)))]) for name, value in facts.items() if value]
     return [_fact("Status", line), *rows, *sections]
 
 
@@ -51,7 +50,7 @@ def _fact(name: str, value: Line) -> Block:
 
 def _file(change: Change) -> Block:
     outside = Span("  outside its paths" * change.outside, "warning")
-    return remark([], [Span(f"{brief(change.path)}  "), *changed([change]), outside])
+    return remark([], [Span(f"{one_line(change.path)}  "), *changed([change]), outside])
 
 
 def _usage(usage: Usage) -> str:
@@ -63,11 +62,11 @@ def _usage(usage: Usage) -> str:
     return f"{count(usage.requests, 'request')} · {tokens} · {price}"
 
 
-def _section(title: str, text: str | None, ink: str | None = None) -> list[Block]:
-    return [heading(title), *document(text, ink=ink)] if text else []
+def _section(title: str, text: str | None, style: str | None = None) -> list[Block]:
+    return [heading(title), *document(text, style=style)] if text else []
 
 
-def _agent(agent: Agent, doings: Doings) -> tuple[dict[str, object], list[Block]]:
+def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object], list[Block]]:
     profile = agent.profile
     paths = "all of its folder" if profile.paths == (".",) else ", ".join(profile.paths)
     facts: dict[str, object] = {
@@ -81,7 +80,7 @@ def _agent(agent: Agent, doings: Doings) -> tuple[dict[str, object], list[Block]
     if isinstance(agent, Task):
         plan = agent.plan
         facts |= {
-            "Isolation": "its own worktree" if agent.group.worktree else "none: it works in your files",
+            "Isolation": "its own worktree" if agent.job.worktree else "none: it works in your files",
             "Needs": listed([need.id for need in agent.needs]),
             "Feeds": listed([fed.id for fed in agent.feeds]),
             "Command": plan.run,
@@ -92,14 +91,14 @@ def _agent(agent: Agent, doings: Doings) -> tuple[dict[str, object], list[Block]
         for number, attempt in enumerate(agent.attempts, 1):
             sections += _attempt(number, attempt, last=attempt is agent.attempts[-1])
     elif isinstance(agent, Member):
-        claims = [name for name, claim in agent.group.claims.items() if claim.owner == agent.id]
+        claims = [name for name, claim in agent.job.claims.items() if claim.owner == agent.id]
         facts |= {"Name": agent.name, "Turns": agent.turns, "Unread": len(agent.mailbox), "Claims": listed(claims)}
         sections = _section("Error", agent.error, "error") + _section("Blocked on", agent.blocked_reason)
         sections += _section("Summary", agent.summary) + _section("Private instructions", agent.plan.prompt, "")
-    if (doing := doings.get(agent.address)) and (doing.text or doing.thinking):
+    if (activity := activities.get(agent.address)) and (activity.text or activity.thinking):
         sections += [
             heading("Now"),
-            Block(lambda width, _: speech(doing.thinking, doing.text, width, True), doing.text),
+            Block(lambda width, _: speech(activity.thinking, activity.text, width, True), activity.text),
         ]
     return facts, sections
 
@@ -108,15 +107,15 @@ def _attempt(number: int, attempt: Attempt, *, last: bool) -> list[Block]:
     took = f" after {stopwatch(attempt.ended - attempt.started)}" if attempt.ended else ""
     blocks = [heading(f"Attempt {number} · {attempt.outcome or 'under way'}{took}")]
 
-    def entry(title: Line, text: str, ink: str | None) -> Block:
+    def entry(title: Line, text: str, style: str | None) -> Block:
         def draw(width: int, unfolded: bool) -> list[Line]:
-            lines = body(text, width - 2, None if unfolded else 8, ink=ink)
+            lines = body(text, width - 2, None if unfolded else 8, style=style)
             return [*item([Span("▸ ", "muted")], title, width), *([Span("  "), *line] for line in lines)]
 
         return Block(draw, f"{plain(title)}\n{text}")
 
     for report in attempt.reports:
-        title = [Span(brief(report.subject), "bold"), Span(f"  {report.status.replace('_', ' ')}", "muted")]
+        title = [Span(one_line(report.subject), "bold"), Span(f"  {report.status.replace('_', ' ')}", "muted")]
         blocks.append(entry(title, report.body if report.status == "in_progress" else "", None))
     for ran in attempt.commands:
         code = Span(f"  exit code {ran.exit_code}", "success" if ran.exit_code == 0 else "error")
@@ -126,19 +125,19 @@ def _attempt(number: int, attempt: Attempt, *, last: bool) -> list[Block]:
     return blocks
 
 
-def _group(group: Group, state: State, now: float) -> tuple[dict[str, object], list[Block]]:
-    facts: dict[str, object] = {"Folder": group.cwd, "Isolation": "worktrees" if group.worktree else "none"}
-    if isinstance(group, Run):
-        facts |= {"Name": group.title, "At once": group.resolved.plan.concurrency}
-        sections = _section("Summary", group.summary.result if group.summary else None)
+def _job(job: Job, state: State, now: float) -> tuple[dict[str, object], list[Block]]:
+    facts: dict[str, object] = {"Folder": job.cwd, "Isolation": "worktrees" if job.worktree else "none"}
+    if isinstance(job, Run):
+        facts |= {"Name": job.title, "At once": job.resolved.plan.concurrency}
+        sections = _section("Summary", job.summary.result if job.summary else None)
     else:
-        assert isinstance(group, Team)
+        assert isinstance(job, Team)
         facts |= {
-            "Turns": f"{group.round.turns} of {group.max_turns}",
-            "Messages": group.round.messages,
-            "Claims": listed([f"{name} ({claim.owner})" for name, claim in group.claims.items()]),
-            "Groups": listed([f"#{id}" for id in group.rooms]),
+            "Turns": f"{job.round.turns} of {job.max_turns}",
+            "Messages": job.round.messages,
+            "Claims": listed([f"{name} ({claim.owner})" for name, claim in job.claims.items()]),
+            "Groups": listed([f"#{id}" for id in job.channels]),
         }
-        sections = _section("Report", group.round.report) + _section("No report", group.round.report_error, "error")
-        sections += _section("Objective", group.round.objective)
-    return facts, [*sections, heading("Timeline and cost"), *group_timeline(group, state, now)]
+        sections = _section("Report", job.round.report) + _section("No report", job.round.report_error, "error")
+        sections += _section("Objective", job.round.objective)
+    return facts, [*sections, heading("Timeline and cost"), *job_timeline(job, state, now)]

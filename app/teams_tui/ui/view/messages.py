@@ -19,7 +19,7 @@ def for_people(prompt: str) -> str:
 
 def bubble(head: Line, lines: list[Line], width: int, receipt: Span | None = None) -> list[Line]:
     """The bar has the colour of the head's first span, which names the speaker."""
-    bar = Span("▎ ", head[0].ink)
+    bar = Span("▎ ", head[0].style)
     heads = wrap(head, width - 2)
     if receipt:
         if cells([*heads[-1], receipt]) >= width - 2:
@@ -30,19 +30,19 @@ def bubble(head: Line, lines: list[Line], width: int, receipt: Span | None = Non
 
 def aside(line: Line, topics: tuple[str, ...] = ()) -> Block:
     """One quiet line, however long."""
-    line = [Span("· ", "muted"), *(span if span.ink else Span(span.text, "muted") for span in line)]
+    line = [Span("· ", "muted"), *(span if span.style else Span(span.text, "muted") for span in line)]
     return Block(lambda width, _: [clip(line, width)], plain(line), topics=topics)
 
 
-class Message:
-    """With an `ink` the text is shown as it is, and otherwise as Markdown."""
+class ChatMessage:
+    """With a `style` the text is shown as it is, and otherwise as Markdown."""
 
-    __slots__ = ("block", "head", "ink", "most", "receipt", "text")
+    __slots__ = ("block", "head", "most", "receipt", "style", "text")
 
     def __init__(
-        self, head: Line, text: str, topics: tuple[str, ...], *, ink: str | None = None, most: int | None = FOLDED
+        self, head: Line, text: str, topics: tuple[str, ...], *, style: str | None = None, most: int | None = FOLDED
     ) -> None:
-        self.head, self.text, self.ink, self.most = head, text, ink, most
+        self.head, self.text, self.style, self.most = head, text, style, most
         self.receipt: Span | None = None
         self.block = Block(self._draw, f"{plain(head)}\n{text}", apart=True, topics=topics)
 
@@ -51,5 +51,5 @@ class Message:
         self.block.version += 1
 
     def _draw(self, width: int, unfolded: bool) -> list[Line]:
-        lines = body(self.text, width - 2, None if unfolded else self.most, ink=self.ink)
+        lines = body(self.text, width - 2, None if unfolded else self.most, style=self.style)
         return bubble(self.head, lines, width, self.receipt)

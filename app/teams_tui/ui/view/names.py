@@ -1,4 +1,4 @@
-"""What agents, groups and tool calls are called on screen."""
+"""What agents, jobs and tool calls are called on screen."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from teams_tui.rules.state import LEADER, USER, Agent, State, Target
 from teams_tui.schema.plan import SUMMARY
-from teams_tui.ui.draw.ink import id_ink
-from teams_tui.ui.draw.text import Span, brief
+from teams_tui.ui.draw.styles import id_style
+from teams_tui.ui.draw.text import Span, one_line
 
 if TYPE_CHECKING:
     from teams_tui.schema.events.entries import Call
@@ -23,21 +23,21 @@ def address(target: Target) -> str:
 
 
 def label(id: str) -> str:
-    return "summary" if id == SUMMARY else brief(id)
+    return "summary" if id == SUMMARY else one_line(id)
 
 
 def who(id: str, name: str | None = None) -> Span:
     """By default an agent goes by its id."""
     if id == USER:
         return Span("You", "bold")
-    return Span(label(name or id), "bold accent" if id == LEADER else f"bold {id_ink(id)}")
+    return Span(label(name or id), "bold accent" if id == LEADER else f"bold {id_style(id)}")
 
 
 def named(address: str, state: State) -> Span:
-    """For an agent's address or a group's id."""
+    """For an agent's address or a job's id."""
     if agent := state.agents.get(address):
         return who(agent.id)
-    return Span(brief(address), "bold accent" if address == LEADER else "bold")
+    return Span(one_line(address), "bold accent" if address == LEADER else "bold")
 
 
 def arguments(call: Call) -> dict[str, object]:
@@ -53,6 +53,6 @@ def gist(call: Call) -> str:
     """The argument that says most about a call."""
     given = arguments(call)
     if isinstance(parts := given.get("tasks") or given.get("members"), list):
-        return brief(", ".join(str(part.get("id", "?")) for part in parts if isinstance(part, dict)))
+        return one_line(", ".join(str(part.get("id", "?")) for part in parts if isinstance(part, dict)))
     values = [given.get(name) for name in _TELLING] + list(given.values())
-    return brief(next((value for value in values if isinstance(value, str) and value), ""))
+    return one_line(next((value for value in values if isinstance(value, str) and value), ""))

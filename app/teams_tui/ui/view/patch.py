@@ -5,11 +5,11 @@ from codecs import escape_decode
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from teams_tui.schema.events.work import Change
+from teams_tui.schema.events.changes import Change
 from teams_tui.schema.printable import spell_out
 from teams_tui.ui.draw.blocks import Block, remark
 from teams_tui.ui.draw.highlight import highlight
-from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, brief, clip, fit, inked, wrap
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, clip, fit, one_line, styled, wrap
 
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
@@ -27,7 +27,7 @@ class FilePatch:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        blocks = [remark([], [Span(brief(note), "muted italic")]) for note in self.notes]
+        blocks = [remark([], [Span(one_line(note), "muted italic")]) for note in self.notes]
         for hunk in f"\n{self.hunks}".split("\n@@")[1:]:
             head, *lines = f"@@{hunk}".removesuffix("\n").split("\n")
             if not (match := _HUNK.match(head)):
@@ -44,7 +44,7 @@ class FilePatch:
 
 
 def _hunk_head(line: str, context: str, width: int, _: bool) -> list[Line]:
-    return [[], clip([Span(f"line {line}  ", "accent"), Span(brief(context), "muted")], width)]
+    return [[], clip([Span(f"line {line}  ", "accent"), Span(one_line(context), "muted")], width)]
 
 
 def _draw(part: list[str], old: int, new: int, path: str, width: int, _: bool) -> list[Line]:
@@ -58,13 +58,13 @@ def _draw(part: list[str], old: int, new: int, path: str, width: int, _: bool) -
     for raw, code in zip(part, highlight(texts, "file." + path.rpartition(".")[2]), strict=True):
         sign = raw[:1]
         if sign == "\\":
-            lines.append([Span(" " * (digits + 3) + brief(raw[2:]), "muted italic")])
+            lines.append([Span(" " * (digits + 3) + one_line(raw[2:]), "muted italic")])
             continue
-        ground, ink = _INKS.get(sign, ("", "muted"))
+        ground, style = _INKS.get(sign, ("", "muted"))
         lead = f"{old if sign == '-' else new:>{digits}} {sign or ' '} "
         old, new = old + (sign != "+"), new + (sign != "-")
         for row in wrap(code, width - len(lead)):
-            lines.append(inked(fit([Span(lead, ink), *row], width), ground))
+            lines.append(styled(fit([Span(lead, style), *row], width), ground))
             lead = " " * len(lead)
     return lines
 

@@ -10,10 +10,9 @@ from teams_tui.schema.events import team as ev
 from teams_tui.schema.limits import listed
 from teams_tui.ui.draw.blocks import Block, remark
 from teams_tui.ui.draw.figures import count
-from teams_tui.ui.draw.text import Line, Span, brief, cells, fit, item, join, plain
-
-from .messages import BOUNCED, DELIVERED, QUEUED, Message, aside, bubble
-from .names import who
+from teams_tui.ui.draw.text import Line, Span, cells, fit, item, join, one_line, plain
+from teams_tui.ui.view.messages import BOUNCED, DELIVERED, QUEUED, ChatMessage, aside, bubble
+from teams_tui.ui.view.names import who
 
 _NOTICES = {"COMMAND_FAILED", "CLAIM_REJECTED", "COMMAND_HELD"}
 _REASONS = {
@@ -34,7 +33,7 @@ def channel_topic(team: str, channel: str) -> str:
 
 @dataclass(slots=True)
 class _Receipt:
-    message: Message
+    message: ChatMessage
     to: tuple[str, ...]
     read: int = 0
 
@@ -44,8 +43,8 @@ class TeamChat:
         self._state = state
         self._receipts: dict[tuple[str, int], _Receipt] = {}
 
-    def take(self, event: ev.TeamEvent) -> Message | Block | None:
-        team = self._state.groups[event.team]
+    def take(self, event: ev.TeamEvent) -> ChatMessage | Block | None:
+        team = self._state.jobs[event.team]
         assert isinstance(team, Team)
         topics = (team.id,)
         match event:
@@ -61,17 +60,19 @@ class TeamChat:
                 return aside([Span("The openings are revealed")], topics)
             case ev.RoundSettled():
                 done = event.settlement == "completed"
-                glyph, ink = ("✓ ", "success") if done else ("‖ ", "warning")
+                glyph, style = ("✓ ", "success") if done else ("‖ ", "warning")
                 why = Span(f": {_REASONS[event.reason]}. Nothing has checked that the result is correct.", "muted")
-                return remark([Span(glyph, ink)], [Span(f"{team.id} {event.settlement}", f"bold {ink}"), why], topics)
+                return remark(
+                    [Span(glyph, style)], [Span(f"{team.id} {event.settlement}", f"bold {style}"), why], topics
+                )
             case ev.RoundCancelled():
-                return remark([Span("⊘ ", "muted")], [Span(f"{team.id}: {brief(event.reason)}", "muted")], topics)
+                return remark([Span("⊘ ", "muted")], [Span(f"{team.id}: {one_line(event.reason)}", "muted")], topics)
         return None
 
-    def _envelope(self, event: ev.Posted, team: Team) -> Message | Block | None:
+    def _envelope(self, event: ev.Posted, team: Team) -> ChatMessage | Block | None:
         parties = tuple(f"{team.id}/{id}" for id in (event.sender, *event.to))
         if event.sender == RUNTIME:
-            line = [*join([[who(id)] for id in event.to], ", "), Span(f" was told: {brief(event.body)}")]
+            line = [*join([[who(id)] for id in event.to], ", "), Span(f" was told: {one_line(event.body)}")]
             return aside(line, (team.id, *parties)) if event.code in _NOTICES else None
         to = join([_member(id, team) for id in event.to[:_MOST_SHOWN]], ", ")
         head = _member(event.sender, team)
@@ -80,26 +81,26 @@ class TeamChat:
             head += [Span(" → ", "muted"), *to, Span("  hand-off" if event.handoff else "  private", "keyword")]
         elif event.channel == "group":
             channel = f"#{event.group}"
-            head += [Span(" → ", "muted"), Span(brief(channel), "bold"), Span("  group", "keyword")]
+            head += [Span(" → ", "muted"), Span(one_line(channel), "bold"), Span("  group", "keyword")]
         else:
             channel = "public"
             head += [Span(" → all", "muted"), *([Span("  @ ", "muted"), *to] if to else [])]
         topics = (team.id, channel_topic(team.id, channel), *parties)
-        message = Message(head, event.body, topics, ink="" if event.sender == USER else None, most=20)
+        message = ChatMessage(head, event.body, topics, style="" if event.sender == USER else None, most=20)
         if event.sender == USER:
             message.stamp(QUEUED)
             self._receipts[team.id, event.number] = _Receipt(message, event.to if event.channel == "direct" else ())
         return message
 
-    def _of_member(self, event: ev.MemberEvent, team: Team) -> Message | Block | None:
+    def _of_member(self, event: ev.MemberEvent, team: Team) -> ChatMessage | Block | None:
         name, topics = who(event.member), (team.id, f"{team.id}/{event.member}")
 
-        def says(tag: str, ink: str, text: str, *, style: str | None = None, most: int | None = 10) -> Message:
-            head = [*_member(event.member, team), Span(f"  {tag}", ink)]
-            return Message(head, text, topics, ink=style, most=most)
+        def says(tag: str, colour: str, text: str, *, style: str | None = None, most: int | None = 10) -> ChatMessage:
+            head = [*_member(event.member, team), Span(f"  {tag}", colour)]
+            return ChatMessage(head, text, topics, style=style, most=most)
 
         def did(text: str) -> Block:
-            return aside([name, Span(f" {brief(text)}")], topics)
+            return aside([name, Span(f" {one_line(text)}")], topics)
 
         match event:
             case ev.Observed() | ev.Bounced():
@@ -144,13 +145,13 @@ class TeamChat:
 def _member(id: str, team: Team) -> Line:
     member = team.members.get(id)
     if member and member.name.casefold() != id.casefold():
-        return [who(id, member.name), Span(f" {brief(id)}", "muted")]
+        return [who(id, member.name), Span(f" {one_line(id)}", "muted")]
     return [who(id, member.name if member else None)]
 
 
 def _bars(tally: Mapping[str, int], voters: int, width: int) -> list[Line]:
     top = sorted(tally.items(), key=lambda entry: -entry[1])[:_MOST_SHOWN]
-    choices = [[Span(brief(choice))] for choice, _ in top]
+    choices = [[Span(one_line(choice))] for choice, _ in top]
     column = min(max(map(cells, choices), default=0), max(width - _BAR - 6, 4))
     lines = []
     for choice, (_, votes) in zip(choices, top, strict=True):
@@ -161,11 +162,11 @@ def _bars(tally: Mapping[str, int], voters: int, width: int) -> list[Line]:
 
 
 def _closed_poll(event: ev.PollClosed, topics: tuple[str, ...]) -> Block:
-    leaders = brief(listed(list(event.leaders), _MOST_SHOWN))
+    leaders = one_line(listed(list(event.leaders), _MOST_SHOWN))
     verdict = {"winner": f"{leaders} wins", "tie": f"tie: {leaders}", "no-votes": "no votes"}[event.outcome]
-    head = [Span(f"poll {brief(event.poll)}", "bold accent"), Span(f"  {verdict}")]
+    head = [Span(f"poll {one_line(event.poll)}", "bold accent"), Span(f"  {verdict}")]
     if event.missing:
-        head.append(Span(f" · missing {brief(listed(list(event.missing), 3))}", "muted"))
+        head.append(Span(f" · missing {one_line(listed(list(event.missing), 3))}", "muted"))
     voters = sum(event.tally.values()) + len(event.missing)
     return Block(
         lambda width, _: bubble(head, _bars(event.tally, voters, width - 2), width),
@@ -180,17 +181,20 @@ def _open_poll(poll: Poll, width: int) -> list[Line]:
         f"missing {listed(poll.missing, 3)}" if poll.missing else "all have voted",
         f"{len(poll.abstained)} abstained" if poll.abstained else "",
     ]
-    head = [Span(f"poll {brief(poll.id)}", "bold accent"), Span("  " + brief(" · ".join(filter(None, notes))), "muted")]
+    head = [
+        Span(f"poll {one_line(poll.id)}", "bold accent"),
+        Span("  " + one_line(" · ".join(filter(None, notes))), "muted"),
+    ]
     return bubble(head, _bars(poll.tally, len(poll.electorate), width - 2), width)
 
 
 def _stall(team: Team, width: int) -> list[Line]:
     waits = [(id, ["you" if other == USER else other for other in others]) for id, others in stall(team).items()]
-    parts = [[who(id), Span(f" waits for {brief(listed(others, 3))}")] for id, others in waits[:_MOST_SHOWN]]
+    parts = [[who(id), Span(f" waits for {one_line(listed(others, 3))}")] for id, others in waits[:_MOST_SHOWN]]
     return [[], *item([Span("◆ ", "warning")], [Span(f"{team.id} is stalled: ", "warning"), *join(parts)], width)]
 
 
-def standing_news(state: State, width: int) -> list[Line]:
+def ongoing_news(state: State, width: int) -> list[Line]:
     """What stays in sight under the chat for as long as it is so."""
     lines: list[Line] = []
     for team in state.active.values():

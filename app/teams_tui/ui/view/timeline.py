@@ -3,16 +3,15 @@
 from functools import partial
 
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import LEADER, Agent, Group, State
+from teams_tui.rules.state import LEADER, Agent, Job, State
 from teams_tui.rules.team.state import Team
 from teams_tui.ui.draw.blocks import Block, heading
 from teams_tui.ui.draw.figures import compact, cost, count, stopwatch
-from teams_tui.ui.draw.ink import id_ink
-from teams_tui.ui.draw.text import Line, Span, brief, clip, fit, spread
-
-from .names import label, who
-from .shape import critical_path, tree
-from .status import OUTCOMES
+from teams_tui.ui.draw.styles import id_style
+from teams_tui.ui.draw.text import Line, Span, clip, fit, one_line, spread
+from teams_tui.ui.view.names import label, who
+from teams_tui.ui.view.shape import critical_path, tree
+from teams_tui.ui.view.status import OUTCOMES
 
 _FIGURES = 16
 
@@ -27,11 +26,11 @@ def _figures(first: str, agent: Agent) -> Line:
     return [Span(f"{first:>7}", "muted"), Span(f"{cost(agent.usage):>9}", "muted")]
 
 
-def group_timeline(group: Group, state: State, now: float) -> list[Block]:
-    if isinstance(group, Run):
-        return _run(group, now if state.live else state.at)
-    assert isinstance(group, Team)
-    return _shares(list(group.members.values()))
+def job_timeline(job: Job, state: State, now: float) -> list[Block]:
+    if isinstance(job, Run):
+        return _run(job, now if state.live else state.at)
+    assert isinstance(job, Team)
+    return _shares(list(job.members.values()))
 
 
 def _run(run: Run, now: float) -> list[Block]:
@@ -50,12 +49,12 @@ def _run(run: Run, now: float) -> list[Block]:
             spent += end - attempt.started
             first, last = (round((at - start) / (length or 1) * room) for at in (attempt.started, end))
             first = min(max(first, drawn), room - 1)
-            ink = {"failed": "error", "cancelled": "muted"}.get(attempt.outcome or "", id_ink(task.id))
+            style = {"failed": "error", "cancelled": "muted"}.get(attempt.outcome or "", id_style(task.id))
             size = max(last - first, 1)
-            bar += [Span("·" * (first - drawn), "border"), Span(("■" if task in critical else "─") * size, ink)]
+            bar += [Span("·" * (first - drawn), "border"), Span(("■" if task in critical else "─") * size, style)]
             drawn = first + size
-        glyph, ink = OUTCOMES.get(task.outcome or "", ("◉", "accent") if task.working else ("○", "muted"))
-        head = [Span(f"{glyph} ", ink), *fit([who(task.id)], names - 1), Span(" ")]
+        glyph, style = OUTCOMES.get(task.outcome or "", ("◉", "accent") if task.working else ("○", "muted"))
+        head = [Span(f"{glyph} ", style), *fit([who(task.id)], names - 1), Span(" ")]
         return [[*head, *fit(bar, room), *_figures(stopwatch(spent) if task.attempts else "", task)]]
 
     def axis(width: int, _: bool) -> list[Line]:
@@ -72,7 +71,7 @@ def _shares(agents: list[Agent]) -> list[Block]:
 
     def row(agent: Agent, width: int, _: bool) -> list[Line]:
         names, room = _columns(longest, width)
-        bar = [Span("■" * round(room * agent.usage.tokens / most), id_ink(agent.id))]
+        bar = [Span("■" * round(room * agent.usage.tokens / most), id_style(agent.id))]
         head = [Span("  "), *fit([who(agent.id)], names - 1), Span(" ")]
         # Without a price, the cost is already given in tokens.
         tokens = "" if agent.usage.cost is None else compact(agent.usage.tokens)
@@ -84,9 +83,9 @@ def _shares(agents: list[Agent]) -> list[Block]:
 
 def session_timeline(state: State, now: float) -> list[Block]:
     blocks: list[Block] = []
-    for group in reversed(state.groups.values()):
-        facts = [group.id, brief(group.title), stopwatch(group.clock.read(now)), cost(group.usage)]
-        blocks += [heading(" · ".join(filter(None, facts))), *group_timeline(group, state, now)]
+    for job in reversed(state.jobs.values()):
+        facts = [job.id, one_line(job.title), stopwatch(job.clock.read(now)), cost(job.usage)]
+        blocks += [heading(" · ".join(filter(None, facts))), *job_timeline(job, state, now)]
     if leader := state.agents.get(LEADER):
         blocks += [heading(f"leader · {count(leader.usage.requests, 'request')}"), *_shares([leader])[:1]]
     return blocks

@@ -6,11 +6,10 @@ from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.graph import CommandRan
 from teams_tui.ui.draw.blocks import Block, add, body
 from teams_tui.ui.draw.figures import lapse
-from teams_tui.ui.draw.text import Line, Span, brief, clean, clip, hang, inked, item, spread
-
-from .doing import Doings
-from .messages import for_people
-from .names import arguments, gist
+from teams_tui.ui.draw.text import Line, Span, clean, clip, hang, item, one_line, spread, styled
+from teams_tui.ui.view.live_activity import LiveActivities
+from teams_tui.ui.view.messages import for_people
+from teams_tui.ui.view.names import arguments, gist
 
 _GUTTER = Span("  │ ", "border")
 _TAIL = 4
@@ -38,15 +37,17 @@ class ToolUse:
         result = self.result
         mark = self._unanswered if not result else Span("▸ ", "muted") if result.ok else Span("✗ ", "error")
         took = [Span(lapse(self.took), "muted")] if self.took >= 0.001 else []
-        lines = [spread([mark, Span(brief(self.call.name), "code"), Span(f" {gist(self.call)}")], took, width)]
+        lines = [spread([mark, Span(one_line(self.call.name), "code"), Span(f" {gist(self.call)}")], took, width)]
         inside, room = [], width - len(_GUTTER.text)
         given = arguments(self.call)
         if unfolded:
             for name, value in given.items() or [("arguments", self.call.arguments)]:
-                inside += hang([Span(f"{brief(name)[:12]} ", "muted")], body(str(value), room - 13, None, ink=""))
+                inside += hang([Span(f"{one_line(name)[:12]} ", "muted")], body(str(value), room - 13, None, style=""))
         elif self.call.name == "edit":
-            for sign, ink, name in (("− ", "error", "oldText"), ("+ ", "success", "newText")):
-                inside += [[Span(sign, ink), *line] for line in body(str(given.get(name, "")), room - 2, 3, ink=ink)]
+            for sign, style, name in (("− ", "error", "oldText"), ("+ ", "success", "newText")):
+                inside += [
+                    [Span(sign, style), *line] for line in body(str(given.get(name, "")), room - 2, 3, style=style)
+                ]
         if result and (unfolded or not result.ok or self.call.name == "bash"):
             inside += _output(result.text, room, unfolded)
         return lines + [[_GUTTER, *line] for line in inside]
@@ -55,7 +56,7 @@ class ToolUse:
 def _output(text: str, width: int, unfolded: bool) -> list[Line]:
     """Folded, only the end shows, which is where commands put their verdict."""
     if unfolded:
-        return body(text, width, None, ink="muted")
+        return body(text, width, None, style="muted")
     tail = text[-2_000:].rstrip().split("\n")[-_TAIL:]
     return [clip([Span(clean(line), "muted")], width) for line in tail if line]
 
@@ -63,7 +64,7 @@ def _output(text: str, width: int, unfolded: bool) -> list[Line]:
 def speech(thinking: str, text: str, width: int, unfolded: bool) -> list[Line]:
     lines: list[Line] = []
     if thinking.strip():
-        thought = body(thinking, width - 2, None if unfolded else 2, ink="muted italic")
+        thought = body(thinking, width - 2, None if unfolded else 2, style="muted italic")
         lines += [[], *hang([Span("∴ ", "muted")], thought)]
     if text.strip():
         lines += [[], *body(text, width, None)]
@@ -72,7 +73,9 @@ def speech(thinking: str, text: str, width: int, unfolded: bool) -> list[Line]:
 
 def _rule(title: str) -> Block:
     return Block(
-        lambda width, _: [[], clip([Span(f"── {brief(title)} ".ljust(width, "─"), "muted")], width)], title, apart=True
+        lambda width, _: [[], clip([Span(f"── {one_line(title)} ".ljust(width, "─"), "muted")], width)],
+        title,
+        apart=True,
     )
 
 
@@ -81,7 +84,7 @@ def _input(text: str) -> Block:
         # In a task's first prompt, the task lies between terms that all tasks share and the results of others.
         task = text.partition("\n=== TASK ===\n")[2].partition("\n=== UPSTREAM HANDOFF ===\n")[0]
         shown = text if unfolded else for_people(task or text)
-        return [[], *hang([Span("› ", "accent")], body(shown, width - 2, None if unfolded else 3, ink="muted"))]
+        return [[], *hang([Span("› ", "accent")], body(shown, width - 2, None if unfolded else 3, style="muted"))]
 
     return Block(draw, text, apart=True)
 
@@ -89,7 +92,7 @@ def _input(text: str) -> Block:
 def _command(event: CommandRan) -> Block:
     passed = event.exit_code == 0
     verdict = "passed" if passed else "did not finish" if event.exit_code is None else f"exited with {event.exit_code}"
-    title = inked(
+    title = styled(
         [Span("✓ " if passed else "✗ "), Span(f"{event.purpose} {verdict}")], "success" if passed else "error"
     )
 
@@ -110,10 +113,10 @@ def is_shown(record: Record) -> bool:
 class Transcript:
     """The last block is always what is streaming in."""
 
-    def __init__(self, address: str, doings: Doings) -> None:
+    def __init__(self, address: str, activities: LiveActivities) -> None:
         def streaming(width: int, unfolded: bool) -> list[Line]:
-            doing = doings.get(address)
-            return speech(doing.thinking, doing.text, width, unfolded) if doing else []
+            activity = activities.get(address)
+            return speech(activity.thinking, activity.text, width, unfolded) if activity else []
 
         self.blocks = [Block(streaming, live=True)]
         self._seq = 0
@@ -148,6 +151,6 @@ class Transcript:
                 return _command(event)
             case TurnAborted(error=str(error)) | TurnConcluded(error=str(error)):
                 cancelled = isinstance(event, TurnAborted) and event.cancelled
-                lead, ink = ("⊘ ", "muted") if cancelled else ("✗ ", "error")
-                return Block(lambda width, _: item([Span(lead, ink)], [Span(brief(error), ink)], width), error)
+                lead, style = ("⊘ ", "muted") if cancelled else ("✗ ", "error")
+                return Block(lambda width, _: item([Span(lead, style)], [Span(one_line(error), style)], width), error)
         return None

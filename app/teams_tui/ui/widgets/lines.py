@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from teams_tui.ui.app import Console
 
 
-class Hosted(Widget):
+class ConsoleWidget(Widget):
     @property
-    def host(self) -> "Console":
+    def console(self) -> "Console":
         return cast("Console", self.app)
 
 
-class Lines(Hosted):
+class Lines(ConsoleWidget):
     """Draws a list of lines, and sends the terminal only those that changed."""
 
     ALLOW_SELECT = False
@@ -62,8 +62,8 @@ class Lines(Hosted):
     def _strip(self, line: tuple[Span, ...]) -> Strip:
         """Kept by content, so that a line that only moved is not made again."""
         if (strip := self._strips.get(line)) is None:
-            palette, width = self.host.palette, self._drawn_for.width
-            strip = Strip([Segment(span.text, palette[span.ink]) for span in fit(list(line), width)], width)
+            palette, width = self.console.palette, self._drawn_for.width
+            strip = Strip([Segment(span.text, palette[span.style]) for span in fit(list(line), width)], width)
             for filter in self.get_line_filters():
                 strip = strip.apply_filter(filter, self.background_colors[1])
             self._strips[line] = strip

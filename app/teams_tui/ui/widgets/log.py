@@ -12,8 +12,7 @@ from textual.cache import LRUCache
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import Block
 from teams_tui.ui.draw.text import Line, Span, index_at, marked, plain
-
-from .pane import Pane
+from teams_tui.ui.widgets.pane import Pane
 
 _SEARCHED_AT_ONCE = 2_000
 _COUNTED_BLOCKS, _COUNTED_CHARACTERS = 150, 12_000

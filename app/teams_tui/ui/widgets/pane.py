@@ -3,9 +3,8 @@
 from textual import events
 
 from teams_tui.ui import keys
-from teams_tui.ui.draw.text import Line, Span, brief, cells, clip, fit, marked, plain
-
-from .lines import Lines
+from teams_tui.ui.draw.text import Line, Span, cells, clip, fit, marked, one_line, plain
+from teams_tui.ui.widgets.lines import Lines
 
 _WHEEL = 3
 
@@ -56,25 +55,25 @@ class Pane(Lines, can_focus=True):
     def draw(self, width: int, height: int) -> list[Line]:
         if width < 8 or height < 3:
             return []
-        ink, inner = "accent" if self.has_focus else "border", height - 2
+        style, inner = "accent" if self.has_focus else "border", height - 2
         lines = self.content(width - 2, inner)
         start, end = self.extent()
         size = max(1, round((end - start) * inner)) if end - start < 1 else 0
         first = inner - size if end >= 1 else min(int(start * inner), inner - size)
-        side, thumb = Span("│", ink), Span("┃", "accent" if self.has_focus else "muted")
+        side, thumb = Span("│", style), Span("┃", "accent" if self.has_focus else "muted")
         rows = [
             [side, *fit(self._lit(line), width - 2), thumb if first <= y < first + size else side]
             for y, line in enumerate(lines + [[]] * (inner - len(lines)))
         ]
         title = clip([Span(" "), *self.caption(), Span(" ")], width - 4)
-        note = [Span(f"/{brief(self.sought)}", "warning", "seek(1)")] if self.sought else self.note()
+        note = [Span(f"/{one_line(self.sought)}", "warning", "seek(1)")] if self.sought else self.note()
         note = clip([Span(" "), *note, Span(" ")], width - 4) if note else []
-        top = [Span("╭─", ink), *title, Span("─" * (width - 3 - cells(title)) + "╮", ink)]
-        bottom = [Span("╰" + "─" * (width - 3 - cells(note)), ink), *note, Span("─╯", ink)]
+        top = [Span("╭─", style), *title, Span("─" * (width - 3 - cells(title)) + "╮", style)]
+        bottom = [Span("╰" + "─" * (width - 3 - cells(note)), style), *note, Span("─╯", style)]
         return [top, *rows, bottom]
 
     def titled(self, name: str) -> Span:
-        zoom = "screen.zoom" if self.screen is self.host.main else ""
+        zoom = "screen.zoom" if self.screen is self.console.main else ""
         return Span(name, "bold accent" if self.has_focus else "bold muted", zoom)
 
     def _lit(self, line: Line) -> Line:
@@ -100,22 +99,22 @@ class Pane(Lines, can_focus=True):
         self.paint()
 
     async def action_search(self) -> None:
-        from teams_tui.ui.screens.dialogs import Question
+        from teams_tui.ui.screens.dialogs import TextDialog
 
         async def find(text: str | None) -> None:
             self.sought = (text or "").lower()
             await self.action_seek(0)
 
-        await self.app.push_screen(Question("Search", "Text to find in this pane"), find)
+        await self.app.push_screen(TextDialog("Search", "Text to find in this pane"), find)
 
     async def action_seek(self, step: int) -> None:
         if self.sought and not await self.seek(step):
-            self.host.toast(f"“{self.sought}” is not in this pane.")
+            self.console.toast(f"“{self.sought}” is not in this pane.")
             self.sought = ""
         self.paint()
 
     def action_copy(self) -> None:
-        self.host.copy(self.copied())
+        self.console.copy(self.copied())
 
     def forget(self) -> bool:
         """Drop the search, and say whether there was anything to drop."""

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
-from teams_tui.ui.draw.text import Line, Span, fit, inked, plain
-
-from .pane import Pane
+from teams_tui.ui.draw.text import Line, Span, fit, plain, styled
+from teams_tui.ui.widgets.pane import Pane
 
 T = TypeVar("T")
 _UNCLIPPED = 300
@@ -59,7 +58,7 @@ class Rows(Pane, Generic[T]):
         lines = []
         for at, item in enumerate(self.items[self._top : self._top + height], self._top):
             line = fit(self.row(item, width - 2), width - 1)
-            lines.append(inked([Span("▌", "accent"), *line], "selection") if at == index else [Span(" "), *line])
+            lines.append(styled([Span("▌", "accent"), *line], "selection") if at == index else [Span(" "), *line])
         return lines or [[Span(" "), *self.blank()]]
 
     def extent(self) -> tuple[float, float]:

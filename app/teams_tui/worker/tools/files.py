@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import MB
 from teams_tui.worker.tools.pages import excerpt, page
 from teams_tui.worker.tools.text import edited, rewritten

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from teams_tui.schema.base import UserError
-from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.errors import UserError
+from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.workspace.sandbox.overlays import flatten
 from teams_tui.workspace.sandbox.policy import PROTECTED_NAMES, home_of, policy_for, real, user_skill_folders
 
@@ -11,19 +11,19 @@ _KERNEL = (Path("/proc"), Path("/sys"))
 
 
 class Places:
-    def __init__(self, confinement: Confinement) -> None:
-        self._confinement = confinement
-        self.project = real(confinement.project)
-        self._policy = policy_for(confinement)
-        self._cwd = real(confinement.cwd)
-        self._root = real(confinement.root)
-        self._home = home_of(confinement)
+    def __init__(self, sandbox: SandboxSpec) -> None:
+        self._sandbox = sandbox
+        self.project = real(sandbox.project)
+        self._policy = policy_for(sandbox)
+        self._cwd = real(sandbox.cwd)
+        self._root = real(sandbox.root)
+        self._home = home_of(sandbox)
         # Resolved once: a link that the agent makes later must not widen them.
-        self._paths = [real(self._cwd / path) for path in confinement.paths]
+        self._paths = [real(self._cwd / path) for path in sandbox.paths]
         skills = [
             skill for folder in user_skill_folders(self._home) for skill in (folder, *map(real, folder.glob("*/")))
         ]
-        own = (confinement.project, confinement.root, confinement.temp, confinement.cache, *confinement.readable)
+        own = (sandbox.project, sandbox.root, sandbox.temp, sandbox.cache, *sandbox.readable)
         self._open = [self._cwd, *map(real, own), *skills]
 
     def resolve(self, name: str | None) -> Path:
@@ -35,12 +35,12 @@ class Places:
             if f"{name}/".startswith(short):
                 return real(f"{folder}/{name[len(short) :]}")
         path = real(self._cwd / name)
-        for overlay in self._confinement.overlays:
+        for overlay in self._sandbox.overlays:
             if path.is_relative_to(overlay.target):
                 flatten(overlay)
                 path = real(path)
         # Under bubblewrap, what commands see as /tmp is the private folder.
-        if self._confinement.sandbox == "bubblewrap" and path.is_relative_to("/tmp") and not self.is_open(path):
+        if self._sandbox.backend == "bubblewrap" and path.is_relative_to("/tmp") and not self.is_open(path):
             private = self._policy.temp / path.relative_to("/tmp")
             if private.is_file() or not Path(*path.parts[:3]).exists():
                 return real(private)
@@ -63,7 +63,7 @@ class Places:
 
     def check_write(self, path: Path) -> None:
         shown = self.show(path)
-        if not self._confinement.write:
+        if not self._sandbox.write:
             raise UserError(f"You have read access only, so {shown} cannot be changed. Describe the change instead.")
         if _within(path, self._policy.temp):
             return
@@ -76,7 +76,7 @@ class Places:
         if _within(path, *self._policy.protected):
             raise UserError(f"{shown} is run outside the sandbox, so agents may not change it. Report what it needs.")
         if not _within(path, *self._paths):
-            allowed = ", ".join(self._confinement.paths)
+            allowed = ", ".join(self._sandbox.paths)
             raise UserError(f"{shown} is outside the paths you may change ({allowed}). Report what it needs instead.")
 
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import regex
 from wcmatch import glob
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import MB
 from teams_tui.schema.tools.coding import Find, Grep, Ls
 from teams_tui.worker.tools.pages import excerpt, page

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Collection
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.secrets import MASK, secret_spans
 
 

@@ -7,10 +7,10 @@ from typing import TypeVar
 import anyio
 import anyio.to_thread
 
-from teams_tui.schema.base import UserError
-from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut
+from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.coding import BASH_TIMEOUT_SECONDS, CODING_TOOLS, Bash, Edit, Find, Grep, Ls, Read, Write
 from teams_tui.worker.tools.files import Files
@@ -18,7 +18,7 @@ from teams_tui.worker.tools.gate import Gate
 from teams_tui.worker.tools.pages import PAGE_BYTES
 from teams_tui.worker.tools.places import Places
 from teams_tui.worker.tools.search import Search
-from teams_tui.workspace.launcher import run_command
+from teams_tui.workspace.commands.run import run_command
 from teams_tui.workspace.sandbox.refusals import Refusal, opening, why_outside
 from teams_tui.workspace.secrets import mask, newest_secrets, secrets_at
 from teams_tui.workspace.threads import in_thread
@@ -27,11 +27,11 @@ T = TypeVar("T")
 
 
 class Toolbox:
-    def __init__(self, confinement: Confinement, gate: Gate) -> None:
-        self._confinement = confinement
+    def __init__(self, sandbox: SandboxSpec, gate: Gate) -> None:
+        self._sandbox = sandbox
         self._gate = gate
-        self._places = Places(confinement)
-        self._files = Files(confinement.secrets)
+        self._places = Places(sandbox)
+        self._files = Files(sandbox.secrets)
         self._writing = anyio.Lock()
 
     async def run(self, call: Call) -> ToolReply:
@@ -42,7 +42,7 @@ class Toolbox:
         except UserError as error:
             reply = ToolReply(text=str(error), ok=False)
         # A file's name may hold bytes that are not text, and could not be sent to a model.
-        text = mask(reply.text, self._confinement.secrets).encode(errors="replace").decode()
+        text = mask(reply.text, self._sandbox.secrets).encode(errors="replace").decode()
         return ToolReply(text=cut(text, TOOL_RESULT_BYTES), ok=reply.ok)
 
     async def _bash(self, call: Bash) -> ToolReply:
@@ -50,9 +50,7 @@ class Toolbox:
         if reason:
             _obey(await self._gate.approve("command", call.command, reason))
         timeout = call.timeout or BASH_TIMEOUT_SECONDS
-        result = await run_command(
-            call.command, self._confinement, timeout=timeout, outside=bool(reason), limit=PAGE_BYTES
-        )
+        result = await run_command(call.command, self._sandbox, timeout=timeout, outside=bool(reason), limit=PAGE_BYTES)
         lines = [result.output.removesuffix("\n") or "[No output.]"]
         if result.refusal and result.exit_code and not result.timed_out:
             lines.append(await self._after_refusal(result.refusal))
@@ -69,7 +67,7 @@ class Toolbox:
     def _why_outside(self, call: Bash) -> str | None:
         if call.outside_sandbox:
             return call.outside_sandbox
-        if self._confinement.sandbox == "none":
+        if self._sandbox.backend == "none":
             return "There is no sandbox."
         return why_outside(call.command)
 
@@ -82,8 +80,8 @@ class Toolbox:
             )
         if denied := await self._gate.approve("read", str(refusal.closed), f"A command failed: {refusal.words}."):
             return f"[The sandbox refused this: {refusal.words}. {denied}]"
-        self._confinement = await in_thread(opening, self._confinement, refusal.closed)
-        self._places, self._files.secrets = Places(self._confinement), self._confinement.secrets
+        self._sandbox = await in_thread(opening, self._sandbox, refusal.closed)
+        self._places, self._files.secrets = Places(self._sandbox), self._sandbox.secrets
         return f"[The sandbox refused this, but the user now lets you read {refusal.closed}. Run it again.]"
 
     async def _on_files(self, call: Tool) -> str:
@@ -95,7 +93,7 @@ class Toolbox:
         except TimeoutError:
             raise UserError("The search took too long. Simplify the pattern or narrow the path.") from None
         except FileNotFoundError:
-            raise UserError(f"{call.path} does not exist. Paths are relative to {self._confinement.cwd}.") from None
+            raise UserError(f"{call.path} does not exist. Paths are relative to {self._sandbox.cwd}.") from None
         except NotADirectoryError:
             raise UserError(f"{call.path} is not a folder, or part of its path is not one.") from None
 
@@ -106,8 +104,8 @@ class Toolbox:
             if refusal := await self._gate.approve("read", str(path), "It is outside the project."):
                 raise UserError(f"{path} is outside what agents may read. {refusal}")
             self._know_secrets(await in_thread(secrets_at, path))
-        self._know_secrets(newest_secrets(self._confinement.project, str(path), str(path.parent)))
-        search = Search(self._places, self._confinement.secrets)
+        self._know_secrets(newest_secrets(self._sandbox.project, str(path), str(path.parent)))
+        search = Search(self._places, self._sandbox.secrets)
         match call:
             case Read():
                 return await _blocking(lambda: self._files.read(path, call.offset, call.limit))
@@ -119,8 +117,8 @@ class Toolbox:
                 return await _blocking(lambda: search.ls(path, call))
 
     def _know_secrets(self, secrets: set[str]) -> None:
-        self._confinement = self._confinement.model_copy(update={"secrets": self._confinement.secrets | secrets})
-        self._files.secrets = self._confinement.secrets
+        self._sandbox = self._sandbox.model_copy(update={"secrets": self._sandbox.secrets | secrets})
+        self._files.secrets = self._sandbox.secrets
 
     async def _change(self, path: Path, call: Write | Edit) -> str:
         self._places.check_write(path)

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Self
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.programs import find_program, trusted_path
 
 MINIMUM_VERSION = (2, 38)  # the first to merge without a checkout

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import open_file
 from teams_tui.workspace.git.command import Git, make_empty_repository
 

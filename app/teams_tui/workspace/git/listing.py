@@ -13,7 +13,7 @@ from teams_tui.workspace.git.command import Git, make_empty_repository, unpack
 _GITLINK = "160000"
 
 
-class Listing(NamedTuple):
+class VisibleFiles(NamedTuple):
     """Paths from the folder that was listed. A tracked file may have been deleted."""
 
     tracked: list[str]
@@ -32,7 +32,7 @@ def alone(git: Git) -> Iterator[Git]:
         yield git.using(GIT_DIR=empty).within(git.folder)
 
 
-def visible_files(git: Git, timeout: float | None = None) -> Listing:
+def visible_files(git: Git, timeout: float | None = None) -> VisibleFiles:
     """The files that are not ignored. Of a folder that is itself ignored, and yet was asked for, those within."""
     status, output, _ = git.attempt(
         "ls-files", "-z", "--cached", "--others", "--exclude-standard", "-t", timeout=timeout
@@ -47,7 +47,7 @@ def visible_files(git: Git, timeout: float | None = None) -> Listing:
     tracked = text[end:-1].replace("\0S ", "\0H ").replace("\0M ", "\0H ").split("\0H ")[1:]
     nested = [name[:-1] for name in untracked if name.endswith("/")] + submodules(git)
     if not nested:
-        return Listing(tracked, untracked)
+        return VisibleFiles(tracked, untracked)
     folders = set(nested)
     tracked = [name for name in tracked if name not in folders]
     untracked = [name for name in untracked if not name.endswith("/")]
@@ -55,7 +55,7 @@ def visible_files(git: Git, timeout: float | None = None) -> Listing:
         inner = visible_files(git.at(git.folder / name), timeout)
         tracked += (f"{name}/{path}" for path in inner.tracked)
         untracked += (f"{name}/{path}" for path in inner.untracked)
-    return Listing(tracked, untracked)
+    return VisibleFiles(tracked, untracked)
 
 
 def submodules(git: Git) -> list[str]:

@@ -14,7 +14,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.git.command import Git, locked, make_empty_repository
 
 EXACT_BYTES = "* -text -filter -ident -working-tree-encoding\n"

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 from typing import Literal
 
-from teams_tui.schema.base import UserError
-from teams_tui.schema.confinement import Backend
+from teams_tui.schema.errors import UserError
+from teams_tui.schema.sandbox_spec import Backend
 from teams_tui.workspace.sandbox import bubblewrap, landlock, seatbelt
 
 __all__ = ["Backend", "choose_sandbox", "sandbox_advice"]

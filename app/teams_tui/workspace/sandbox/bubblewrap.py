@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.programs import system_program
 from teams_tui.workspace.sandbox.policy import Policy
 

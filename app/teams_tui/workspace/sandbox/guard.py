@@ -14,9 +14,9 @@ from typing import IO, NamedTuple
 
 import psutil
 
-from teams_tui.schema.confinement import Backend, Confinement
-from teams_tui.schema.events.work import MovedRef
+from teams_tui.schema.events.changes import MovedRef
 from teams_tui.schema.limits import listed
+from teams_tui.schema.sandbox_spec import Backend, SandboxSpec
 from teams_tui.workspace.disk import folders_above, is_folder, look
 from teams_tui.workspace.git.command import git_for, locked
 from teams_tui.workspace.sandbox import bubblewrap
@@ -57,16 +57,16 @@ class Guard:
         self._found = Findings([], [])
 
     @classmethod
-    def start(cls, confinement: Confinement, guards: Path) -> "Guard | None":
+    def start(cls, sandbox: SandboxSpec, guards: Path) -> "Guard | None":
         """None if the back end protects all by itself."""
-        if confinement.sandbox not in ("bubblewrap", "landlock") or not confinement.write:
+        if sandbox.backend not in ("bubblewrap", "landlock") or not sandbox.write:
             return None
-        root, protected = real(confinement.root), policy_for(confinement).protected
-        exposed = _exposed_files(root, protected, confinement.sandbox)
+        root, protected = real(sandbox.root), policy_for(sandbox).protected
+        exposed = _exposed_files(root, protected, sandbox.backend)
         guard = cls(guards / _key(root))
         guards.mkdir(mode=0o700, parents=True, exist_ok=True)
         git_dirs = [path for path in protected if path.name == ".git" and is_folder(path)]
-        histories = [str(path.parent) for path in git_dirs if confinement.sandbox == "landlock"]
+        histories = [str(path.parent) for path in git_dirs if sandbox.backend == "landlock"]
         with locked(guards):
             guard._folder.mkdir(exist_ok=True)
             guard._in_use = guard._file.open("a")

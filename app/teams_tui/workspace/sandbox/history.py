@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from teams_tui.schema.events.work import MovedRef
+from teams_tui.schema.events.changes import MovedRef
 from teams_tui.workspace.disk import delete, is_folder, look
 from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.git.command import git_for

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from teams_tui.config.home import user_folder
-from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.sandbox_spec import SandboxSpec
 
 Right = Literal["hidden", "closed", "read", "write"]
 """The user can open what is closed, but not what is hidden."""
@@ -62,13 +62,13 @@ class Policy:
         return [path for path, right in self.rules.items() if right in rights]
 
 
-def policy_for(confinement: Confinement) -> Policy:
-    project, root, temp = real(confinement.project), real(confinement.root), real(confinement.temp)
-    home = home_of(confinement)
-    config = Path(confinement.environment.get("XDG_CONFIG_HOME") or home / ".config")
+def policy_for(sandbox: SandboxSpec) -> Policy:
+    project, root, temp = real(sandbox.project), real(sandbox.root), real(sandbox.temp)
+    home = home_of(sandbox)
+    config = Path(sandbox.environment.get("XDG_CONFIG_HOME") or home / ".config")
     secret = [*(home / name for name in _CREDENTIALS), *(config / name for name in _CONFIG_CREDENTIALS)]
     hidden = _existing(
-        [*secret, *map(Path, confinement.hidden), *map(Path, _SYSTEM_CREDENTIALS if os.geteuid() == 0 else ())]
+        [*secret, *map(Path, sandbox.hidden), *map(Path, _SYSTEM_CREDENTIALS if os.geteuid() == 0 else ())]
     )
     system, system_links = _system()
     rules: dict[Path, Right] = dict.fromkeys(system, "read")
@@ -76,22 +76,22 @@ def policy_for(confinement: Confinement) -> Policy:
     rules |= {own: "closed" for own in (real(home), project.parent) if any(top in own.parents for top in system)}
     rules |= {project.parent: "closed"} if project.parent == Path("/opt") and sys.platform == "linux" else {}
     covered = tuple(f"{path}/" for path in hidden)
-    listed = (*confinement.toolchains, *confinement.readable)
+    listed = (*sandbox.toolchains, *sandbox.readable)
     rules |= {Path(path): "read" for path in listed if not f"{path}/".startswith(covered)}
     rules |= dict.fromkeys(hidden, "hidden")
     if Path("/") in rules:  # Other programs' sockets and scratch files are there.
         rules[Path("/tmp")] = "closed"
-    rules |= dict.fromkeys([*user_skill_folders(home), *map(Path, confinement.git_folders), project], "read")
-    superseded = [Path(path) for path in confinement.superseded]
+    rules |= dict.fromkeys([*user_skill_folders(home), *map(Path, sandbox.git_folders), project], "read")
+    superseded = [Path(path) for path in sandbox.superseded]
     rules |= dict.fromkeys(superseded, "closed")
-    if confinement.write:
+    if sandbox.write:
         rules = {path: right for path, right in rules.items() if right != "read" or root not in path.parents}
-    rules[root] = "write" if confinement.write else "read"
-    scratch = [Path(folder) for folder in confinement.scratch if str(real(folder)) == folder and Path(folder).is_dir()]
-    rules |= dict.fromkeys([*scratch, temp, real(confinement.cache)], "write")
-    protected = (*(root / name for name in PROTECTED_NAMES), *map(Path, confinement.protected))
-    links = system_links | confinement.links | _leading_to_twins(superseded, project, root)
-    return Policy(dict(sorted(rules.items())), protected if confinement.write else (), links, temp, confinement.network)
+    rules[root] = "write" if sandbox.write else "read"
+    scratch = [Path(folder) for folder in sandbox.scratch if str(real(folder)) == folder and Path(folder).is_dir()]
+    rules |= dict.fromkeys([*scratch, temp, real(sandbox.cache)], "write")
+    protected = (*(root / name for name in PROTECTED_NAMES), *map(Path, sandbox.protected))
+    links = system_links | sandbox.links | _leading_to_twins(superseded, project, root)
+    return Policy(dict(sorted(rules.items())), protected if sandbox.write else (), links, temp, sandbox.network)
 
 
 def _leading_to_twins(packages: Iterable[Path], project: Path, root: Path) -> dict[str, str]:
@@ -123,8 +123,8 @@ def links_on_the_way(path: Path) -> dict[str, str]:
     return links
 
 
-def home_of(confinement: Confinement) -> Path:
-    return user_folder(confinement.environment)
+def home_of(sandbox: SandboxSpec) -> Path:
+    return user_folder(sandbox.environment)
 
 
 def user_skill_folders(home: Path) -> list[Path]:

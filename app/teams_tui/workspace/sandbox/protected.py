@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import teams_tui
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import is_folder
-from teams_tui.workspace.folders import made_for
+from teams_tui.workspace.folder_kinds import made_for
 from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.git.command import git_for
 from teams_tui.workspace.git.listing import gitlinks, ignored_entries, untracked_entries

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from teams_tui.schema.confinement import Confinement
+from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.workspace.sandbox.policy import Policy, home_of, policy_for, real
 from teams_tui.workspace.secrets import is_secret_file, secrets_at
 
@@ -46,33 +46,33 @@ def why_outside(command: str) -> str | None:
     return "Docker's socket gives control of the whole machine." if _DOCKER.search(words) else None
 
 
-def opening(confinement: Confinement, path: Path) -> Confinement:
+def opening(sandbox: SandboxSpec, path: Path) -> SandboxSpec:
     """The same confinement, once the user has let `path` be read. Blocks."""
-    more = {"readable": (*confinement.readable, str(path)), "secrets": confinement.secrets | secrets_at(path)}
-    return confinement.model_copy(update=more)
+    more = {"readable": (*sandbox.readable, str(path)), "secrets": sandbox.secrets | secrets_at(path)}
+    return sandbox.model_copy(update=more)
 
 
-def find_refusal(command: str, output: str, confinement: Confinement) -> Refusal | None:
+def find_refusal(command: str, output: str, sandbox: SandboxSpec) -> Refusal | None:
     """Blocks."""
-    if not output and "git stash" in command and confinement.sandbox != "landlock":  # It fails without a word.
+    if not output and "git stash" in command and sandbox.backend != "landlock":  # It fails without a word.
         return Refusal("commands cannot write to .git")
     lines = [
         _SPEAKER.sub("", line[:2000]) for line in output.splitlines() if _FILES.search(line) or _MISSING.search(line)
     ]
-    lines += _installed_from_elsewhere(confinement) if "No module named" in output else []
+    lines += _installed_from_elsewhere(sandbox) if "No module named" in output else []
     if not lines and not _NETWORK.search(output):
         return None
-    policy, home = policy_for(confinement), real(home_of(confinement))
+    policy, home = policy_for(sandbox), real(home_of(sandbox))
     refused = None
     for line in lines[-_LINES_READ:]:
-        for path in _paths_in(line, confinement, home):
+        for path in _paths_in(line, sandbox, home):
             right = policy.right(path)
-            if any(map(path.is_relative_to, confinement.superseded)):
+            if any(map(path.is_relative_to, sandbox.superseded)):
                 return Refusal(
                     f"{path} is the user's copy; use the worktree's, and add to PYTHONPATH without replacing it"
                 )
             if right in ("closed", "hidden") and os.path.lexists(path) and not str(path).startswith(_NOT_OFFERED):
-                if right == "closed" and path in map(real, Path(confinement.project).glob(".env*")):
+                if right == "closed" and path in map(real, Path(sandbox.project).glob(".env*")):
                     return Refusal(f"the project links to {path}, which is outside what commands may read", path)
                 if right == "hidden" or is_secret_file(path.name):
                     return Refusal(f"{path} may hold credentials, which commands cannot read")
@@ -82,22 +82,22 @@ def find_refusal(command: str, output: str, confinement: Confinement) -> Refusal
                 refused = refused or path
     reasons = []
     if any(map(_FILES.search, lines)):
-        where = "the workspace (not .git, .teams or what git runs)" if confinement.write else "$TMPDIR (access is read)"
-        also = " and $TMPDIR" if confinement.write else ""
+        where = "the workspace (not .git, .teams or what git runs)" if sandbox.write else "$TMPDIR (access is read)"
+        also = " and $TMPDIR" if sandbox.write else ""
         reasons.append(f"{f'{refused} is out of reach; ' if refused else ''}commands can write only to {where}{also}")
     # Seatbelt refuses a connection in the same words as a file.
-    if not confinement.network and (_NETWORK.search(output) or (reasons and confinement.sandbox == "seatbelt")):
+    if not sandbox.network and (_NETWORK.search(output) or (reasons and sandbox.backend == "seatbelt")):
         reach = "only servers that the same command starts"
-        if confinement.sandbox == "landlock":
+        if sandbox.backend == "landlock":
             reach = "no server, not even their own on loopback"
         reasons.append(f"without `network: true` commands reach {reach}")
     return Refusal("; ".join(reasons)) if reasons else None
 
 
-def _installed_from_elsewhere(confinement: Confinement) -> list[str]:
+def _installed_from_elsewhere(sandbox: SandboxSpec) -> list[str]:
     """The lines that name the folders of packages installed in editable mode. Python skips one that it cannot read."""
-    active = confinement.environment.get("VIRTUAL_ENV")
-    environments = [Path(active)] if active else [Path(confinement.project, name) for name in (".venv", "venv")]
+    active = sandbox.environment.get("VIRTUAL_ENV")
+    environments = [Path(active)] if active else [Path(sandbox.project, name) for name in (".venv", "venv")]
     patterns = ("lib/python*/site-packages/*.pth", "lib/python*/site-packages/__editable__*.py")
     lines = []
     for file in (file for folder in environments for pattern in patterns for file in folder.glob(pattern)):
@@ -107,10 +107,10 @@ def _installed_from_elsewhere(confinement: Confinement) -> list[str]:
     return lines
 
 
-def _paths_in(line: str, confinement: Confinement, home: Path) -> list[Path]:
+def _paths_in(line: str, sandbox: SandboxSpec, home: Path) -> list[Path]:
     names = [*_QUOTED_PATH.findall(line), *_BARE_PATH.findall(line)]
     names = [f"{home}{name[1:]}" if name.startswith("~/") else name for name in names if "\0" not in name]
-    return [real(Path(confinement.cwd, name.rstrip("."))) for name in names]
+    return [real(Path(sandbox.cwd, name.rstrip("."))) for name in names]
 
 
 def _to_open(path: Path, home: Path, policy: Policy) -> Path:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from teams_tui.workspace.caches import JVM_BUILDS
+from teams_tui.workspace.commands.caches import JVM_BUILDS
 from teams_tui.workspace.disk import delete, is_folder, look
-from teams_tui.workspace.folders import Made, made_for
+from teams_tui.workspace.folder_kinds import Made, made_for
 from teams_tui.workspace.git.command import git_for
 from teams_tui.workspace.git.listing import ignored_entries
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from teams_tui.config.home import user_folder
-from teams_tui.workspace.caches import users_caches
-from teams_tui.workspace.environment import SHIMS
+from teams_tui.workspace.commands.caches import users_caches
+from teams_tui.workspace.commands.environment import SHIMS
 from teams_tui.workspace.sandbox.policy import links_on_the_way, real
 
 # What version managers and package managers install, under the home folder.

@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from teams_tui.workspace.disk import folders_holding
-from teams_tui.workspace.folders import (
+from teams_tui.workspace.folder_kinds import (
     IGNORED_DATA,
     SMALL_FILE_BYTES,
     UNTRACKED_DATA,

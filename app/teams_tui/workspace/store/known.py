@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import open_file, opened_folder
 from teams_tui.workspace.git.objects import Version, Writer
 

@@ -30,7 +30,7 @@ CREATE INDEX IF NOT EXISTS claims_by_change ON claims (number);
 _LOCK_FILES = ("Cargo.lock", "uv.lock", "go.sum", "pnpm-lock.yaml")
 """Building brings these up to date, and nobody edits them by hand."""
 
-Kind = Literal["file", "command", "check", "background"]
+WriteKind = Literal["file", "command", "check", "background"]
 
 
 class Doubt(IntEnum):
@@ -41,25 +41,25 @@ class Doubt(IntEnum):
     """It came after a kill, or while another's command ran too."""
 
 
-class Write(NamedTuple):
+class WriteWindow(NamedTuple):
     """A stretch of time in which an agent may change files."""
 
     id: str
-    kind: Kind
+    kind: WriteKind
     paths: list[str]
     """The files that a file tool writes, or else where the agent was told to work."""
     session: str
     """Its session's folder."""
 
 
-class Claimed(NamedTuple):
+class Attributed(NamedTuple):
     number: int
     edit: Edit
     doubt: Doubt
 
 
 class _Open(NamedTuple):
-    write: Write
+    write: WriteWindow
     died_ns: int | None
     """For one whose process is gone: when it went, or 0 if that is not known."""
 
@@ -70,14 +70,14 @@ class Ledger:
         self._root = root
         database.executescript(_TABLES)
 
-    def open(self, write: Write) -> None:
+    def open(self, write: WriteWindow) -> None:
         row = (write.id, json.dumps(write), os.getpid(), psutil.Process().create_time(), time.time_ns())
         self._database.execute("REPLACE INTO open_writes VALUES (?, ?, ?, ?, ?)", row)
 
     def close(self, id: str) -> None:
         self._database.execute("DELETE FROM open_writes WHERE write = ?", (id,))
 
-    def under_way(self) -> dict[str, Write]:
+    def under_way(self) -> dict[str, WriteWindow]:
         return {each.write.id: each.write for each in self._open()}
 
     def close_abandoned(self) -> None:
@@ -104,20 +104,20 @@ class Ledger:
         number = self._database.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
         self._database.executemany("INSERT INTO claims VALUES (?, ?, ?)", [(id, number, d) for id, d in claims.items()])
 
-    def claimed_by(self, id: str, together: Collection[str] = ()) -> list[Claimed]:
+    def changes_of(self, id: str, together: Collection[str] = ()) -> list[Attributed]:
         """A write's changes, oldest first. What a write that is not in `together` claims as well is in doubt."""
         query = """
             SELECT changes.*, mine.doubt, theirs.write FROM claims AS mine JOIN changes USING (number)
             LEFT JOIN claims AS theirs ON theirs.number = mine.number AND theirs.write != mine.write
             WHERE mine.write = ? ORDER BY mine.number
         """
-        found: dict[int, Claimed] = {}
+        found: dict[int, Attributed] = {}
         for number, path, *versions, doubt, other in self._database.execute(query, (id,)):
             before, after = (Version(*pair) if pair[0] else None for pair in (versions[:2], versions[2:]))
             if other and other not in together:
-                found[number] = Claimed(number, Edit(os.fsdecode(path), before, after), Doubt.UNKNOWN)
+                found[number] = Attributed(number, Edit(os.fsdecode(path), before, after), Doubt.UNKNOWN)
             else:
-                found.setdefault(number, Claimed(number, Edit(os.fsdecode(path), before, after), Doubt(doubt)))
+                found.setdefault(number, Attributed(number, Edit(os.fsdecode(path), before, after), Doubt(doubt)))
         return list(found.values())
 
     def forget(self, id: str) -> None:
@@ -135,7 +135,7 @@ class Ledger:
     def _open(self) -> list[_Open]:
         found = []
         for about, pid, born, began in self._database.execute("SELECT about, pid, born, began FROM open_writes"):
-            write, died = Write(*json.loads(about)), None
+            write, died = WriteWindow(*json.loads(about)), None
             if not _is_running(pid, born):
                 stamp = look(Path(write.session, DIED))
                 died = stamp.st_mtime_ns if stamp and stamp.st_mtime_ns > began else 0
@@ -161,7 +161,7 @@ class Ledger:
 def _claimants(edit: Edit, under_way: list[_Open]) -> list[_Open]:
     """A file tool's file is its own. Among commands, the likelier ones claim a change."""
 
-    def is_its_file(write: Write) -> bool:
+    def is_its_file(write: WriteWindow) -> bool:
         return any(path == edit.path or (not edit.before and path.startswith(f"{edit.path}/")) for path in write.paths)
 
     def rank(each: _Open) -> tuple[bool, bool]:

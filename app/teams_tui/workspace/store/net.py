@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from teams_tui.workspace.git.history import Edit
-from teams_tui.workspace.store.ledger import Claimed, Doubt
+from teams_tui.workspace.store.ledger import Attributed, Doubt
 
 
 class Net(NamedTuple):
@@ -15,10 +15,10 @@ class Net(NamedTuple):
     """The end of that, as far back as nobody else can have had a part in it."""
 
 
-def net_of(changes: Iterable[Claimed]) -> list[Net]:
+def net_of(changes: Iterable[Attributed]) -> list[Net]:
     # Of several claims to one change, the least doubtful stands.
     numbered = {each.number: each for each in sorted(changes, key=lambda each: -each.doubt)}
-    by_path: defaultdict[str, list[Claimed]] = defaultdict(list)
+    by_path: defaultdict[str, list[Attributed]] = defaultdict(list)
     for _, change in sorted(numbered.items()):
         by_path[change.edit.path].append(change)
     found = []
@@ -32,8 +32,8 @@ def net_of(changes: Iterable[Claimed]) -> list[Net]:
     return found
 
 
-def _certain_end(series: list[Claimed]) -> Edit | None:
-    end: list[Claimed] = []
+def _certain_end(series: list[Attributed]) -> Edit | None:
+    end: list[Attributed] = []
     for change in reversed(series):
         if change.doubt is Doubt.UNKNOWN or (end and change.edit.after != end[-1].edit.before):
             break
@@ -44,5 +44,5 @@ def _certain_end(series: list[Claimed]) -> Edit | None:
     return _across(end[::-1]) if end else None
 
 
-def _across(series: list[Claimed]) -> Edit:
+def _across(series: list[Attributed]) -> Edit:
     return series[0].edit._replace(after=series[-1].edit.after)

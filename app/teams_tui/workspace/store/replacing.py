@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import folders_above, is_folder, look, opened_folder
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
@@ -107,7 +107,7 @@ def signature_of(path: Path) -> Signature:
     return (found.st_ino, found.st_size, found.st_mtime_ns) if found and not stat.S_ISDIR(found.st_mode) else None
 
 
-def carry_out(root: Path, edits: Sequence[Edit], seen: Mapping[str, Signature], reader: Reader, draft: str) -> None:
+def write_edits(root: Path, edits: Sequence[Edit], seen: Mapping[str, Signature], reader: Reader, draft: str) -> None:
     """`edits` are in order of path. Stops at a file that is no longer as it was `seen`."""
 
     def check(path: str, expected: Signature) -> None:

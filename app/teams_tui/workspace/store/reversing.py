@@ -15,7 +15,7 @@ from teams_tui.workspace.store.known import signature
 from teams_tui.workspace.store.net import Net
 from teams_tui.workspace.store.replacing import is_file
 from teams_tui.workspace.store.scan import folder_mark
-from teams_tui.workspace.store.store import Turn
+from teams_tui.workspace.store.store import Transaction
 
 
 class Reversal(NamedTuple):
@@ -27,12 +27,12 @@ class Reversal(NamedTuple):
     """The folders of which there is no copy and that were only moved: where each was, and where it stays."""
 
 
-def reverse(turn: Turn, nets: Sequence[Net], *, force: bool) -> Reversal:
+def reverse(transaction: Transaction, nets: Sequence[Net], *, force: bool) -> Reversal:
     edits = [net.edit for net in nets]
-    present = turn.survey([edit.path for edit in edits])
-    moved = _moved_folders(turn.root, edits)
-    originals = _moved_files(turn, edits)
-    in_use = set() if force else _in_use(turn.root, [edit.path for edit in edits])
+    present = transaction.survey([edit.path for edit in edits])
+    moved = _moved_folders(transaction.root, edits)
+    originals = _moved_files(transaction, edits)
+    in_use = set() if force else _in_use(transaction.root, [edit.path for edit in edits])
     wanted, skipped, without_copy = dict[str, Version | None](), set[str](), list[Edit]()
     for edit, certain in nets:
         now, before = present(edit.path), originals.get(edit.path, edit.before)
@@ -49,7 +49,7 @@ def reverse(turn: Turn, nets: Sequence[Net], *, force: bool) -> Reversal:
             # Back to how somebody else last left it, which still holds the earlier changes.
             if certain and _is_like(now, edit.after) and (not certain.before or certain.before.is_saved):
                 wanted[edit.path] = certain.before
-    plan = turn.plan(wanted, present)
+    plan = transaction.plan(wanted, present)
     return Reversal(plan.edits, skipped | plan.blocked, without_copy, moved)
 
 
@@ -62,16 +62,21 @@ def _is_like(now: Version | None, then: Version | None) -> bool:
     return now == then or bool(now and then and now.is_folder and then.is_folder)
 
 
-def _moved_files(turn: Turn, edits: Sequence[Edit]) -> dict[str, Version]:
+def _moved_files(transaction: Transaction, edits: Sequence[Edit]) -> dict[str, Version]:
     """A file that was too large to copy, and that was only moved, is copied now from where it went."""
     gone = {
         edit.before.blob: edit for edit in edits if is_file(edit.before) and edit.before and not edit.before.is_saved
     }
     originals = {}
     for edit in edits if gone else ():
-        found = look(turn.root / edit.path)
+        found = look(transaction.root / edit.path)
         source = gone.get(f"~{found.st_size} {found.st_mtime_ns}") if found else None
-        if source and source.before and source is not edit and (copy := turn.look([edit.path], whole=True)(edit.path)):
+        if (
+            source
+            and source.before
+            and source is not edit
+            and (copy := transaction.look([edit.path], whole=True)(edit.path))
+        ):
             originals[source.path] = copy._replace(mode=source.before.mode)
     return originals
 

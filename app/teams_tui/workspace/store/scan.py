@@ -8,7 +8,7 @@ from pathlib import Path
 
 from teams_tui.schema.limits import MB
 from teams_tui.workspace.disk import folders_above, is_folder, look, may_be_alias
-from teams_tui.workspace.folders import LARGE_FILE_BYTES, SMALL_FILE_BYTES
+from teams_tui.workspace.folder_kinds import LARGE_FILE_BYTES, SMALL_FILE_BYTES
 from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.git.objects import Version, Writer
 from teams_tui.workspace.store.cover import Cover, Coverage

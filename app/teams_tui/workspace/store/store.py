@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from teams_tui.config.home import REPLACING
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import explained, folders_above, look, may_be_alias
 from teams_tui.workspace.git.command import git_for, locked
 from teams_tui.workspace.git.history import Edit
@@ -15,7 +15,7 @@ from teams_tui.workspace.git.objects import Files, Objects, Version
 from teams_tui.workspace.store import known, replacing
 from teams_tui.workspace.store.cover import Cover, Coverage
 from teams_tui.workspace.store.index import Index
-from teams_tui.workspace.store.ledger import Claimed, Doubt, Ledger, Write
+from teams_tui.workspace.store.ledger import Attributed, Doubt, Ledger, WriteWindow
 from teams_tui.workspace.store.replacing import Plan, Signature
 from teams_tui.workspace.store.scan import Scan
 
@@ -34,20 +34,20 @@ class Store:
             self.objects = Objects(git_for(root), folder / "undo")
 
     @contextmanager
-    def turn(self, action: str) -> Iterator["Turn"]:
+    def transaction(self, action: str) -> Iterator["Transaction"]:
         """Sole use of the store, after rolling back any replacement that was cut short."""
         with (
             explained(action),
             locked(self.objects.folder),
             closing(known.connect(self.folder / "undo.db")) as database,
         ):
-            turn = Turn(self, known.KnownFiles(database), Ledger(database, self.root), database.commit)
-            turn.recover()
-            yield turn
+            transaction = Transaction(self, known.KnownFiles(database), Ledger(database, self.root), database.commit)
+            transaction.recover()
+            yield transaction
             database.commit()
 
 
-class Turn:
+class Transaction:
     def __init__(self, store: Store, files: known.KnownFiles, ledger: Ledger, commit: Callable[[], None]) -> None:
         self.ledger = ledger
         self.rolled_back = False
@@ -58,7 +58,7 @@ class Turn:
         self._marker = store.folder / REPLACING
         self._seen: dict[str, Signature] = {}
 
-    def begin(self, write: Write, coverage: Coverage | None) -> None:
+    def begin(self, write: WriteWindow, coverage: Coverage | None) -> None:
         """A file tool saves only its own files. A command needs `coverage`."""
         if write.kind == "file":
             write = write._replace(paths=[_as_spelt(self.root, path) for path in write.paths])
@@ -68,11 +68,11 @@ class Turn:
             self.scan(coverage)
         self.ledger.open(write)
 
-    def end(self, id: str, coverage: Callable[[], Coverage]) -> list[Claimed]:
+    def end(self, id: str, coverage: Callable[[], Coverage]) -> list[Attributed]:
         """What a write has changed. It may have been ended before."""
         self.catch_up(id, coverage)
         self.ledger.close(id)
-        return self.ledger.claimed_by(id)
+        return self.ledger.changes_of(id)
 
     def catch_up(self, id: str, coverage: Callable[[], Coverage]) -> None:
         """Find what a write that is still open has changed so far."""
@@ -159,7 +159,7 @@ class Turn:
         if not self._marker.exists():
             return
         id, session = json.loads(self._marker.read_text())
-        edits = [change.edit for change in self.ledger.claimed_by(id)]
+        edits = [change.edit for change in self.ledger.changes_of(id)]
         replacing.remove_drafts(self.root, edits, _DRAFT)
         # No command that is under way has made these changes.
         self._look([edit.path for edit in edits], whole=False)
@@ -177,7 +177,7 @@ class Turn:
 
     def _write(self, edits: Sequence[Edit]) -> None:
         with self._store.objects.reader() as reader:
-            replacing.carry_out(self.root, edits, self._seen, reader, _DRAFT)
+            replacing.write_edits(self.root, edits, self._seen, reader, _DRAFT)
         self._look([edit.path for edit in edits if edit.after], whole=True)
         self._look([edit.path for edit in edits if not edit.after], whole=False)
         self._commit()

@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from teams_tui.schema.confinement import Overlay
+from teams_tui.schema.sandbox_spec import OverlayMount
 from teams_tui.workspace.disk import delete, folders_above, is_folder
-from teams_tui.workspace.folders import exceeds, files_under
+from teams_tui.workspace.folder_kinds import exceeds, files_under
 from teams_tui.workspace.sandbox import overlays
 from teams_tui.workspace.worktrees.relocating import relocate
 from teams_tui.workspace.worktrees.supplies import clone, has_room
@@ -59,7 +59,7 @@ class Dependencies:
                     supplied += [] if folder in supplied else [folder]
         return supplied
 
-    def overlays(self, folders: Iterable[str]) -> list[Overlay]:
+    def overlays(self, folders: Iterable[str]) -> list[OverlayMount]:
         return [overlay for overlay in map(self._overlay, folders) if overlays.is_mounted(overlay)]
 
     def note_baseline(self, folders: Iterable[str]) -> None:
@@ -100,10 +100,10 @@ class Dependencies:
             (install / "about.new").replace(install / "about.json")
         return packages
 
-    def _overlay(self, folder: str) -> Overlay:
+    def _overlay(self, folder: str) -> OverlayMount:
         layers = self._layers / folder.replace("%", "%25").replace("/", "%2f")
         source = (self._project / folder).resolve()
-        return Overlay(source=str(source), target=str(self._worktree / folder), layers=str(layers))
+        return OverlayMount(source=str(source), target=str(self._worktree / folder), layers=str(layers))
 
 
 def _times(folder: Path, among: Iterable[str] | None = None) -> Times:

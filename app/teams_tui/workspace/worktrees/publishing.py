@@ -4,7 +4,7 @@ import re
 import stat
 
 from teams_tui.workspace.disk import is_within
-from teams_tui.workspace.folders import LARGE_FILE_BYTES
+from teams_tui.workspace.folder_kinds import LARGE_FILE_BYTES
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.listing import gitlinks
 from teams_tui.workspace.git.objects import Files, Reader, Version, Writer, writing

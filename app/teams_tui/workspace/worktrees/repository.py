@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from teams_tui.workspace.disk import explained, folders_holding
-from teams_tui.workspace.folders import UNTRACKED_DATA, exceeds, made_for
+from teams_tui.workspace.folder_kinds import UNTRACKED_DATA, exceeds, made_for
 from teams_tui.workspace.git import history
 from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.git.command import locked, shown

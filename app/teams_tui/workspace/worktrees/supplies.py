@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import delete, folders_above, is_folder, is_within, look
-from teams_tui.workspace.folders import (
+from teams_tui.workspace.folder_kinds import (
     IGNORED_DATA,
     LARGE_FILE_BYTES,
     IgnoredBudget,

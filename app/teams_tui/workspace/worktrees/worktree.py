@@ -15,9 +15,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from teams_tui.schema.base import UserError
+from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import delete, explained, folders_above, is_folder, is_within, look
-from teams_tui.workspace.folders import Made, is_by_product, made_for
+from teams_tui.workspace.folder_kinds import Made, is_by_product, made_for
 from teams_tui.workspace.git import history
 from teams_tui.workspace.git.ignoring import IgnoreRules, freeze_rules
 from teams_tui.workspace.sandbox.scratch import build_folders
@@ -48,7 +48,7 @@ class Start:
 
 
 @dataclass
-class Survey:
+class Differences:
     work: list[str] = field(default_factory=list)
     """The files to save, and the paths of those that have gone."""
     aside: list[str] = field(default_factory=list)
@@ -157,19 +157,19 @@ class Worktree:
             start.scratch = sorted({*start.scratch, *survey.builds})
             self.dependencies.note_baseline(start.dependencies)
 
-    def survey(self, *, thorough: bool = True) -> Survey:
+    def survey(self, *, thorough: bool = True) -> Differences:
         """Unless `thorough`, it looks only for new files."""
         with explained(f"read the worktree {self.path}"):
             return self._survey(self.start, thorough=thorough)
 
-    def save(self, ref: str, message: str, survey: Survey) -> str:
+    def save(self, ref: str, message: str, survey: Differences) -> str:
         """Commit the worktree's files on top of the commit that it began with; if none changed, that commit serves."""
         with explained(f"save the worktree {self.path}"):
             commit = self._repo.refs.update(ref, lambda: self._commit(message, survey, self._repo.refs.get(ref)))
             (self.record / "saved-to").write_text(ref)
         return commit
 
-    def keep_aside(self, survey: Survey, folder: Path) -> None:
+    def keep_aside(self, survey: Differences, folder: Path) -> None:
         """Copy out the ignored files and move out the builds, which would go with the worktree."""
         with explained(f"keep the ignored files of {self.path}"):
             for path in (*survey.aside, *survey.builds):
@@ -208,7 +208,7 @@ class Worktree:
             delete(self.path)
             delete(self.record)
 
-    def _commit(self, message: str, survey: Survey, saved: str | None) -> str:
+    def _commit(self, message: str, survey: Differences, saved: str | None) -> str:
         """One that holds the worktree's files: the first or the `saved` one if they do, else a new one."""
         start = self.start.commit
         if not survey.work:
@@ -223,8 +223,8 @@ class Worktree:
             return start
         return saved if saved and new == trees[1] and history.descends(self._repo.git, saved, start) else commit
 
-    def _survey(self, start: Start, *, thorough: bool) -> Survey:
-        survey, copied, named = Survey(), set(start.copied), set(start.named)
+    def _survey(self, start: Start, *, thorough: bool) -> Differences:
+        survey, copied, named = Differences(), set(start.copied), set(start.named)
         modified = {*self._git.names("diff-files", "-z", "--name-only"), *self._touched(start)} if thorough else set()
         fresh = [name.removesuffix("/") for name in self._git.names("ls-files", "-z", "--others", "--directory")]
         fresh += [path for path in modified if is_folder(self.path / path) and self._is_reachable(path)]
@@ -248,7 +248,7 @@ class Worktree:
         return paths.intersection(self._git.names("ls-files", "-z")) if paths else paths
 
     def _new_files(
-        self, paths: list[str], start: Start, survey: Survey, ignores: Callable[[str], bool]
+        self, paths: list[str], start: Start, survey: Differences, ignores: Callable[[str], bool]
     ) -> Iterator[str]:
         """The files at or under `paths`, but for those in the folders that tools make."""
         for path in paths:

@@ -1,0 +1,1 @@
+"""Reading YAML and JSON so that each problem has its line."""

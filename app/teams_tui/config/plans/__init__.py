@@ -1,0 +1,1 @@
+"""Plans: reading, checking and filling in."""

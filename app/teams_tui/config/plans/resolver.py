@@ -1,0 +1,240 @@
+"""From a plan as written to one that can start, or to everything that is wrong with it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic.alias_generators import to_snake
+
+from teams_tui.config.agents.catalog import load_catalog
+from teams_tui.config.home import Home, expand, project_root
+from teams_tui.config.models.providers import Models
+from teams_tui.config.parsing.document import Document, Location
+from teams_tui.config.parsing.findings import Findings, M
+from teams_tui.config.parsing.problems import PlanError, Problem, quoted, unknown
+from teams_tui.config.plans.agent_chooser import AgentChooser, Defaults
+from teams_tui.config.plans.checks import check_graph, check_names, check_work, normal_paths
+from teams_tui.config.project_defaults import described, load_defaults
+from teams_tui.schema.errors import UserError
+from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
+from teams_tui.schema.plan import (
+    BUILT_IN,
+    CHATGPT,
+    ENGINES,
+    MAX_EPHEMERAL_AGENTS,
+    MIN_MEMBERS,
+    SUMMARY,
+    EphemeralAgent,
+    MemberPlan,
+    Resolved,
+    ResolvedRun,
+    ResolvedTeam,
+    RunPlan,
+    TaskPlan,
+    TeamPlan,
+)
+from teams_tui.schema.roles import ALL_TOOLS, Role
+from teams_tui.schema.settings import ProjectDefaults, Settings
+
+Plan = TypeVar("Plan", RunPlan, TeamPlan)
+
+_RESERVED_MEMBERS = ("user", "runtime", "all")
+# Stand-ins for required fields that are bad, or that are read apart. None is left in a plan that resolves.
+_SOME_ID = {"id": "?"}
+_RUN = {"tasks": [_SOME_ID]}
+_TEAM = {"objective": "?", "members": [_SOME_ID] * MIN_MEMBERS}
+
+
+class Resolver:
+    """`model` and `engine` are the session's; where they are None, those of the settings apply."""
+
+    def __init__(
+        self,
+        cwd: Path,
+        home: Home,
+        environ: Mapping[str, str],
+        settings: Settings,
+        model: str | None,
+        engine: str | None,
+        *,
+        need_models: bool = True,
+    ) -> None:
+        self._cwd = cwd.resolve()
+        self._home = home
+        self._environ = environ
+        usual_engine = settings.engine or BUILT_IN
+        engine = engine or usual_engine
+        model = model or (settings.model if engine == usual_engine else None)
+        engines = frozenset((*ENGINES, *settings.engines))
+        if engine not in engines:
+            raise UserError(unknown("engine", engine, engines))
+        self._defaults = Defaults(engine, model, engines, Models(settings, environ), need_models)
+
+    def resolve(self, document: Document) -> Resolved:
+        data = _mapping(document)
+        is_team = "tasks" not in data and ("members" in data or "objective" in data)
+        return self.team(document) if is_team else self.run(document)
+
+    def run(self, document: Document) -> ResolvedRun:
+        data, findings = _mapping(document), Findings(document)
+        tasks = _entries(findings, data, "tasks", TaskPlan, _SOME_ID, (1, MAX_TASKS))
+        some_agent = {"name": "?", "prompt": "?"}
+        inline = _entries(findings, data, "ephemeralAgents", EphemeralAgent, some_agent, (0, MAX_EPHEMERAL_AGENTS))
+        plan = findings.read(RunPlan, _without(data, "tasks", "ephemeralAgents") | _RUN, (), _RUN)
+        check_names(findings, "tasks", "id", [task.id for task in tasks], [SUMMARY])
+        check_names(findings, "ephemeralAgents", "name", [agent.name for agent in inline], [SUMMARY])
+        check_graph(findings, tasks)
+
+        cwd = self._folder(findings, plan.cwd)
+        defaults, given = load_defaults(project_root(cwd)), (plan, tasks)
+        if defaults.worktree and "worktree" not in plan.model_fields_set:
+            plan = plan.model_copy(update={"worktree": True})
+        _check_worktree(findings, plan.worktree, setup=plan.setup, base=plan.base)
+        plan, tasks = _with_setup(plan, defaults), [_with_verify(task, defaults) for task in tasks]
+        taken = _taken(defaults, plan.worktree, changed=(plan, tasks) != given)
+        catalog = load_catalog(cwd, self._home, self._environ)
+        catalog = replace(catalog, roles=catalog.roles | {agent.name: _role_of(agent) for agent in inline})
+        chooser = AgentChooser(self._defaults, catalog, findings)
+        tasks = [_task(findings, chooser, task, ("tasks", index)) for index, task in enumerate(tasks)]
+        summary = self._summary(chooser, plan, tasks)
+        notices = chooser.finish()
+        filled = {"tasks": tuple(tasks), "ephemeral_agents": tuple(inline), "summarize": summary is not None}
+        plan = plan.model_copy(update=filled | {"cwd": plan.cwd and str(cwd)})
+        return ResolvedRun(plan=plan, cwd=str(cwd), roles=chooser.roles, summary=summary, notices=notices, **taken)
+
+    def team(self, document: Document) -> ResolvedTeam:
+        data, findings = _mapping(document), Findings(document)
+        members = _entries(findings, data, "members", MemberPlan, _SOME_ID, (MIN_MEMBERS, MAX_MEMBERS))
+        plan = findings.read(TeamPlan, data | {"members": _TEAM["members"]}, (), _TEAM)
+        ids = [member.id for member in members]
+        check_names(findings, "members", "id", ids, _RESERVED_MEMBERS)
+        starter = None if (plan.start_member_id or "").lower() == "all" else plan.start_member_id
+        for key, named in (("startMemberId", starter), ("reporterId", plan.reporter_id)):
+            if named and ids and named not in ids:
+                findings.add((key,), f"`{key}`: {unknown('member', named, ids)}")
+        _check_worktree(findings, plan.worktree, setup=plan.setup)
+        defaults, given = load_defaults(project_root(self._cwd)), plan
+        plan = _with_setup(plan, defaults)
+        taken = _taken(defaults, plan.worktree, changed=plan != given)
+
+        chooser = AgentChooser(self._defaults, load_catalog(self._cwd, self._home, self._environ), findings)
+        filled = {
+            "members": tuple(_member(chooser, member, ("members", index)) for index, member in enumerate(members)),
+            "initial_message": plan.initial_message or plan.objective,
+            "start_member_id": starter,
+            "max_turns": plan.max_turns or max(256, 32 * len(members)),
+        }
+        notices = chooser.finish()
+        plan = plan.model_copy(update=filled)
+        return ResolvedTeam(plan=plan, cwd=str(self._cwd), roles=chooser.roles, notices=notices, **taken)
+
+    def leader(self) -> tuple[Role, str, str | None]:
+        """The leader's role, engine and model. A role whose scope is `project` needs the user's trust."""
+        catalog = load_catalog(self._cwd, self._home, self._environ)
+        chooser = AgentChooser(self._defaults, catalog, Findings(Document.of({})))
+        engine, model = chooser.choose(chooser.role("leader", ()), None, None, ())
+        chooser.finish()
+        return chooser.roles["leader"], engine, model
+
+    def _folder(self, findings: Findings, written: str | None) -> Path:
+        folder = os.path.realpath(self._cwd / expand((written or ".").replace("\\", "/"), self._environ))
+        if os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises where permission is denied
+            return Path(folder)
+        findings.add(("cwd",), f"`cwd` is not a folder: {quoted(written or '.')}, taken from {self._cwd}.")
+        return self._cwd
+
+    def _summary(self, chooser: AgentChooser, plan: RunPlan, tasks: list[TaskPlan]) -> TaskPlan | None:
+        first = next((task for task in tasks if task.engine not in (None, CHATGPT)), None)
+        if first is None or not (len(tasks) > 1 if plan.summarize is None else plan.summarize):
+            return None
+        role = chooser.role(plan.summary_agent, ("summaryAgent",))
+        # A plan whose tasks all say what they run on should not need a session's model for its summary alone.
+        borrows = self._defaults.model is None and self._defaults.engine == BUILT_IN
+        if borrows and not (role and (role.engine or role.model)):
+            engine, model = first.engine, first.model
+        else:
+            engine, model = chooser.choose(role, None, None, ("summaryAgent",))
+        return TaskPlan(id=SUMMARY, agent=plan.summary_agent, engine=engine, model=model)
+
+
+def _mapping(document: Document) -> dict[str, Any]:
+    if isinstance(document.data, dict):
+        return document.data
+    found = "is empty" if document.data is None else "is not a mapping"
+    message = f"The plan {found}. A run needs `tasks:`; a team needs `objective:` and `members:`."
+    raise PlanError([Problem(document.source, message)])
+
+
+def _without(data: dict[str, Any], *keys: str) -> dict[str, Any]:
+    spellings = {*keys, *map(to_snake, keys)}
+    return {key: value for key, value in data.items() if key not in spellings}
+
+
+def _entries(
+    findings: Findings, data: dict[str, Any], key: str, model: type[M], stand_ins: dict[str, str], size: tuple[int, int]
+) -> list[M]:
+    """The entries of a list, each read by itself, so that the rest can still be checked when one is bad."""
+    least, most = size
+    if key != to_snake(key) and key in data and to_snake(key) in data:
+        findings.add((key,), f"`{key}` is given twice, in two spellings. Keep one.")
+    entries = data.get(key, data.get(to_snake(key)))
+    if not isinstance(entries, list | tuple | None):
+        findings.add((key,), f"`{key}` must be a list, with a `- ` before each entry.")
+        return []
+    entries = entries or []
+    if not least <= len(entries) <= most:
+        findings.add((key,), f"`{key}` must hold {least} to {most:,} entries, and has {len(entries):,}.")
+    if len(entries) > most:
+        findings.raise_any()
+    return [findings.read(model, entry, (key, index), stand_ins) for index, entry in enumerate(entries)]
+
+
+def _check_worktree(findings: Findings, worktree: bool, **needing: str | None) -> None:
+    for key, value in needing.items():
+        if value and not worktree and not findings.spoiled("worktree"):
+            findings.add((key,), f"`{key}` applies only with `worktree: true`.")
+
+
+def _with_setup(plan: Plan, defaults: ProjectDefaults) -> Plan:
+    takes_it = defaults.setup and plan.worktree and not plan.setup
+    return plan.model_copy(update={"setup": defaults.setup}) if takes_it else plan
+
+
+def _with_verify(task: TaskPlan, defaults: ProjectDefaults) -> TaskPlan:
+    takes_it = defaults.verify and task.access == "write" and not task.run and not task.verify
+    return task.model_copy(update={"verify": defaults.verify}) if takes_it else task
+
+
+def _taken(defaults: ProjectDefaults, worktree: bool, *, changed: bool) -> dict[str, Any]:
+    """The fields of a resolved plan that say what it has from the project."""
+    globs = defaults.copy_ignored if worktree else ()
+    return {"copy_ignored": globs, "project_defaults": described(defaults) if changed or globs else None}
+
+
+def _role_of(agent: EphemeralAgent) -> Role:
+    return Role(
+        name=agent.name,
+        description=agent.description,
+        prompt=agent.prompt,
+        tools=ALL_TOOLS if agent.tools is None else tuple(dict.fromkeys(agent.tools)),
+        model=agent.model,
+        scope="ephemeral",
+        source="ephemeralAgents",
+    )
+
+
+def _task(findings: Findings, chooser: AgentChooser, task: TaskPlan, at: Location) -> TaskPlan:
+    check_work(findings, task, at)
+    engine = model = None
+    if not task.run:
+        engine, model = chooser.choose(chooser.role(task.agent, (*at, "agent")), task.engine, task.model, at)
+    depends_on = tuple(dict.fromkeys(task.depends_on))
+    paths = normal_paths(findings, task, at)
+    return task.model_copy(update={"paths": paths, "depends_on": depends_on, "engine": engine, "model": model})
+
+
+def _member(chooser: AgentChooser, member: MemberPlan, at: Location) -> MemberPlan:
+    engine, model = chooser.choose(chooser.role(member.agent, (*at, "agent")), member.engine, member.model, at)
+    return member.model_copy(update={"name": member.name or member.id, "engine": engine, "model": model})

@@ -1,0 +1,178 @@
+"""How each ACP program is started so that it has our tools in place of its own, and ignores the project's settings."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from teams_tui.engines.external.process import Json
+from teams_tui.engines.external.tool_server import AgentToken
+from teams_tui.schema.agent_spec import AgentSpec
+
+SERVER = "team"
+TOKEN = "TEAMS_TUI_TOKEN"
+# A call may wait for the user, or for a whole run.
+_CALL_SECONDS = 24 * 3600
+
+
+class LaunchInputs(NamedTuple):
+    """What a launch is made from."""
+
+    spec: AgentSpec
+    agent_token: AgentToken
+    tools: list[str]
+    role: str
+    folder: Path
+    """Private, and gone when the program is."""
+    empty_folder: Path
+    """An empty folder that stays."""
+    environment: Mapping[str, str]
+
+    def file(self, name: str, text: str) -> str:
+        (self.folder / name).write_text(text, "utf-8")
+        return str(self.folder / name)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.agent_token.token}"}
+
+    @property
+    def servers(self) -> list[Json]:
+        headers = [{"name": name, "value": value} for name, value in self.headers.items()]
+        return [{"type": "http", "name": SERVER, "url": self.agent_token.tools_url, "headers": headers}]
+
+    @property
+    def system_prompt(self) -> Json:
+        return {"mode": "append", "content": [{"type": "text", "text": self.role}]}
+
+    def merged(self, variable: str, ours: Json) -> dict[str, str]:
+        """A variable that holds settings as JSON, with ours laid over any that the user has put there."""
+        return {variable: json.dumps(_merge(json.loads(self.environment.get(variable) or "{}"), ours))}
+
+
+def _merge(theirs: object, ours: object) -> object:
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        return theirs | {key: _merge(theirs.get(key), value) for key, value in ours.items()}
+    return ours
+
+
+@dataclass(frozen=True)
+class Launch:
+    session: Json
+    """Fields of the request that opens a session."""
+    arguments: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    mode: str | None = None
+    model: str | None = None
+    """To be chosen once the session is open."""
+    cwd: Path | None = None
+
+
+def _claude(inputs: LaunchInputs) -> Launch:
+    # Claude Code posts to this before each further request, and waits for the answer.
+    hook = {
+        "type": "http",
+        "url": inputs.agent_token.hook_url,
+        "headers": {"Authorization": f"Bearer ${TOKEN}"},
+        "allowedEnvVars": [TOKEN],
+        "timeout": _CALL_SECONDS,
+    }
+    web = ["WebSearch", "WebFetch"] if inputs.spec.sandbox.network else []
+    options = {
+        "tools": web,
+        "allowedTools": [f"mcp__{SERVER}__*", *web],
+        "settingSources": ["user"],
+        "strictMcpConfig": True,
+        "settings": {"hooks": {"PostToolBatch": [{"hooks": [hook]}]}},
+    }
+    environment = {
+        "MCP_TOOL_TIMEOUT": str(_CALL_SECONDS * 1000),
+        # Otherwise any "@path" in a message would be replaced by that file, wherever it is.
+        "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        **({"ANTHROPIC_MODEL": inputs.spec.model} if inputs.spec.model else {}),
+    }
+    session = {"systemPrompt": inputs.system_prompt, "_meta": {"claudeCode": {"options": options}}}
+    return Launch({"mcpServers": inputs.servers, **session}, environment=environment, mode="default")
+
+
+def _codex(inputs: LaunchInputs) -> Launch:
+    sandbox = inputs.spec.sandbox
+    server = {
+        "url": inputs.agent_token.tools_url,
+        "bearer_token_env_var": TOKEN,
+        "required": True,
+        "default_tools_approval_mode": "approve",
+        "omit_tools_from": ["deferred", "code_mode"],
+        "tool_timeout_sec": _CALL_SECONDS,
+    }
+    folders = (sandbox.cwd, sandbox.root, sandbox.project)
+    config = {
+        "mcp_servers": {SERVER: server},
+        "features": dict.fromkeys(("shell_tool", "view_image", "multi_agent", "multi_agent_v2", "goals"), False),
+        "agents": {"enabled": False},
+        "projects": {folder: {"trust_level": "untrusted"} for folder in folders},
+        "project_doc_max_bytes": 0,
+        **({} if sandbox.network else {"web_search": "disabled"}),
+        **({"model": inputs.spec.model} if inputs.spec.model else {}),
+    }
+    # Its patch tool cannot be turned off. In this mode it asks before each use, and we answer by the agent's paths.
+    environment = inputs.merged("CODEX_CONFIG", config)
+    return Launch({"mcpServers": [], "systemPrompt": inputs.system_prompt}, environment=environment, mode="read-only")
+
+
+def _opencode(inputs: LaunchInputs) -> Launch:
+    web = ["webfetch", "websearch"] if inputs.spec.sandbox.network else []
+    permission = {"*": "deny", **dict.fromkeys([f"{SERVER}_*", *web], "allow")}
+    config = {
+        # An agent of our own, since the user's settings for the usual ones outrank those given here for all.
+        "agent": {"teams-tui": {"mode": "primary", "permission": permission}, "title": {"disable": True}},
+        "default_agent": "teams-tui",
+        "instructions": [inputs.file("role.md", inputs.role)],
+        "experimental": {"mcp_timeout": _CALL_SECONDS * 1000},
+        "snapshot": False,
+    }
+    environment = {"OPENCODE_DISABLE_PROJECT_CONFIG": "1", **inputs.merged("OPENCODE_CONFIG_CONTENT", config)}
+    # In the project it would still load the plugins there. An unknown model in its settings would be passed over.
+    return Launch(
+        {"mcpServers": inputs.servers}, environment=environment, model=inputs.spec.model, cwd=inputs.empty_folder
+    )
+
+
+def _gemini(inputs: LaunchInputs) -> Launch:
+    web = ["web_fetch", "google_web_search"] if inputs.spec.sandbox.network else []
+    allowed = [*(f"mcp_{SERVER}_{name}" for name in inputs.tools), *web]
+    rules = [("*", "deny", 998), *((name, "allow", 999) for name in allowed)]
+    policy = "".join(f'[[rule]]\ntoolName = "{a}"\ndecision = "{b}"\npriority = {c}\n' for a, b, c in rules)
+    model = (f"--model={inputs.spec.model}",) if inputs.spec.model else ()
+    # It takes our tools only in a trusted folder, and the project is not one. So it is started in an empty folder.
+    return Launch(
+        {"mcpServers": inputs.servers},
+        ("--policy", inputs.file("policy.toml", policy), *model),
+        {
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_SYSTEM_MD": inputs.file("role.md", inputs.role),
+        },
+        cwd=inputs.empty_folder,
+    )
+
+
+class Dialect(NamedTuple):
+    launch: Callable[[LaunchInputs], Launch]
+    hooked: bool = False
+    """It calls our hook between requests, so it can be steered and stopped there."""
+    cost_outlives_process: bool = False
+    """Its running total includes what earlier processes spent on the conversation."""
+    forgets_when_cancelled: bool = False
+    """It drops a cancelled prompt from its history, with all that was done in answer to it."""
+
+
+DIALECTS = {
+    "claude": Dialect(_claude, hooked=True, cost_outlives_process=True),
+    "codex": Dialect(_codex),
+    "opencode": Dialect(_opencode, cost_outlives_process=True),
+    "gemini": Dialect(_gemini, forgets_when_cancelled=True),
+}
+USERS_OWN = Dialect(lambda inputs: Launch({"mcpServers": inputs.servers}, model=inputs.spec.model))

@@ -1,0 +1,210 @@
+"""The agent programs that we know: how each is installed and paid for, and whether it can run here.
+
+Nothing here starts a process or loads a large library, since the console's first frame shows it.
+"""
+
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from fnmatch import filter as matching
+from pathlib import Path
+from typing import NamedTuple
+
+from teams_tui.config.context import Context
+from teams_tui.config.models.providers import PROVIDERS
+from teams_tui.schema.errors import UserError
+from teams_tui.schema.events.session import ModelChosen
+from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES
+from teams_tui.schema.settings import EngineSettings
+from teams_tui.workspace.programs import find_program, trusted_path
+
+CHATGPT_TOKEN = "CHATGPT_WORKSPACE_TOKEN"
+ONLY_TASKS = f"The engine {CHATGPT} can only do tasks: it cannot lead, or be a member of a team."
+
+
+class CredentialHints(NamedTuple):
+    """What shows that a program has credentials. Any one is enough."""
+
+    variables: tuple[str, ...] = ()
+    """Globs."""
+    files: tuple[tuple[str, str], ...] = ()
+    """Each a path under the program's folder, and a pattern to find in it."""
+
+
+class ProgramSpec(NamedTuple):
+    command: tuple[str, ...]
+    package: str
+    log_in: str
+    folder: tuple[str, str]
+    """The variable that moves its files, and where they are otherwise."""
+    subscription: CredentialHints
+    other: CredentialHints | None
+    """None if it works without credentials."""
+
+
+PROGRAMS = {
+    "claude": ProgramSpec(
+        ("claude-agent-acp",),
+        "@agentclientprotocol/claude-agent-acp",
+        "run `claude auth login`, or set ANTHROPIC_API_KEY",
+        ("CLAUDE_CONFIG_DIR", ".claude"),
+        CredentialHints(
+            ("CLAUDE_CODE_OAUTH_TOKEN",),
+            # On macOS the token is in the keychain, and only the account is in a file.
+            ((".credentials.json", "claudeAiOauth"), *((f"{up}.claude.json", "oauthAccount") for up in ("", "../"))),
+        ),
+        CredentialHints(
+            ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_*"),
+            (("settings.json", "apiKeyHelper|ANTHROPIC_|CLAUDE_CODE_USE_"), ("../.claude.json", "primaryApiKey")),
+        ),
+    ),
+    "codex": ProgramSpec(
+        ("codex-acp",),
+        "@agentclientprotocol/codex-acp",
+        "run `codex login`",
+        ("CODEX_HOME", ".codex"),
+        CredentialHints(
+            files=(("auth.json", "refresh_token"), ("config.toml", r"cli_auth_credentials_store\W+(keyring|auto)"))
+        ),
+        CredentialHints(files=(("auth.json", "."), ("config.toml", "model_provider"))),
+    ),
+    "opencode": ProgramSpec(
+        ("opencode", "acp"),
+        "opencode-ai",
+        "run `opencode auth login`",
+        ("XDG_DATA_HOME", ".local/share"),
+        CredentialHints(files=(("opencode/auth.json", '"oauth"'),)),
+        None,
+    ),
+    "gemini": ProgramSpec(
+        ("gemini", "--acp"),
+        "@google/gemini-cli",
+        "run `gemini` and sign in, or set GEMINI_API_KEY",
+        ("GEMINI_CLI_HOME", "."),
+        CredentialHints(files=((".gemini/settings.json", "oauth-personal"),)),
+        CredentialHints(
+            ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_*"),
+            ((".gemini/settings.json", "selectedType"), (".gemini/.env", ".")),
+        ),
+    ),
+    "pi": ProgramSpec(
+        ("pi",),
+        "@earendil-works/pi-coding-agent",
+        "run `pi` and type /login, or set a provider's key",
+        ("PI_CODING_AGENT_DIR", ".pi/agent"),
+        CredentialHints(("ANTHROPIC_OAUTH_TOKEN",), (("auth.json", '"oauth"'),)),
+        CredentialHints(
+            ("*_API_KEY", "HF_TOKEN", "AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_BEARER_*", "GOOGLE_CLOUD_PROJECT"),
+            (("auth.json", '"type"'), ("models.json", "providers"), ("settings.json", "defaultProvider")),
+        ),
+    ),
+}
+_OTHER_KEYS = {"anthropic": ("ANTHROPIC_AUTH_TOKEN",), "openai": ("CODEX_API_KEY",)}
+
+
+class Program:
+    """An engine other than the built-in one, as this user has it set up."""
+
+    def __init__(self, name: str, context: Context) -> None:
+        self.name = name
+        self.context = context
+        self.known = PROGRAMS.get(name)
+        self.settings = context.settings.engines.get(name) or EngineSettings()
+        self.command = self.settings.command or (self.known.command if self.known else ())
+
+    @property
+    def token_variable(self) -> str:
+        return self.settings.key_env or CHATGPT_TOKEN
+
+    def resolved(self, command: tuple[str, ...]) -> list[str]:
+        """`command` with its program's absolute path: a relative one would be looked for in an agent's workspace."""
+        return [self._locate(command[0]) or command[0], *command[1:]]
+
+    def _locate(self, name: str) -> str | None:
+        """A name alone is not looked for in the project, where an agent could put a program of its own."""
+        if "/" in name:
+            found = shutil.which(Path(name).expanduser())
+            return str(Path(found).absolute()) if found else None
+        search_path = self.settings.env.get("PATH", self.context.environ.get("PATH", ""))
+        return find_program(name, search_path, self.context.project)
+
+    def lack(self) -> str | None:
+        """What the user must do before it can run."""
+        if self.name == CHATGPT:
+            return None if self.context.environ.get(self.token_variable) else f"set {self.token_variable}"
+        if not self.command:
+            return "give it a `command` under `engines` in your settings"
+        if not self._locate(self.command[0]):
+            if inside := shutil.which(self.command[0], path=self.context.environ.get("PATH", "")):
+                return f"{inside} lies in this project, where agents could change it: install it elsewhere"
+            if self.known and not self.settings.command:
+                return f"not installed: run `npm install -g {self.known.package}`"
+            return f"its command, {shlex.quote(self.command[0])}, was not found: correct `engines` in your settings"
+        # An entry in the settings may give it credentials in a way that we cannot see.
+        if self.known and self.known.other and self.name not in self.context.settings.engines:
+            found = self._find(self.known.subscription) or self._find(self.known.other)
+            return None if found else f"not logged in: {self.known.log_in}"
+        return None
+
+    def confirm(self) -> None:
+        if lack := self.lack():
+            raise UserError(f"The engine {self.name} cannot run here; {lack}.")
+
+    def payer(self) -> str:
+        if self.name == CHATGPT:
+            return "your ChatGPT workspace"
+        if not self.known:
+            return f"whatever {self.name} is set up with"
+        environment = self.environment({})
+        hints = self.known.other or CredentialHints(("*_API_KEY",))
+        keys = [key for key in _keys() if key in environment and any(matching([key], g) for g in hints.variables)]
+        if len(keys) == 1:
+            return keys[0]
+        return f"your {self.name} login{' or keys' if keys else ''}"
+
+    def environment(self, allowed: Mapping[str, str]) -> dict[str, str]:
+        """A known program runs no command itself, so it may see everything. Another gets what commands get."""
+        environ = self.context.environ
+        inherited = dict(environ if self.known else allowed)
+        if self.known:
+            # It does run Node and git.
+            inherited["PATH"] = trusted_path(environ.get("PATH", ""), self.context.project)
+        if self.known and self._find(self.known.subscription):
+            for name, provider in PROVIDERS.items():
+                keys = {*provider.key_variables, *_OTHER_KEYS.get(name, ())} & inherited.keys()
+                # The address goes with its key, or the subscription's token would be sent there.
+                if keys and keys.isdisjoint(self.settings.pass_env):
+                    inherited = {k: v for k, v in inherited.items() if k not in (*keys, provider.address_variable)}
+        return (
+            inherited | {name: environ[name] for name in self.settings.pass_env if name in environ} | self.settings.env
+        )
+
+    def _find(self, hints: CredentialHints) -> bool:
+        assert self.known
+        environ = {**self.context.environ, **self.settings.env}
+        if any(environ[name] for glob in hints.variables for name in matching(environ, glob)):
+            return True
+        variable, usual = self.known.folder
+        folder = Path(environ.get(variable) or Path(environ.get("HOME") or Path.home(), usual))
+        for name, pattern in hints.files:
+            with suppress(OSError):
+                file = folder.parent / name[3:] if name.startswith("../") else folder / name
+                if re.search(pattern, file.read_text(errors="replace")):
+                    return True
+        return False
+
+
+def _keys() -> list[str]:
+    return list(dict.fromkeys(key for provider in PROVIDERS.values() for key in provider.key_variables))
+
+
+def programs(context: Context) -> list[Program]:
+    return [Program(name, context) for name in dict.fromkeys([*ENGINES, *context.settings.engines]) if name != BUILT_IN]
+
+
+def model_chosen(context: Context, model: str | None, engine: str | None) -> ModelChosen:
+    if engine and engine != BUILT_IN:
+        return ModelChosen(model=model, engine=engine, payer=Program(engine, context).payer())
+    return ModelChosen(model=model, payer=context.models.payer(model) if model else "")

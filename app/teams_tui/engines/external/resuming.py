@@ -1,0 +1,76 @@
+"""What the journal remembers of a conversation that an outside program holds."""
+
+from collections.abc import Iterator
+
+from teams_tui.engines.base import EngineHost
+from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.events.entries import Blob, Entry, Prompted, Responded, ToolEnded, ToolStarted
+from teams_tui.schema.limits import HANDOFF_BYTES, KIB, cut, size
+
+_STOPPED = "You were stopped and have been started again. A call that has no result may or may not have run: check."
+_LOST = "=== WHAT HAPPENED BEFORE, FROM THE RECORD ===\n{}\n=== END OF THE RECORD ==="
+_REPEATED = "The last that you were sent, in case it did not reach you:\n{}"
+
+
+class ResumeToken(FrozenModel):
+    session: str
+    """The program's id for the conversation."""
+    dollars: float = 0.0
+    """The running total that the program last reported."""
+
+
+class Resumption:
+    def __init__(self, engine: str, agent: str, host: EngineHost) -> None:
+        self._format = f"{engine}/1"
+        self._agent = agent
+        self._host = host
+        self._past = host.conversation()
+        blobs = [entry for entry in self._past if isinstance(entry, Blob)]
+        ours = blobs and blobs[-1].format == self._format
+        self.resume_token = ResumeToken.model_validate_json(blobs[-1].data) if ours else None
+        self.reloaded = False
+        """Whether the program still had the conversation."""
+
+    def keep(self, resume_token: ResumeToken) -> None:
+        if resume_token != self.resume_token:
+            self.resume_token = resume_token
+            self._host.keep(Blob(agent=self._agent, format=self._format, data=resume_token.model_dump_json()))
+
+    def catch_up(self, *, resuming: bool) -> str:
+        """What a new process must be told before it goes on. Only the first call has anything to say."""
+        past, self._past = self._past, []
+        if not any(isinstance(entry, Prompted) for entry in past):
+            return ""
+        stopped = _STOPPED if resuming else ""
+        if not self.reloaded:
+            return f"{_record(past)}\n\n{stopped}".strip()
+        # A prompt that failed leaves a response with nothing in it, and some programs then drop the prompt.
+        said = (entry for entry in reversed(past) if not isinstance(entry, Responded) or entry.text or entry.calls)
+        last = next(entry for entry in said if isinstance(entry, Prompted | Responded | ToolStarted))
+        return f"{stopped}\n\n{_REPEATED.format(last.text)}".strip() if isinstance(last, Prompted) else stopped
+
+    def since_prompt(self) -> str:
+        """The last prompt and what came of it, for a program that has forgotten both."""
+        entries = self._host.conversation()
+        return _record(entries[max(at for at, entry in enumerate(entries) if isinstance(entry, Prompted)) :])
+
+
+def _record(entries: list[Entry]) -> str:
+    """The first entry holds the assignment, and the newest ones the state of the work."""
+    first, *rest = _lines(entries)
+    room = HANDOFF_BYTES
+    newest = [line for line in reversed(rest) if (room := room - size(line)) >= 0]
+    return _LOST.format("\n\n".join([first, *(["[cut]"] if room < 0 else []), *reversed(newest)]))
+
+
+def _lines(entries: list[Entry]) -> Iterator[str]:
+    for entry in entries:
+        match entry:
+            case Prompted():
+                yield f"You were told:\n{entry.text}"
+            case Responded() if entry.text:
+                yield f"You said:\n{cut(entry.text, 8 * KIB)}"
+            case ToolStarted(call=call):
+                yield f"You called {call.name} {cut(call.arguments, 2 * KIB)}"
+            case ToolEnded():
+                yield f"{entry.name} gave:\n{cut(entry.text, 2 * KIB)}"

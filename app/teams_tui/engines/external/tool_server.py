@@ -1,0 +1,99 @@
+"""The session's one loopback server, at which each outside program finds its own tools by its token."""
+
+import logging
+import secrets
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+
+import anyio
+import uvicorn
+from anyio.abc import TaskGroup, TaskStatus
+from mcp.server import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from teams_tui.engines.external.process import Json
+from teams_tui.schema.limits import MB, PLAN_BYTES
+
+Hook = Callable[[], Awaitable[Json]]
+
+_KEEP_ALIVE_SECONDS = 3600
+
+# With no handler, what they log about a program that went away would be written over the console.
+for _library in ("uvicorn", "mcp", "acp"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
+
+class AgentToken(NamedTuple):
+    address: str
+    token: str
+
+    @property
+    def tools_url(self) -> str:
+        return f"{self.address}/mcp"
+
+    @property
+    def hook_url(self) -> str:
+        return f"{self.address}/hook"
+
+
+class ToolServer:
+    def __init__(self, tasks: TaskGroup) -> None:
+        self._tasks = tasks
+        self._address = ""
+        self._starting = anyio.Lock()
+        self._admitted: dict[str, tuple[StreamableHTTPSessionManager, Hook]] = {}
+
+    @asynccontextmanager
+    async def admit(self, server: Server[Any], hook: Hook) -> AsyncIterator[AgentToken]:
+        """The ticket is good until the block is left."""
+        async with self._starting:
+            self._address = self._address or await self._tasks.start(self._listen)
+        token = secrets.token_urlsafe(32)
+        manager = StreamableHTTPSessionManager(server, stateless=True, max_request_body_size=PLAN_BYTES + MB)
+        async with manager.run():
+            self._admitted[f"Bearer {token}"] = (manager, hook)
+            try:
+                yield AgentToken(self._address, token)
+            finally:
+                del self._admitted[f"Bearer {token}"]
+
+    async def _listen(self, task_status: TaskStatus[str]) -> None:
+        config = uvicorn.Config(
+            self._serve,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        )
+        config.load()
+        # Not `serve`, which takes over the process's signals and wakes ten times a second.
+        server = uvicorn.Server(config)
+        server.lifespan = config.lifespan_class(config)
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            # Its connections inherit this. A small reply would otherwise wait 40 ms for an acknowledgement.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await server.startup([listener])
+            try:
+                task_status.started(f"http://127.0.0.1:{listener.getsockname()[1]}")
+                await anyio.sleep_forever()
+            finally:
+                for each in server.servers:
+                    each.close()
+                for connection in list(server.server_state.connections):
+                    connection.shutdown()
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        admitted = self._admitted.get(Headers(scope=scope).get("authorization", ""))
+        if not admitted:
+            await Response("This token is not, or no longer, an agent's.", 403)(scope, receive, send)
+        elif scope["path"] == "/hook":
+            await JSONResponse(await admitted[1]())(scope, receive, send)
+        else:
+            await admitted[0].handle_request(scope, receive, send)

@@ -1,0 +1,62 @@
+"""A leader that is the user's own agent program. It cannot be woken, so it hears the news when it calls."""
+
+from teams_tui.rules.leader.state import leader_of
+from teams_tui.rules.state import State
+from teams_tui.rules.team.state import Team
+from teams_tui.rules.tx import Tx, handle
+from teams_tui.schema.commands.base import Command
+from teams_tui.schema.events.agent import NotesDelivered, TurnEnded
+from teams_tui.schema.events.entries import Prompted
+from teams_tui.schema.events.leader import AwaitEnded
+from teams_tui.schema.limits import DIGEST_BYTES, cut
+
+# Several programs give up on a call after 60 s.
+LONGEST_CALL_SECONDS = 45
+PENDING = "This call is not done yet. Do not repeat it: its result will come at the end of a later one."
+
+_NEEDS_USER = """\
+=== WAITING FOR THE USER ===
+{needs}
+Tell the user. They can answer in another terminal, with `teams-tui attach {session}`."""
+
+
+class ReadNews(Command):
+    """The reply is what to add to a tool's result."""
+
+
+class EndMcpTurn(Command):
+    """None of its calls is open any more."""
+
+
+def needs_user(state: State) -> list[str]:
+    needs = [f"{ask.agent} asks for approval: {cut(ask.subject, 400, '…')}" for ask in state.approvals.values()]
+    needs += dict.fromkeys(
+        f"Work is paused: {agent.wait.detail}"
+        for agent in state.waiting.values()
+        if agent.wait and agent.wait.on == "budget"
+    )
+    for team in state.active.values():
+        if isinstance(team, Team) and team.parked:
+            needs += [f"{one.address} asks: {cut(one.blocked_reason or '', 400, '…')}" for one in team.blocked.values()]
+    return needs
+
+
+@handle.register
+def _(command: ReadNews, tx: Tx) -> str:
+    state, leader = tx.state, leader_of(tx.state)
+    assert leader
+    news = [f"=== {'MESSAGE FROM THE USER' if n.sender == 'user' else 'NEWS'} ===\n{n.text}" for n in leader.notes]
+    if news:
+        tx.emit(NotesDelivered(agent=leader.address))
+        tx.emit(Prompted(agent=leader.address, text="\n\n".join(news)))
+    if needs := needs_user(state):
+        news.append(_NEEDS_USER.format(needs=cut("\n".join(needs), DIGEST_BYTES // 4), session=state.id))
+    return "".join(f"\n\n{text}" for text in news)
+
+
+@handle.register
+def _(command: EndMcpTurn, tx: Tx) -> None:
+    if (leader := leader_of(tx.state)) and leader.is_mcp and leader.working:
+        for call_id in list(leader.awaits):
+            tx.emit(AwaitEnded(call_id=call_id))
+        tx.emit(TurnEnded(agent=leader.address))

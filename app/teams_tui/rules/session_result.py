@@ -1,0 +1,132 @@
+"""How a session stands, as scripts and listings are told."""
+
+from typing import Any
+
+from teams_tui.rules.graph.state import Run, Task
+from teams_tui.rules.leader.state import Leader, leader_of
+from teams_tui.rules.state import Job, State
+from teams_tui.rules.team import results
+from teams_tui.rules.team.state import Team
+from teams_tui.schema.listing import Listing
+from teams_tui.schema.usage import Usage
+
+
+def is_busy(state: State) -> bool:
+    leader = leader_of(state)
+    return bool(state.active or state.working or (leader and leader.wants_turn))
+
+
+def is_paused(state: State) -> bool:
+    """Whether nothing can go on until the budget is raised."""
+    on_budget = sum(agent.wait is not None and agent.wait.on == "budget" for agent in state.waiting.values())
+    leader = leader_of(state)
+    return 0 < on_budget == len(state.working) - bool(leader and leader.awaits)
+
+
+def status(state: State) -> str:
+    """`completed` is the one status with which the program exits 0."""
+    if is_busy(state):
+        return "running" if state.live else "interrupted"
+    if (leader := leader_of(state)) and not leader.is_mcp:
+        if leader.ending and leader.ending.error:
+            return "cancelled" if leader.ending.cancelled else "failed"
+        # The leader has seen what came of its runs and teams, and had the last word.
+        if state.kind == "leader":
+            return "completed"
+    return next((end for job in state.jobs.values() if (end := _ending(job)) != "completed"), "completed")
+
+
+def _ending(job: Job) -> str:
+    if isinstance(job, Team):
+        return "cancelled" if job.round.cancel_reason is not None else str(job.round.settlement)
+    assert isinstance(job, Run)
+    return str(job.outcome)
+
+
+def listing(state: State) -> Listing | None:
+    """None until something has been started."""
+    if not state.agents:
+        return None
+    usage = state.usage
+    return Listing(state.id, state.kind, _title(state)[:200], status(state), state.started, usage.tokens, usage.cost)
+
+
+def _title(state: State) -> str:
+    first = next(iter(state.agents.values()))
+    if first.job:
+        return first.job.title
+    if isinstance(first, Leader) and first.is_mcp:
+        return next((job.title for job in state.jobs.values()), "")
+    return first.told[0] if first.told else first.notes[0].text if first.notes else ""
+
+
+def result(state: State) -> dict[str, Any]:
+    jobs = [job_result(job, state) for job in state.jobs.values()]
+    leader = leader_of(state)
+    if state.kind != "leader" and len(jobs) == 1 and not leader:
+        return jobs[0]
+    ending = leader.ending if leader and not leader.working else None
+    return {
+        "session": state.id,
+        "kind": "leader",
+        "status": status(state),
+        "answer": (ending and ending.text) or None,
+        "error": ending and ending.error,
+        "usage": _usage(state.usage),
+        "runs": [job for job in jobs if job["kind"] == "run"],
+        "teams": [job for job in jobs if job["kind"] == "team"],
+    }
+
+
+def job_result(job: Job, state: State) -> dict[str, Any]:
+    if isinstance(job, Team):
+        fields = results.result(job, state)
+        for id, member in job.members.items():
+            fields["members"][id]["usage"] = _usage(member.usage)
+    else:
+        assert isinstance(job, Run)
+        summary = job.summary if job.summarized else None
+        fields = {
+            "id": job.id,
+            "kind": "run",
+            "name": job.resolved.plan.name,
+            "status": job.status(state.live),
+            "summary": summary.result if summary and summary.outcome == "completed" else None,
+            "summaryError": summary and summary.error,
+            "tasks": {id: _task(task, state) for id, task in job.tasks.items()},
+        }
+    return {"session": state.id, **fields, "usage": _usage(job.usage), **_changes(job.id, state)}
+
+
+def _task(task: Task, state: State) -> dict[str, Any]:
+    return {
+        "status": task.status(state.live),
+        "result": task.result,
+        "data": task.data,
+        "error": task.error,
+        "verified": task.verified,
+        "attempts": len(task.attempts),
+        **_changes(task.address, state),
+        "usage": _usage(task.usage),
+    }
+
+
+def _changes(owner: str, state: State) -> dict[str, Any]:
+    changes = state.changes.get(owner)
+    return {
+        "ref": changes and changes.ref,
+        "changed": [change.path for change in changes.files] if changes else [],
+        "worktree": changes and changes.path,
+    }
+
+
+def _usage(usage: Usage) -> dict[str, Any]:
+    return {
+        "inputTokens": usage.input_tokens,
+        "outputTokens": usage.output_tokens,
+        "cacheReadTokens": usage.cache_read_tokens,
+        "cacheWriteTokens": usage.cache_write_tokens,
+        "totalTokens": usage.tokens,
+        "requests": usage.requests,
+        "cost": usage.cost and round(usage.cost, 10),
+    }

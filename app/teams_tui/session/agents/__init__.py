@@ -1,0 +1,1 @@
+"""Carrying out the turns that the rules start."""

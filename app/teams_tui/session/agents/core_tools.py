@@ -1,0 +1,95 @@
+"""Core tool calls, some of which need files, git or the user before the rules can take them."""
+
+from typing import TYPE_CHECKING
+
+import anyio
+
+from teams_tui.config.parsing.document import Document, parse_json
+from teams_tui.rules import conduct
+from teams_tui.rules.graph import results
+from teams_tui.rules.leader.calls import fanout_items
+from teams_tui.rules.leader.state import Leader
+from teams_tui.schema.commands.core import CallTool, Dispatch, StopAwaiting
+from teams_tui.schema.errors import UserError
+from teams_tui.schema.events.entries import Call, ToolEnded
+from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut
+from teams_tui.schema.plan import ResolvedRun
+from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.tools.leader import FanOut, StartRunTool, StartTeamTool
+from teams_tui.schema.tools.task import ReadResult
+from teams_tui.session.changes.review import Review
+from teams_tui.session.planning import resolving
+from teams_tui.session.services import Services
+from teams_tui.workspace.secrets import mask
+
+if TYPE_CHECKING:
+    from teams_tui.session.agents.host import AgentHost
+
+
+class CoreTools:
+    def __init__(self, services: Services, host: "AgentHost") -> None:
+        self._services = services
+        self._host = host
+        self._agent = host.agent
+
+    async def answer(self, call: Call) -> ToolReply:
+        agent = self._agent
+        # After a resume, the call may be one that is still awaited, or was answered while the child started.
+        if isinstance(agent, Leader) and call.id in agent.calls:
+            return await self._await(agent, call)
+        try:
+            reply = await self._take(call)
+        except UserError as error:
+            reply = await self._answer_here(call, ToolReply(text=cut(str(error), TOOL_RESULT_BYTES), ok=False))
+        if reply:
+            return reply
+        assert isinstance(agent, Leader)
+        return await self._await(agent, call)
+
+    async def _take(self, call: Call) -> ToolReply | None:
+        agent, state = self._agent, self._services.core.state
+        tool = conduct.tools(agent).get(call.name)
+        if tool is StartRunTool or tool is StartTeamTool:
+            document = Document.of(parse_json(call.arguments or "{}", "arguments").data)
+            return await self._dispatch(call, document, is_run=tool is StartRunTool)
+        if tool is FanOut and isinstance(agent, Leader):
+            fan_out = FanOut.parse(call.arguments)
+            plan = fan_out.plan(fanout_items(agent, state, fan_out))
+            return await self._dispatch(call, Document.of(plan), is_run=True)
+        if tool is ReadResult and (read := ReadResult.parse(call.arguments)).part == "diff":
+            task = results.find(agent, state, read.run_id, read.node_id)
+            patch = await Review(self._services.context, state).patch(task)
+            return await self._answer_here(
+                call,
+                results.page(
+                    mask(patch.decode(errors="replace"), await self._services.site.secrets()) or "It changed no files.",
+                    read.offset,
+                ),
+            )
+        reply: ToolReply | None = self._host.send(CallTool, call=call)
+        return reply
+
+    async def _dispatch(self, call: Call, document: Document, *, is_run: bool) -> ToolReply | None:
+        resolved, trust = await resolving.resolve(self._services, document)
+        if isinstance(resolved, ResolvedRun) != is_run:
+            raise UserError("teammate_run takes `tasks`; team_start takes `objective` and `members`.")
+        if trust.needs and not self._services.trusting:
+            if refusal := await self._host.approve("trust", trust.needs, "The leader wants to start this."):
+                raise UserError(f"Nothing was started. {trust.needs} {refusal}")
+            trust.remember()
+        reply: ToolReply | None = self._host.send(Dispatch, call=call, resolved=resolved)
+        return reply
+
+    async def _answer_here(self, call: Call, reply: ToolReply) -> ToolReply:
+        await self._host.begin_tool(call)
+        self._host.end_tool(call, reply)
+        return reply
+
+    async def _await(self, leader: Leader, call: Call) -> ToolReply:
+        if awaited := leader.awaits.get(call.id):
+            with anyio.move_on_after(awaited.seconds):
+                await self._services.core.until(lambda: call.id not in leader.awaits)
+            self._host.send(StopAwaiting, call_id=call.id)
+        entries = reversed(self._host.conversation())
+        ended = next(entry for entry in entries if isinstance(entry, ToolEnded) and entry.call_id == call.id)
+        return ToolReply(text=ended.text, ok=ended.ok, ends_turn=ended.ends_turn)

@@ -1,0 +1,1 @@
+"""Reaching a live session from another process."""

@@ -1,0 +1,1 @@
+"""What agents changed: diff, apply, undo and redo."""

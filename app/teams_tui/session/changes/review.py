@@ -1,0 +1,113 @@
+"""What a task, run or team changed: as a patch, into the user's files, and back out."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import anyio.from_thread
+from anyio.to_thread import run_sync
+
+from teams_tui.config.context import Context
+from teams_tui.rules.changes import changes_of, owner_of
+from teams_tui.rules.graph.state import Run, Task
+from teams_tui.rules.state import Job, State, Target, job_of
+from teams_tui.schema.commands.user import Apply, Redo, Undo
+from teams_tui.schema.errors import Conflicting, UserError
+from teams_tui.schema.events.base import Event
+from teams_tui.session.changes.apply import Applying
+from teams_tui.session.changes.undo import Recorder, Undoing
+from teams_tui.workspace.project import format_1
+from teams_tui.workspace.project.commit_ranges import range_of
+from teams_tui.workspace.project.stores import project_of, repository_of, store_of
+from teams_tui.workspace.store.patches import commits_of, patch
+from teams_tui.workspace.threads import in_thread
+
+
+class Review:
+    def __init__(self, context: Context, state: State) -> None:
+        self._context = context
+        self._state = state
+
+    async def patch(self, target: Target) -> bytes:
+        def read() -> bytes:
+            root = self._root(target)
+            if _is_isolated(target):
+                repo = repository_of(self._context, root)
+                commits = range_of(target, self._state, repo, alone=True)
+                return patch(repo.objects, *commits) if commits else b""
+            objects = store_of(self._context, root).objects
+            return patch(objects, *commits_of(objects, self._undoing(root).changes(target)))
+
+        return await run_sync(read) if changes_of(target, self._state) else b""
+
+    async def change(self, command: Apply | Undo | Redo, folder: Path, record: Callable[[Event], None]) -> str:
+        """`record` writes to the journal in `folder`. Cancelling does not cut this short."""
+        recorder = Recorder(folder, lambda event: anyio.from_thread.run_sync(record, event))
+        if isinstance(command, Redo):
+            return await in_thread(self._redo, recorder, command.force)
+        target = self._state.find(command.target)
+        if isinstance(command, Undo):
+            self._require_rest(target)
+            return await in_thread(
+                lambda: self._undoing(self._root(target)).undo(target, recorder, force=command.force)
+            )
+        if _is_isolated(target):
+            return await in_thread(lambda: self._applying(target).apply(target, recorder, keep_mine=command.keep_mine))
+        if (undos := self._state.undos) and undos[-1].event.owner == owner_of(target) and undos[-1].event.write:
+            return await in_thread(self._redo, recorder, False)
+        return f"Nothing to apply: the changes of {owner_of(target)} are already in your files."
+
+    def _redo(self, recorder: Recorder, force: bool) -> str:
+        if not (undos := [undo for undo in self._state.undos if undo.event.write]):
+            return "Nothing to redo: this session has no undo to take back."
+        target = self._state.find(undos[-1].event.owner)
+        said = self._undoing(self._root(target)).redo(undos[-1], recorder, force=force)
+        return f"{said} Redo again to take back the undo before that one." if len(undos) > 1 else said
+
+    def _require_rest(self, target: Target) -> None:
+        is_working = self._state.live and any(target in (agent, agent.job) for agent in self._state.working.values())
+        if is_working and not _is_isolated(target):
+            raise UserError(f"{owner_of(target)} is still working in your files. Cancel it first.")
+
+    def is_applied(self, job: Job) -> bool:
+        """Whether the user's files hold all that a worktree job changed, unfinished tasks included. Blocks."""
+        tasks = job.tasks.values() if isinstance(job, Run) else ()
+        targets: list[Target] = [job, *(task for task in tasks if task.outcome != "completed")]
+        applying, repo = self._applying(job), repository_of(self._context, self._root(job))
+        try:
+            ranges = [range_of(target, self._state, repo) for target in targets]
+        except Conflicting:
+            return False
+        return all(applying.is_applied(commits) for commits in ranges if commits)
+
+    def merge_plan(self, target: Target) -> dict[str, Any]:
+        """A run that starts from the user's files with the job's changes merged in, conflicts and all."""
+        if not (job := job_of(target)) or not job.worktree:
+            raise UserError("Only work done in worktrees can be merged.")
+        if isinstance(target, Task) and target.outcome != "completed":
+            raise UserError(f"Only completed work can be merged. Retry {target.id} first.")
+        prompt = (
+            "Find the merge conflicts, which lie between markers, and resolve them so that what each side meant "
+            "to do is kept. Change nothing else, and say how you resolved each."
+        )
+        task = {"id": "merge", "prompt": prompt, "access": "write"}
+        cwd = str(project_of(job, self._context.project))
+        return {"name": f"merge {job.id}", "worktree": True, "base": job.id, "cwd": cwd, "tasks": [task]}
+
+    def _root(self, target: Target) -> Path:
+        """Of its project, whose stores then hold all of the session's work."""
+        root = project_of(job_of(target), self._context.project)
+        format_1.migrate(self._context, self._state, root)
+        return root
+
+    def _undoing(self, root: Path) -> Undoing:
+        return Undoing(self._state, store_of(self._context, root), self._context.home.folders)
+
+    def _applying(self, target: Target) -> Applying:
+        root = self._root(target)
+        return Applying(self._state, repository_of(self._context, root), store_of(self._context, root))
+
+
+def _is_isolated(target: Target) -> bool:
+    job = job_of(target)
+    return job is not None and job.worktree

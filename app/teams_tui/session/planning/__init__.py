@@ -1,0 +1,1 @@
+"""Making a plan or the leader ready to start."""

@@ -1,0 +1,47 @@
+"""Plans and the leader, made ready inside a live session."""
+
+from anyio.to_thread import run_sync
+
+from teams_tui.config.agents.catalog import load_catalog
+from teams_tui.config.context import Context
+from teams_tui.config.parsing.document import Document
+from teams_tui.config.trust import Trust
+from teams_tui.engines.external.programs import programs
+from teams_tui.schema.events.leader import LeaderAppointed
+from teams_tui.schema.limits import DIGEST_BYTES, cut
+from teams_tui.schema.plan import BUILT_IN, Resolved
+from teams_tui.session.planning.preflight import check, confirm
+from teams_tui.session.services import Services
+
+
+async def resolve(services: Services, document: Document) -> tuple[Resolved, Trust]:
+    context, state = services.context, services.core.state
+
+    def work() -> tuple[Resolved, Trust]:
+        resolved = context.resolver(state.model, state.engine).resolve(document)
+        check(context, resolved)
+        return resolved, Trust(context, resolved)
+
+    return await run_sync(work, abandon_on_cancel=True)
+
+
+def appointment(context: Context, model: str | None, engine: str | None) -> LeaderAppointed:
+    """Blocks."""
+    role, engine, model = context.resolver(model, engine).leader()
+    confirm(context, {(engine, model)})
+    return LeaderAppointed(role=role, engine=engine, model=model, roster=roster(context))
+
+
+def roster(context: Context) -> str:
+    """The agents and engines on offer."""
+    roles = load_catalog(context.cwd, context.home, context.environ).roles
+    roles = {name: role for name, role in roles.items() if name != "leader"}
+    share = max(80, DIGEST_BYTES // len(roles) - 100)
+    lines = [
+        f"- {role.name} ({role.scope}; tools: {', '.join(role.tools) or 'none'}"
+        f"{f'; model: {role.model}' if role.model else ''}): {cut(' '.join(role.description.split()), share, '…')}"
+        for role in sorted(roles.values(), key=lambda role: role.scope != "bundled")
+    ]
+    agents = cut("\n".join(lines), DIGEST_BYTES)
+    engines = ", ".join([BUILT_IN, *(program.name for program in programs(context) if not program.lack())])
+    return f"Agents:\n{agents}\n\nEngines: {engines}. Leave `engine` and `model` out unless the user asks for one."

@@ -1,0 +1,1 @@
+"""Running a shell command in its sandbox."""

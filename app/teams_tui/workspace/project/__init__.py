@@ -1,0 +1,1 @@
+"""A project's private stores, and which work in them is whose."""

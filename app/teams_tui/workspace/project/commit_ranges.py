@@ -1,0 +1,44 @@
+"""A task's, run's or team's changes in worktrees, as two commits whose difference they are."""
+
+from typing import NamedTuple
+
+from teams_tui.rules.changes import owner_of
+from teams_tui.rules.graph.state import Run
+from teams_tui.rules.state import Job, State, Target, job_of
+from teams_tui.schema.errors import Conflicting, UserError
+from teams_tui.schema.limits import listed
+from teams_tui.workspace.worktrees.repository import Repository
+
+
+class CommitRange(NamedTuple):
+    before: str
+    after: str
+
+
+def heads(job: Job, state: State) -> list[str]:
+    """The commits that together hold a worktree job's finished work."""
+    owners = [job.id]
+    if isinstance(job, Run):
+        done = [task for task in job.tasks.values() if task.outcome == "completed"]
+        owners = [task.address for task in done if all(fed.outcome != "completed" for fed in task.feeds)]
+    return list(
+        dict.fromkeys(commit for id in owners if (changes := state.changes.get(id)) and (commit := changes.commit))
+    )
+
+
+def range_of(target: Target, state: State, repo: Repository, *, alone: bool = False) -> CommitRange | None:
+    """From the user's files to the target's. For a task that includes what it built on, unless `alone`. Blocks."""
+    job = job_of(target)
+    if not job or not (changes := state.changes.get(owner_of(target))):
+        return None
+    # Beside conflict markers, a resolution says little.
+    before = changes.base if alone and not changes.conflicts else state.changes[job.id].base
+    if not (commits := heads(target, state) if isinstance(target, Job) else list(filter(None, [changes.commit]))):
+        return None
+    if not repo.refs.get(commits[0]):
+        raise UserError(f"The work of {owner_of(target)} is no longer kept: `prune --refs` has dropped it.")
+    # The user's files may have been taken again since this work began, and their newer edits must not count as undone.
+    merged = repo.merge([before, *commits])
+    if merged.conflicts:
+        raise Conflicting(f"The changes of {owner_of(target)} conflict in {listed(list(merged.conflicts))}.")
+    return CommitRange(before, merged.commit)
