@@ -17,8 +17,7 @@ import anyio
 from teams_tui.config.context import Context
 from teams_tui.config.plans.file import read_plan
 from teams_tui.engines.builtin.forks import Forks
-from teams_tui.rules.machine import execute, replay
-from teams_tui.rules.tx import Tx
+from teams_tui.rules.machine import begin, execute, replay
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.user import Say
 from teams_tui.schema.events.base import Record
@@ -45,7 +44,7 @@ class Ring:
         """Returns the time that the rules took."""
         start = time.process_time()
         for command in commands:
-            tx = Tx(self.table.state, self.table.now)
+            tx = begin(self.table.state, self.table.now)
             execute(command, tx)
             if keep is not None:
                 keep += tx.records

@@ -3,9 +3,8 @@
 import itertools
 import json
 
-from teams_tui.rules.machine import execute
+from teams_tui.rules.machine import begin, execute
 from teams_tui.rules.state import State
-from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands import core
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.events.session import Launched, SessionOpened
@@ -35,16 +34,19 @@ class Driver:
         self.emit(Launched(attended=attended, branch="main", max_agents=max_agents, allowed=allowed))
 
     def emit(self, event):
-        tx = Tx(self.state, self.now)
+        tx = begin(self.state, self.now)
         tx.emit(event)
         self.records += tx.records
 
     def send(self, command):
-        tx = Tx(self.state, self.now)
+        tx = begin(self.state, self.now)
         try:
-            return execute(command, tx)
-        finally:
-            self.records += tx.records
+            reply = execute(command, tx)
+        except Exception:
+            assert not tx.records, "a refusal must come before any event"
+            raise
+        self.records += tx.records
+        return reply
 
     def events(self, kind):
         return [record.event for record in self.records if isinstance(record.event, kind)]

@@ -1,4 +1,4 @@
-from teams_tui.schema.limits import size
+from teams_tui.schema.truncation import size
 from teams_tui.worker.context import INSTRUCTIONS_BYTES, project_context
 from tests.support.confinement import confine, put
 

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from teams_tui.schema.limits import TOOL_RESULT_BYTES, size
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.schema.truncation import size
 from teams_tui.workspace.commands.output import Output
 from teams_tui.workspace.processes import end_tree
 from teams_tui.workspace.secrets import MASK

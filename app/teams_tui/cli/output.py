@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from teams_tui.cli.exit_status import BAD_INPUT, ENDED_OTHERWISE
 from teams_tui.schema.printable import printable
+from teams_tui.schema.truncation import cut
 
 
 def one_line(text: str, most: int = 160) -> str:
-    line = " ".join(printable(text[: 4 * most]).split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return cut(" ".join(printable(text[: 4 * most]).split()), most, "…")
 
 
 def say(text: str) -> None:

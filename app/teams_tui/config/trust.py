@@ -8,10 +8,10 @@ from teams_tui.config.context import Context
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.config.project_defaults import PROJECT_FILE
 from teams_tui.schema.base import FrozenModel
-from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import EphemeralAgent, MemberPlan, Resolved, ResolvedRun, RunPlan, TaskPlan, TeamPlan
 from teams_tui.schema.printable import spell_out
 from teams_tui.schema.roles import Role
+from teams_tui.schema.truncation import listed
 
 _FORMAT_1_FIELDS: dict[type[FrozenModel], str] = {
     Role: "name description prompt tools model engine scope source",

@@ -16,8 +16,9 @@ from teams_tui.engines.external.resuming import ResumeToken, Resumption
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Prompted, Responded
-from teams_tui.schema.limits import KIB, cut
+from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.task import Report
+from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 from teams_tui.workspace.secrets import mask
 

@@ -4,7 +4,7 @@ import re
 
 from teams_tui.rules.state import State
 from teams_tui.rules.turns import current
-from teams_tui.rules.tx import Tx, fold, handle
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import Ask
 from teams_tui.schema.commands.user import Answer
 from teams_tui.schema.errors import UserError
@@ -39,13 +39,11 @@ def opened_folders(state: State) -> list[str]:
     return sorted(subject for kind, subject in state.granted if kind == "read")
 
 
-@fold.register
-def _(event: ApprovalAsked, state: State) -> None:
+def on_approval_asked(event: ApprovalAsked, state: State) -> None:
     state.approvals[state.seq] = event
 
 
-@fold.register
-def _(event: ApprovalAnswered, state: State) -> None:
+def on_approval_answered(event: ApprovalAnswered, state: State) -> None:
     asked = state.approvals.pop(event.approval)
     state.agents[event.agent].refusal = event.reason if event.grant == "deny" else None
     if event.prefix:
@@ -54,8 +52,7 @@ def _(event: ApprovalAnswered, state: State) -> None:
         state.granted.add((asked.kind, asked.subject))
 
 
-@handle.register
-def _(command: Ask, tx: Tx) -> None:
+def ask(command: Ask, tx: Tx) -> None:
     if not (agent := current(command, tx.state)) or (agent.ending and agent.ending.aborted):
         raise UserError("Your turn has ended.")
     tx.emit(ApprovalAsked(agent=agent.address, kind=command.kind, subject=command.subject, reason=command.reason))
@@ -69,8 +66,7 @@ def _(command: Ask, tx: Tx) -> None:
         tx.emit(WaitBegan(agent=agent.address, on="approval", detail=command.subject))
 
 
-@handle.register
-def _(command: Answer, tx: Tx) -> None:
+def answer(command: Answer, tx: Tx) -> None:
     if not (asked := tx.state.approvals.get(command.approval)):
         raise UserError("That request is no longer waiting.")
     prefix = None

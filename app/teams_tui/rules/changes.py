@@ -2,7 +2,6 @@
 
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Changes, Job, State, Target, UndoRecord, job_of
-from teams_tui.rules.tx import fold
 from teams_tui.schema.events import changes as ev
 
 
@@ -52,15 +51,14 @@ def _unapplied(run: Run, state: State) -> set[Task]:
     whole, came_in, waiting = _last_apply(state.changes.get(run.id)), dict[Task, int](), set()
     for task in sorted(run.tasks.values(), key=lambda task: task.rank, reverse=True):
         changes = state.changes.get(task.address)
-        with_others = [whole, *(came_in[fed] for fed in task.feeds)] if task.outcome == "completed" else []
+        with_others = [whole, *(came_in[fed] for fed in task.file_targets)] if task.outcome == "completed" else []
         came_in[task] = max([_last_apply(changes), *with_others])
         if changes and changes.files and came_in[task] < changes.saved_seq:
             waiting.add(task)
     return waiting
 
 
-@fold.register
-def _(event: ev.ChangesBased, state: State) -> None:
+def on_changes_based(event: ev.ChangesBased, state: State) -> None:
     changes = state.changes.setdefault(event.owner, Changes())
     changes.base, changes.head, changes.conflicts, changes.details = (
         event.commit,
@@ -70,24 +68,20 @@ def _(event: ev.ChangesBased, state: State) -> None:
     )
 
 
-@fold.register
-def _(event: ev.WorktreeReady, state: State) -> None:
+def on_worktree_ready(event: ev.WorktreeReady, state: State) -> None:
     changes = state.changes[event.owner]
     changes.path, changes.set_up = event.path, False
 
 
-@fold.register
-def _(event: ev.WorktreeSetUp, state: State) -> None:
+def on_worktree_set_up(event: ev.WorktreeSetUp, state: State) -> None:
     state.changes[event.owner].set_up = True
 
 
-@fold.register
-def _(event: ev.WriteBegan, state: State) -> None:
+def on_write_began(event: ev.WriteBegan, state: State) -> None:
     state.changes.setdefault(event.owner, Changes()).writing[event.write] = event
 
 
-@fold.register
-def _(event: ev.WriteEnded, state: State) -> None:
+def on_write_ended(event: ev.WriteEnded, state: State) -> None:
     changes = state.changes[event.owner]
     del changes.writing[event.write]
     if not event.is_empty:
@@ -100,46 +94,39 @@ def _(event: ev.WriteEnded, state: State) -> None:
         changes.files = tuple(files.values())
 
 
-@fold.register
-def _(event: ev.ChangesSaved, state: State) -> None:
+def on_changes_saved(event: ev.ChangesSaved, state: State) -> None:
     changes = state.changes[event.owner]
     if event.commit != changes.commit:
         changes.saved_seq = state.seq
     changes.ref, changes.commit, changes.files = event.ref, event.commit, event.changes
 
 
-@fold.register
-def _(event: ev.WorktreeLeft, state: State) -> None:
+def on_worktree_left(event: ev.WorktreeLeft, state: State) -> None:
     changes = state.changes[event.owner]
     changes.error = event.error
     if not event.error:
         changes.path = None
 
 
-@fold.register
-def _(event: ev.ChangesApplied, state: State) -> None:
+def on_changes_applied(event: ev.ChangesApplied, state: State) -> None:
     state.changes.setdefault(event.owner, Changes()).applied.append((state.seq, event))
 
 
-@fold.register
-def _(event: ev.ChangesSetAside, state: State) -> None:
+def on_changes_set_aside(event: ev.ChangesSetAside, state: State) -> None:
     state.changes[event.owner].set_aside = event
 
 
-@fold.register
-def _(event: ev.DependenciesChanged, state: State) -> None:
+def on_dependencies_changed(event: ev.DependenciesChanged, state: State) -> None:
     packages = state.changes[event.owner].packages
     for folder, added in event.packages.items():
         packages[folder] = tuple(dict.fromkeys([*packages.get(folder, ()), *added]))
 
 
-@fold.register
-def _(event: ev.RefsLost, state: State) -> None:
+def on_refs_lost(event: ev.RefsLost, state: State) -> None:
     state.changes.setdefault(event.owner, Changes()).lost_refs += event.refs
 
 
-@fold.register
-def _(event: ev.ChangesUndone, state: State) -> None:
+def on_changes_undone(event: ev.ChangesUndone, state: State) -> None:
     """What was skipped is still applied, and may be undone later."""
     taken_out = []
     for changes in state.changes.values():
@@ -148,8 +135,7 @@ def _(event: ev.ChangesUndone, state: State) -> None:
     state.undos.append(UndoRecord(state.seq, state.at, event, taken_out))
 
 
-@fold.register
-def _(event: ev.ChangesRedone, state: State) -> None:
+def on_changes_redone(event: ev.ChangesRedone, state: State) -> None:
     """What was skipped may be redone later."""
     undo = next(each for each in state.undos if each.event.write == event.undo)
     for seq, applied in undo.applies:

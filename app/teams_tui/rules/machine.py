@@ -1,25 +1,25 @@
-"""The rules as a whole. Importing a part registers its folds, handlers and conduct."""
+"""The rules as a whole: commands become events, and events become state."""
 
 from collections.abc import Iterable
 from typing import Any
 
-from teams_tui.rules import approvals, changes, conduct, notes, session, turns
-from teams_tui.rules.graph import attempts, control, folds, schedule
-from teams_tui.rules.leader import calls
+from teams_tui.rules.agent_kinds import job_kind
 from teams_tui.rules.leader import turns as leader
 from teams_tui.rules.state import State
-from teams_tui.rules.team import parts as team
-from teams_tui.rules.tx import Tx, apply, handle
+from teams_tui.rules.tables import FOLDS, HANDLERS
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events.agent import WaitEnded
 from teams_tui.schema.events.base import Record
 
-PARTS = (calls, approvals, notes, session, turns, changes, attempts, control, folds, schedule, team)
+
+def begin(state: State, now: float) -> Tx:
+    return Tx(state, now, apply)
 
 
 def execute(command: Command, tx: Tx) -> Any:
-    """Carry out a command and all that follows from it."""
-    reply = handle(command, tx)
+    """Carry out a command and all that follows from it. A UserError refuses it, and comes before any event."""
+    reply = HANDLERS[type(command)](command, tx)
     advance(tx)
     return reply
 
@@ -35,8 +35,14 @@ def advance(tx: Tx) -> None:
         if (on == "budget" and not spent) or (on == "slot" and (not agent.job or state.has_slot(for_user=True))):
             tx.emit(WaitEnded(agent=agent.address))
     for job in list(state.active.values()):
-        conduct.advance(job, tx)
+        job_kind(job).advance(job, tx)
     leader.advance(tx)
+
+
+def apply(record: Record, state: State) -> None:
+    state.seq, state.at, event = record
+    if fold := FOLDS[type(event)]:
+        fold(event, state)
 
 
 def replay(records: Iterable[Record]) -> State:

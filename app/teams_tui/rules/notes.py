@@ -1,26 +1,23 @@
 """Messages for tasks and the leader: queued, then delivered or bounced."""
 
 from teams_tui.rules.state import LEADER, Agent, Note, State
-from teams_tui.rules.tx import Tx, fold
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import NotesBounced, NotesDelivered, NoteSent
 
 _HEADINGS = {"user": "=== MESSAGE FROM THE USER ===\n", "leader": "=== MESSAGE FROM THE LEADER ===\n", "runtime": ""}
 
 
-@fold.register
-def _(event: NoteSent, state: State) -> None:
+def on_note_sent(event: NoteSent, state: State) -> None:
     state.agents[event.agent].notes.append(Note(event.sender, event.text))
 
 
-@fold.register
-def _(event: NotesDelivered, state: State) -> None:
+def on_notes_delivered(event: NotesDelivered, state: State) -> None:
     agent = state.agents[event.agent]
     agent.told += [note.text for note in agent.notes if note.sender == "user"]
     agent.notes.clear()
 
 
-@fold.register
-def _(event: NotesBounced, state: State) -> None:
+def on_notes_bounced(event: NotesBounced, state: State) -> None:
     state.agents[event.agent].notes.clear()
 
 

@@ -8,6 +8,7 @@ from teams_tui.rules.state import Job, State
 from teams_tui.rules.team import results
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.listing import Listing
+from teams_tui.schema.plan import SUMMARY
 from teams_tui.schema.usage import Usage
 
 
@@ -85,7 +86,7 @@ def job_result(job: Job, state: State) -> dict[str, Any]:
             fields["members"][id]["usage"] = _usage(member.usage)
     else:
         assert isinstance(job, Run)
-        summary = job.summary if job.summarized else None
+        summary = job.task(SUMMARY)
         fields = {
             "id": job.id,
             "kind": "run",

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from teams_tui.rules.stopwatch import Stopwatch
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.limits import listed
-from teams_tui.schema.plan import SUMMARY, Access
+from teams_tui.schema.plan import Access
 from teams_tui.schema.roles import Role
+from teams_tui.schema.truncation import listed
 from teams_tui.schema.usage import Budget, Usage
 
 if TYPE_CHECKING:
@@ -93,6 +93,16 @@ class Agent:
     in_flight: Usage | None = None
     """The estimated cost of its request under way."""
     pid: int | None = None
+
+    @property
+    def label(self) -> str:
+        """What it is called on screen."""
+        return self.id
+
+    @property
+    def has_unread(self) -> bool:
+        """Whether, having said its last word, it must read something first."""
+        return bool(self.notes)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -222,5 +232,5 @@ class State:
             return matches[0]
         if matches:
             raise UserError(f"{name!r} could mean {listed([a.address for a in matches])}.")
-        ids = [agent.id for agent in agents if agent.id != SUMMARY]
+        ids = [agent.label for agent in agents]
         raise UserError(f"Nobody is called {name!r}. There are: {listed(ids) or 'no agents yet'}.")

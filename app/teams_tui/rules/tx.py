@@ -1,44 +1,23 @@
-"""How commands become events, and events become state."""
+"""A transaction: the events of one command, which are journaled together."""
 
-from functools import cache, singledispatch
-from typing import Any
+from collections.abc import Callable
 
 from teams_tui.rules.state import State
-from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events.base import Event, Record
 
 
-@singledispatch
-def fold(event: Event, state: State) -> None:
-    """Change `state` by one event. Events that only the user needs to see have no fold."""
-
-
-# Every fold is registered on import, and looking one up afresh costs as much as most of them.
-_fold_of = cache(fold.dispatch)
-
-
-def apply(record: Record, state: State) -> None:
-    state.seq, state.at, event = record
-    _fold_of(type(event))(event, state)
-
-
 class Tx:
-    """The events of one command, which are journaled together. Each is folded as it is emitted."""
+    """Each event is folded into the state as it is emitted. `machine.begin` makes one."""
 
-    __slots__ = ("now", "records", "state")
+    __slots__ = ("_apply", "now", "records", "state")
 
-    def __init__(self, state: State, now: float) -> None:
+    def __init__(self, state: State, now: float, apply: Callable[[Record, State], None]) -> None:
         self.state = state
         self.now = now
         self.records: list[Record] = []
+        self._apply = apply
 
     def emit(self, event: Event) -> None:
         record = Record(self.state.seq + 1, self.now, event)
-        apply(record, self.state)
+        self._apply(record, self.state)
         self.records.append(record)
-
-
-@singledispatch
-def handle(command: Command, tx: Tx) -> Any:
-    """Emit a command's events and return its reply, or raise UserError."""
-    raise NotImplementedError(type(command))

@@ -108,6 +108,11 @@ class ResolvedRun(FrozenModel):
     project_defaults: str | None = None
     """What the project's own file sets, if the plan takes anything from it."""
 
+    @property
+    def task_plans(self) -> list[TaskPlan]:
+        """Those that were written, and those that we add."""
+        return [*self.plan.tasks, *filter(None, [self.summary])]
+
 
 class ResolvedTeam(FrozenModel):
     """A valid team with every default filled in, and the roles it names as they were at that moment."""

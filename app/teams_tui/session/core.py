@@ -10,6 +10,7 @@ import anyio
 from teams_tui.journal.database import JournalError
 from teams_tui.journal.journal import Journal
 from teams_tui.rules import machine
+from teams_tui.rules.machine import begin
 from teams_tui.rules.session_result import listing
 from teams_tui.rules.state import State
 from teams_tui.rules.stopwatch import Stopwatch
@@ -100,7 +101,7 @@ class Core(StatePublisher):
     def _transaction(self) -> Iterator[Tx]:
         if self.failure:
             raise self.failure
-        tx = Tx(self.state, time.time())
+        tx = begin(self.state, time.time())
         try:
             yield tx
         finally:

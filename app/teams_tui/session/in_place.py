@@ -13,7 +13,7 @@ from teams_tui.rules.state import Agent
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.changes import WriteBegan, WriteEnded
 from teams_tui.schema.events.session import Noticed
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.session.core import Core
 from teams_tui.workspace.disk import is_within
 from teams_tui.workspace.folder_kinds import changed_during

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from teams_tui.journal.database import explained
 from teams_tui.journal.journal import Journal
-from teams_tui.rules.machine import replay
+from teams_tui.rules.machine import begin, replay
 from teams_tui.rules.state import State
-from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import Wasted
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.session import ProjectMoved, Stopped
@@ -28,7 +27,7 @@ def take_up(journal: Journal, project: Path) -> State:
 
 def mark_stopped(state: State) -> list[Record]:
     """For a session that no process holds: if its last one could not say that it stopped, say so now."""
-    tx = Tx(state, state.at)
+    tx = begin(state, state.at)
     if state.live:
         for agent in state.working.values():
             if agent.in_flight:
@@ -39,7 +38,7 @@ def mark_stopped(state: State) -> list[Record]:
 
 def mark_moved(state: State, project: Path) -> list[Record]:
     """A session is found from its project's folder, which may have been renamed since."""
-    tx = Tx(state, state.at)
+    tx = begin(state, state.at)
     if state.project and state.project != str(project):
         tx.emit(ProjectMoved(project=str(project)))
     return tx.records

@@ -17,12 +17,11 @@ from teams_tui.journal.database import FILE, JournalError
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import held
 from teams_tui.rules.graph.state import Run
-from teams_tui.rules.leader.mcp_leader import EndMcpTurn
 from teams_tui.rules.leader.state import MCP_ENGINE
 from teams_tui.rules.session_result import is_busy
 from teams_tui.rules.state import Job, State
 from teams_tui.schema.commands.base import UserCommand
-from teams_tui.schema.commands.core import ExpireRun
+from teams_tui.schema.commands.core import EndMcpTurn, ExpireRun
 from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.agent import Interrupted, TurnAborted, TurnStarted
 from teams_tui.schema.events.base import Event, Record
@@ -32,7 +31,7 @@ from teams_tui.session.agents.driver import Driver
 from teams_tui.session.core import Core, Subscription
 from teams_tui.session.services import Services
 from teams_tui.session.site import Site
-from teams_tui.session.user_commands import carry_out
+from teams_tui.session.user_commands import run_user_command
 from teams_tui.session.workspaces import Workspaces
 from teams_tui.workspace.processes import PUT_BACK, Watchdog
 from teams_tui.workspace.project.stores import recover
@@ -63,7 +62,7 @@ class Session:
         return self.core.state
 
     async def send(self, command: UserCommand) -> str:
-        return await carry_out(command, self.services) or ""
+        return await run_user_command(command, self.services)
 
     def follow(self) -> AbstractContextManager[Subscription]:
         return self.core.follow()

@@ -11,7 +11,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.rules.approvals import opened_folders
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, State
@@ -139,9 +139,9 @@ class Site:
         offered = profile.role.tools if profile.role else ALL_TOOLS
         return AgentSpec(
             agent=agent.address,
-            instructions=conduct.instructions(agent, self._state),
+            instructions=agent_kind(agent).instructions(agent, self._state),
             coding_tools=tuple(tool for tool in offered if sandbox.write or tool not in ("write", "edit")),
-            core_tools=tuple(tool.spec() for tool in conduct.tools(agent).values()),
+            core_tools=tuple(tool.spec() for tool in agent_kind(agent).tools(agent).values()),
             sandbox=sandbox,
             model=profile.model,
             endpoint=self._context.models.endpoint(profile.model or "") if profile.engine == BUILT_IN else None,

@@ -10,8 +10,8 @@ from teams_tui.rules.changes import owner_of
 from teams_tui.rules.state import Agent
 from teams_tui.schema.events.changes import RefsLost
 from teams_tui.schema.events.session import Noticed
-from teams_tui.schema.limits import listed
 from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.schema.truncation import listed
 from teams_tui.session.core import Core
 from teams_tui.session.in_place import InPlace
 from teams_tui.session.worktrees import Worktrees

@@ -1,7 +1,8 @@
 """The user's commands. Those that need files, git or the network get that here; the rest go straight to the rules."""
 
-from functools import singledispatch
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any
 
 import yaml
 from anyio.to_thread import run_sync
@@ -28,14 +29,13 @@ from teams_tui.session.planning.preflight import confirm
 from teams_tui.session.services import Services
 
 
-@singledispatch
-async def carry_out(command: UserCommand, services: Services) -> str | None:
-    reply: str | None = services.core.execute(command)
-    return reply
+async def run_user_command(command: UserCommand, services: Services) -> str:
+    handler = USER_COMMAND_HANDLERS.get(type(command))
+    reply: str | None = await handler(command, services) if handler else services.core.execute(command)
+    return reply or ""
 
 
-@carry_out.register
-async def _(command: user.Say, services: Services) -> None:
+async def _say(command: user.Say, services: Services) -> None:
     if command.to == LEADER and not leader_of(services.core.state):
         await _appoint(services)
     services.core.execute(command)
@@ -65,13 +65,11 @@ def _require_project(trust: Trust, services: Services) -> None:
         raise Untrusted(trust.project_needs)
 
 
-@carry_out.register
-async def _(command: user.TrustProject, services: Services) -> None:
+async def _trust_project(command: user.TrustProject, services: Services) -> None:
     await run_sync(services.context.remembered.trust, command.message)
 
 
-@carry_out.register
-async def _(command: user.Answer, services: Services) -> None:
+async def _answer(command: user.Answer, services: Services) -> None:
     state = services.core.state
     asked = state.approvals.get(command.approval)
     services.core.execute(command)
@@ -81,13 +79,11 @@ async def _(command: user.Answer, services: Services) -> None:
         await run_sync(services.context.remembered.allow_reading, asked.subject)
 
 
-@carry_out.register
-async def _(command: user.ListModels, services: Services) -> str:
+async def _list_models(command: user.ListModels, services: Services) -> str:
     return "\n".join(await run_sync(services.context.models.choices, abandon_on_cancel=True))
 
 
-@carry_out.register
-async def _(command: user.ChooseModel, services: Services) -> None:
+async def _choose_model(command: user.ChooseModel, services: Services) -> None:
     context, model, engine = services.context, command.model.strip(), services.core.state.engine
     await run_sync(confirm, context, {(engine or BUILT_IN, model)}, abandon_on_cancel=True)
     services.core.record(model_chosen(context, model, engine))
@@ -95,20 +91,17 @@ async def _(command: user.ChooseModel, services: Services) -> None:
         await run_sync(lambda: context.remembered.remember(model=model))
 
 
-@carry_out.register
-async def _(command: user.ChooseTheme, services: Services) -> None:
+async def _choose_theme(command: user.ChooseTheme, services: Services) -> None:
     await run_sync(lambda: services.context.remembered.remember(theme=command.theme))
 
 
-@carry_out.register
-async def _(command: user.StartFile, services: Services) -> str:
+async def _start_file(command: user.StartFile, services: Services) -> str:
     resolved, trust = await resolving.resolve(services, await run_sync(read_plan, _path(command.path, services)))
     _require(trust, services, f"To approve that once, start it with `teams-tui run {command.path}`.")
     return start(resolved, services)
 
 
-@carry_out.register
-async def _(command: user.StartPlan, services: Services) -> str:
+async def _start_plan(command: user.StartPlan, services: Services) -> str:
     """The user has made this plan by hand, so it asks for nothing that they did not."""
     resolved, trust = await resolving.resolve(services, Document.of(command.plan))
     _require_project(trust, services)
@@ -121,8 +114,7 @@ def start(resolved: Resolved, services: Services) -> str:
     return id
 
 
-@carry_out.register
-async def _(command: user.SavePlan, services: Services) -> str:
+async def _save_plan(command: user.SavePlan, services: Services) -> str:
     job = job_of(services.core.state.find(command.target))
     if not isinstance(job, Run | Team):
         raise UserError("Choose a run or a team to save.")
@@ -135,8 +127,7 @@ async def _(command: user.SavePlan, services: Services) -> str:
     return _write_new(command.path, yaml.safe_dump(plan, sort_keys=False, allow_unicode=True), services)
 
 
-@carry_out.register
-async def _(command: user.Export, services: Services) -> str:
+async def _export(command: user.Export, services: Services) -> str:
     return _write_new(command.path, markdown(services.core.state, services.core.journal), services)
 
 
@@ -158,17 +149,33 @@ def _review(services: Services) -> Review:
     return Review(services.context, services.core.state)
 
 
-@carry_out.register
-async def _(command: user.ReadDiff, services: Services) -> str:
+async def _read_diff(command: user.ReadDiff, services: Services) -> str:
     return (await _review(services).patch(services.core.state.find(command.target))).decode(errors="replace")
 
 
-@carry_out.register
-async def _(command: user.Apply | user.Undo | user.Redo, services: Services) -> str:
+async def _change_files(command: user.Apply | user.Undo | user.Redo, services: Services) -> str:
     return await _review(services).change(command, services.core.journal.folder, services.core.record)
 
 
-@carry_out.register
-async def _(command: user.StartMerge, services: Services) -> str | None:
+async def _start_merge(command: user.StartMerge, services: Services) -> str | None:
     plan = _review(services).merge_plan(services.core.state.find(command.target))
-    return await carry_out(user.StartPlan(plan=plan), services)
+    return await _start_plan(user.StartPlan(plan=plan), services)
+
+
+USER_COMMAND_HANDLERS: dict[type[UserCommand], Callable[[Any, Services], Awaitable[str | None]]] = {
+    user.Say: _say,
+    user.TrustProject: _trust_project,
+    user.Answer: _answer,
+    user.ListModels: _list_models,
+    user.ChooseModel: _choose_model,
+    user.ChooseTheme: _choose_theme,
+    user.StartFile: _start_file,
+    user.StartPlan: _start_plan,
+    user.SavePlan: _save_plan,
+    user.Export: _export,
+    user.ReadDiff: _read_diff,
+    user.Apply: _change_files,
+    user.Undo: _change_files,
+    user.Redo: _change_files,
+    user.StartMerge: _start_merge,
+}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from teams_tui.config.context import Context
 from teams_tui.rules.changes import owner_of
+from teams_tui.rules.graph.kinds.table import kind_of
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, Job
 from teams_tui.schema.errors import UserError
@@ -19,9 +20,9 @@ from teams_tui.workspace.project.stores import project_of
 
 
 def _worktree_job(agent: Agent) -> Job | None:
-    """The summary reads only results, so it needs no worktree."""
-    summarizes = isinstance(agent, Task) and agent is agent.job.summary
-    return agent.job if agent.job and agent.job.worktree and not summarizes else None
+    if isinstance(agent, Task) and not kind_of(agent).needs_files:
+        return None
+    return agent.job if agent.job and agent.job.worktree else None
 
 
 class Workspaces:

@@ -11,13 +11,13 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.rules.changes import changes_of, owner_of
-from teams_tui.rules.graph.state import Task, ancestors
+from teams_tui.rules.graph.state import Task, built_on
 from teams_tui.rules.state import Agent, Job, State
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import changes as ev
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.session import Noticed
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.session.core import Core
 from teams_tui.session.site import slug
 from teams_tui.workspace.disk import explained
@@ -95,14 +95,14 @@ class Worktrees:
         if isinstance(agent, Task):
             earlier = agent.job.resolved.plan.base
             inputs += heads(state.jobs[earlier], state) if earlier else []
-            inputs += [commit for need in agent.needs if (commit := state.changes[need.address].commit)]
+            inputs += [commit for source in agent.file_sources if (commit := state.changes[source.address].commit)]
         saved = state.changes[owner].commit if owner in state.changes else None
         base = await run_sync(repo.merge, inputs)
         start = await run_sync(repo.merge, [saved, *inputs]) if saved else base
         # An earlier attempt may have resolved what the dependencies alone still disagree on.
         left = await run_sync(repo.unresolved, start.commit, base.conflicts) if saved and base.conflicts else []
         conflicts = tuple(sorted({*start.conflicts, *left}))
-        if conflicts and isinstance(agent, Task) and (agent.plan.run or agent.plan.access == "read"):
+        if conflicts and isinstance(agent, Task) and not (agent.has_agent and agent.plan.access == "write"):
             raise UserError(f"the changes it builds on conflict in {listed(list(conflicts))}, and it may not write")
         worktree = Worktree(repo, worktrees_of(self._context, state) / slug(owner))
         installs = self._installs(agent)
@@ -130,7 +130,7 @@ class Worktrees:
         """Of the work that the agent builds on, and of its own earlier attempts, oldest first."""
         owners, state = [owner_of(agent)], self._state
         if isinstance(agent, Task):
-            owners[:0] = (task.address for task in sorted(ancestors(agent), key=lambda task: task.rank))
+            owners[:0] = (task.address for task in sorted(built_on(agent), key=lambda task: task.rank))
             if earlier := agent.job.resolved.plan.base:
                 owners[:0] = changes_of(state.jobs[earlier], state)
         folders = (installs_of(self._context, state) / slug(owner) for owner in owners if owner in state.changes)

@@ -11,6 +11,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model, ModelRequestParameters
 
+from teams_tui.schema.truncation import cut_middle
 from teams_tui.schema.usage import Usage
 from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN, Conversation
 from teams_tui.worker.request import Meter, overflowed, request, usage_of
@@ -61,9 +62,7 @@ async def summarize(
 
 def _ends(text: str, room: int | None) -> str:
     """The start holds the goal and earlier notes, and the end the present."""
-    if room is None or len(text) <= room:
-        return text
-    return f"{text[: room // 4]}\n[cut: too long for your context]\n{text[len(text) - room * 3 // 4 :]}"
+    return text if room is None else cut_middle(text, room, "\n[cut: too long for your context]\n")
 
 
 def _render(message: ModelRequest | ModelResponse, tool_room: int | None) -> str:

@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.limits import KIB, cut, size
+from teams_tui.schema.limits import KIB
 from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.schema.truncation import cut, cut_all
 from teams_tui.workspace.disk import open_file
 from teams_tui.workspace.sandbox.policy import PROJECT_SKILLS, policy_for, real, user_skill_folders
 from teams_tui.workspace.secrets import mask
@@ -39,13 +40,9 @@ def project_context(sandbox: SandboxSpec, home: Path) -> str:
 
 
 def _instructions(files: list[Path], sandbox: SandboxSpec) -> Iterator[str]:
-    texts = {file: _read(file, sandbox) for file in files}
-    # Short files go in whole, and the long ones share the room that is left.
-    room = INSTRUCTIONS_BYTES
-    for done, file in enumerate(sorted(texts, key=lambda file: size(texts[file]))):
-        texts[file] = cut(texts[file], room // (len(texts) - done), "\n[cut: read the file for the rest]")
-        room -= size(texts[file])
-    return (f"# Project instructions from {file}\n\n{text}" for file, text in texts.items() if text)
+    texts = [_read(file, sandbox) for file in files]
+    fitted = cut_all(texts, INSTRUCTIONS_BYTES, "\n[cut: read the file for the rest]")
+    return (f"# Project instructions from {file}\n\n{text}" for file, text in zip(files, fitted, strict=True) if text)
 
 
 def _skills(folder: Path) -> list[Path]:

@@ -10,9 +10,9 @@ from pydantic_ai.models import ModelRequestParameters
 
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
-from teams_tui.schema.limits import cut
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.coding import CODING_TOOLS
+from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import compaction, protocol
 from teams_tui.worker.context import project_context

@@ -11,7 +11,8 @@ from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.usage import RequestUsage
 
-from teams_tui.schema.limits import KIB, cut
+from teams_tui.schema.limits import KIB
+from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import protocol
 from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN

@@ -165,7 +165,7 @@ def test_sending_a_completed_task_back_redoes_what_was_built_on_it():
     assert "Use a shorter name" in rules.complete("a", "second")
     assert "second" in rules.complete("b")
     rules.complete("__summary", "again")
-    assert (run.outcome, run.summary.result) == ("completed", "again")
+    assert (run.outcome, rules["summary"].result) == ("completed", "again")
 
 
 def test_a_repeated_report_counts_once_and_a_superseded_attempt_not_at_all():

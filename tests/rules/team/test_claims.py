@@ -1,6 +1,6 @@
 import pytest
 
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import why_not_write
 from tests.support.teams import FINISH, WAIT, Table, bodies, claim, group, kinds, say, tool
 
 
@@ -39,12 +39,12 @@ def test_a_member_that_stops_loses_all_its_claims(reason):
 def test_a_path_claim_stops_other_members_writing_there(resource):
     table = Table.busy()
     table.own("ada", resource)
-    assert "ada has claimed" in conduct.may_write(table["bo"], "src/db/schema.sql")
-    assert conduct.may_write(table["bo"], "src/db")
-    assert conduct.may_write(table["bo"], "src/dbx/a.py") is None
-    assert conduct.may_write(table["ada"], "src/db/schema.sql") is None
+    assert "ada has claimed" in why_not_write(table["bo"], "src/db/schema.sql")
+    assert why_not_write(table["bo"], "src/db")
+    assert why_not_write(table["bo"], "src/dbx/a.py") is None
+    assert why_not_write(table["ada"], "src/db/schema.sql") is None
     table.reply("ada", FINISH)
-    assert conduct.may_write(table["bo"], "src/db/schema.sql") is None
+    assert why_not_write(table["bo"], "src/db/schema.sql") is None
 
 
 @pytest.mark.parametrize("resource", ["path:src", "path:src/db/a.sql", "path:.", "path:./src/db"])

@@ -8,12 +8,11 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from teams_tui.rules.machine import replay
+from teams_tui.rules.machine import apply, replay
 from teams_tui.rules.state import State
 from teams_tui.rules.team.audit import verify_audit
 from teams_tui.rules.team.presence import presence
 from teams_tui.rules.team.results import result, snapshot
-from teams_tui.rules.tx import apply
 from teams_tui.schema.commands.user import Cancel, Retry, Say
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev

@@ -1,6 +1,6 @@
 import pytest
 
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.schema.events.team import Bounced, Observed, Posted
 from teams_tui.schema.limits import MESSAGE_BYTES
 from tests.support.teams import BLOCK, FINISH, WAIT, Table, bodies, dm, group, kinds, letters, say, tool
@@ -213,7 +213,7 @@ def test_an_outsider_learns_nothing_of_a_groups_owner_or_members():
     table.next_input("cy")
     assert table.rejected("cy", tool("group_send", channelId="den", body="x")).endswith("You are in no group 'den'.")
     assert "ada" not in table.rejected("cy", tool("release", resource="den"))
-    assert "den" not in conduct.recap(table["cy"], table)
+    assert "den" not in agent_kind(table["cy"]).recap(table["cy"], table)
     assert "owned by ada" in table.reply("bo", tool("claim", resource="den"))[0].text
 
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import job_kind, time_limit
+from teams_tui.rules.machine import begin
 from teams_tui.rules.team.control import prompt_member
 from teams_tui.rules.team.results import result, snapshot
-from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.user import Retry
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Began
@@ -26,7 +26,7 @@ def finish_all(table):
 
 def test_the_reporter_gets_one_more_turn_in_which_team_tools_do_nothing():
     table = finish_all(Table(reporter_id="bo", report_prompt="In French", max_turns=3))
-    assert seen(table)["status"] == "running" and conduct.time_limit(table["bo"]) == 300
+    assert seen(table)["status"] == "running" and time_limit(table["bo"]) == 300
     prompt = table.next_input("bo")
     assert "completed (all-members-finished)" in prompt and prompt.endswith("In French")
     assert "TEAM_SETTLED" in table.reply("bo", dm("ada"))[0].text
@@ -124,7 +124,7 @@ def test_a_parked_team_is_interrupted_by_a_stop_and_settles_if_resumed_unattende
     table.emit(Stopped(reason="quit"))
     assert seen(table)["status"] == "interrupted"
     table.emit(Launched(attended=False))
-    conduct.advance(table.team, Tx(table.state, table.now))
+    job_kind(table.team).advance(table.team, begin(table.state, table.now))
     assert seen(table)["reason"] == "blocked-members-remain"
 
 
@@ -162,7 +162,7 @@ def test_the_user_revives_a_finished_member_but_the_leader_cannot():
     table = Table.busy()
     table.reply("ada", FINISH)
     with pytest.raises(UserError, match="ada has finished"):
-        prompt_member(table["ada"], Tx(table.state, table.now), "More")
+        prompt_member(table["ada"], begin(table.state, table.now), "More")
     before = seen(table)["userInterventions"]
     table.tell("ada", "More")
     assert bodies(table.next_input("ada")) == ["More"] and seen(table)["userInterventions"] == before + 1

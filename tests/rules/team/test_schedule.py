@@ -1,6 +1,6 @@
 import pytest
 
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.rules.team.presence import presence, roster, stall
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.user import Say
@@ -211,16 +211,16 @@ def test_the_roster_is_in_attention_order_with_live_states():
 
 def test_a_member_is_told_who_it_is_once_and_afterwards_only_news():
     table = Table({"id": "ada", "name": "Ada", "agent": "reviewer", "prompt": "You like Rust"}, "bo")
-    system = conduct.instructions(table["ada"], table.state)
+    system = agent_kind(table["ada"]).instructions(table["ada"], table.state)
     assert all(part in system for part in ("You are the reviewer.", "You are ada (Ada)", "You like Rust"))
-    assert len(conduct.tools(table["ada"])) == 15
+    assert len(agent_kind(table["ada"]).tools(table["ada"])) == 15
     assert "You: ada (Ada)\nPeers: bo\n" in table.turn("ada", WAIT)
-    assert "Rust" not in conduct.instructions(table["bo"], table.state) + table.turn("bo", claim("db"))
+    assert "Rust" not in agent_kind(table["bo"]).instructions(table["bo"], table.state) + table.turn("bo", claim("db"))
     table.turn("bo", dm("ada", "one"))
     assert table.turn("ada", WAIT) == "Turn 2.\nClaim 'db': bo\n[#3 bo, direct]\n> one"
     table.reply("bo", dm("ada", "two"))
     assert table.next_input("ada") == "Turn 3.\n[#4 bo, direct]\n> two"
-    assert conduct.instructions(table["ada"], table.state) == system
+    assert agent_kind(table["ada"]).instructions(table["ada"], table.state) == system
 
 
 @pytest.mark.parametrize("how", ["compaction", "resume"])

@@ -21,8 +21,8 @@ from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import LEADER, Job, State, Target
 from teams_tui.schema.commands.user import Apply, Redo, Undo
 from teams_tui.schema.errors import Conflicting, InTheWay, Lost, Skipped, UserError
-from teams_tui.schema.limits import listed
 from teams_tui.schema.printable import spell_out
+from teams_tui.schema.truncation import listed
 from teams_tui.session import replay
 from teams_tui.session.changes.review import Review
 from teams_tui.session.core import Core

@@ -18,7 +18,7 @@ from teams_tui.rules.changes import awaits_review
 from teams_tui.rules.state import Agent, State
 from teams_tui.rules.team.audit import verify_audit
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.session import markdown, replay
 
 

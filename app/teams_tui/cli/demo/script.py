@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from teams_tui.schema.limits import cut
+from teams_tui.schema.truncation import cut
 
 
 class Use(NamedTuple):

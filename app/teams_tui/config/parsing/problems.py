@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.fields import CONTROL
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import cut, listed
 
 LISTED = 50
 
@@ -39,7 +39,7 @@ class ModelNeeded(UserError):
 
 def quoted(text: str) -> str:
     """Someone's text, short and harmless enough for a message."""
-    return f"`{_printable(text if len(text) <= 80 else text[:79] + '…')}`"
+    return f"`{_printable(cut(text, 82, '…'))}`"
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from teams_tui.config.parsing.document import Location
 from teams_tui.config.parsing.findings import Findings
 from teams_tui.config.parsing.problems import did_you_mean, quoted
+from teams_tui.rules.graph.kinds.table import TASK_KINDS
 from teams_tui.schema.fields import CONTROL
 from teams_tui.schema.plan import TaskPlan
 
@@ -51,13 +52,17 @@ def check_graph(findings: Findings, tasks: Sequence[TaskPlan]) -> None:
         graph.update({name: [] for name in cycle})
 
 
-def check_work(findings: Findings, task: TaskPlan, at: Location) -> None:
-    if task.prompt and task.run:
-        findings.add_within((*at, "run"), "It has both `prompt` and `run`. Keep one, or make two tasks.")
-    elif task.run and task.verify:
-        findings.add_within((*at, "verify"), "`verify` checks an agent's work. Add the command to `run` instead.")
-    elif not (task.prompt or task.run or findings.spoiled(*at, "prompt") or findings.spoiled(*at, "run")):
-        findings.add_within(at, "It needs a `prompt` for an agent, or a command to `run`.")
+def check_kind(findings: Findings, task: TaskPlan, at: Location) -> None:
+    kinds = {kind.field: kind for kind in TASK_KINDS.values() if kind.field}
+    given = [field for field, kind in kinds.items() if kind.matches(task)]
+    if len(given) > 1:
+        findings.add_within((*at, given[1]), f"It has both `{given[0]}` and `{given[1]}`. Keep one, or make two tasks.")
+    elif given and task.verify and not kinds[given[0]].has_agent:
+        findings.add_within(
+            (*at, "verify"), f"`verify` checks an agent's work. Add the command to `{given[0]}` instead."
+        )
+    elif not given and not any(findings.spoiled(*at, field) for field in kinds):
+        findings.add_within(at, f"It needs {', or '.join(kind.field_in_words for kind in kinds.values())}.")
 
 
 def normal_paths(findings: Findings, task: TaskPlan, at: Location) -> tuple[str, ...]:

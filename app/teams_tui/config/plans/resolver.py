@@ -15,8 +15,9 @@ from teams_tui.config.parsing.document import Document, Location
 from teams_tui.config.parsing.findings import Findings, M
 from teams_tui.config.parsing.problems import PlanError, Problem, quoted, unknown
 from teams_tui.config.plans.agent_chooser import AgentChooser, Defaults
-from teams_tui.config.plans.checks import check_graph, check_names, check_work, normal_paths
+from teams_tui.config.plans.checks import check_graph, check_kind, check_names, normal_paths
 from teams_tui.config.project_defaults import described, load_defaults
+from teams_tui.rules.graph.kinds.table import kind_for
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.plan import (
@@ -203,7 +204,7 @@ def _with_setup(plan: Plan, defaults: ProjectDefaults) -> Plan:
 
 
 def _with_verify(task: TaskPlan, defaults: ProjectDefaults) -> TaskPlan:
-    takes_it = defaults.verify and task.access == "write" and not task.run and not task.verify
+    takes_it = defaults.verify and task.access == "write" and kind_for(task).has_agent and not task.verify
     return task.model_copy(update={"verify": defaults.verify}) if takes_it else task
 
 
@@ -226,9 +227,9 @@ def _role_of(agent: EphemeralAgent) -> Role:
 
 
 def _task(findings: Findings, chooser: AgentChooser, task: TaskPlan, at: Location) -> TaskPlan:
-    check_work(findings, task, at)
+    check_kind(findings, task, at)
     engine = model = None
-    if not task.run:
+    if kind_for(task).has_agent:
         engine, model = chooser.choose(chooser.role(task.agent, (*at, "agent")), task.engine, task.model, at)
     depends_on = tuple(dict.fromkeys(task.depends_on))
     paths = normal_paths(findings, task, at)

@@ -22,9 +22,10 @@ from teams_tui.engines.external.tool_bridge import ToolBridge
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
-from teams_tui.schema.limits import KIB, cut
+from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.task import Report
+from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 
 _NOT_LOGGED_IN = -32000

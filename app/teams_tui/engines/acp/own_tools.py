@@ -11,8 +11,9 @@ from teams_tui.engines.external.child import ExternalChild
 from teams_tui.engines.external.process import Json
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
-from teams_tui.schema.limits import KIB, TOOL_RESULT_BYTES, cut
+from teams_tui.schema.limits import KIB, TOOL_RESULT_BYTES
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.truncation import cut
 from teams_tui.worker.tools.places import Places
 
 _NAMES = {"execute": "bash", "edit": "edit", "delete": "edit", "move": "edit", "read": "read", "search": "grep"}

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from teams_tui.engines.base import EngineHost
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.events.entries import Blob, Entry, Prompted, Responded, ToolEnded, ToolStarted
-from teams_tui.schema.limits import HANDOFF_BYTES, KIB, cut, size
+from teams_tui.schema.limits import HANDOFF_BYTES, KIB
+from teams_tui.schema.truncation import cut, newest
 
 _STOPPED = "You were stopped and have been started again. A call that has no result may or may not have run: check."
 _LOST = "=== WHAT HAPPENED BEFORE, FROM THE RECORD ===\n{}\n=== END OF THE RECORD ==="
@@ -58,9 +59,9 @@ class Resumption:
 def _record(entries: list[Entry]) -> str:
     """The first entry holds the assignment, and the newest ones the state of the work."""
     first, *rest = _lines(entries)
-    room = HANDOFF_BYTES
-    newest = [line for line in reversed(rest) if (room := room - size(line)) >= 0]
-    return _LOST.format("\n\n".join([first, *(["[cut]"] if room < 0 else []), *reversed(newest)]))
+    kept = newest(rest, HANDOFF_BYTES)
+    gap = ["[cut]"] if len(kept) < len(rest) else []
+    return _LOST.format("\n\n".join([first, *gap, *kept]))
 
 
 def _lines(entries: list[Entry]) -> Iterator[str]:

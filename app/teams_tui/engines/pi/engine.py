@@ -20,8 +20,9 @@ from teams_tui.engines.external.tool_bridge import ToolBridge
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
-from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 
 _EXTENSION = Path(__file__).with_name("extension.js")

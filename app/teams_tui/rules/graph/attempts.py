@@ -2,43 +2,42 @@
 
 import json
 
-from teams_tui.rules import conduct, notes
+from teams_tui.rules import notes
 from teams_tui.rules.graph import prompts, results
-from teams_tui.rules.graph.control import end_task
+from teams_tui.rules.graph.control import complete_task, end_task
+from teams_tui.rules.graph.kinds.base import SendBack
+from teams_tui.rules.graph.kinds.table import kind_of, next_step
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Ending, State
 from teams_tui.rules.turns import check_message, current
-from teams_tui.rules.tx import Tx, handle
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import FinishCommand
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded
-from teams_tui.schema.events.graph import CommandRan, Outcome, Reported, SentBack, TaskBriefed
-from teams_tui.schema.limits import KIB, listed, size
+from teams_tui.schema.events.graph import CommandRan, Reported, SentBack, TaskBriefed
+from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.task import ReadResult, Report
+from teams_tui.schema.truncation import listed, size
 
 _DATA_BYTES = 64 * KIB
 _DATA_DEPTH = 8
 
 
-@conduct.instructions.register
-def _(task: Task, state: State) -> str:
+def instructions(task: Task, state: State) -> str:
     return prompts.instructions(task)
 
 
-@conduct.tools.register
-def _(task: Task) -> dict[str, type[Tool]]:
-    tools: list[type[Tool]] = [Report, ReadResult] if task.needs or task is task.job.summary else [Report]
+def tools(task: Task) -> dict[str, type[Tool]]:
+    tools: list[type[Tool]] = [Report, ReadResult] if task.incoming else [Report]
     return {tool.tool_name: tool for tool in tools}
 
 
-@conduct.time_limit.register
-def _(task: Task) -> float | None:
-    return None if task.ending and not task.must_verify else task.plan.timeout_ms / 1000
+def time_limit(task: Task) -> float | None:
+    return task.plan.timeout_ms / 1000 if next_step(task) else None
 
 
-@conduct.next_input.register
-def _(task: Task, tx: Tx) -> str:
+def next_input(task: Task, tx: Tx) -> str:
     if task.requests >= task.plan.turn_budget:
         error = f"not finished within its turn budget of {task.plan.turn_budget} model replies"
         tx.emit(TurnConcluded(agent=task.address, error=error))
@@ -46,17 +45,15 @@ def _(task: Task, tx: Tx) -> str:
     texts = notes.deliver(task, tx)
     if not task.attempts[-1].briefed:
         tx.emit(TaskBriefed(agent=task.address))
-        texts.insert(0, prompts.assignment(task, tx.state))
+        texts.insert(0, recap(task, tx))
     return "\n\n".join(texts)
 
 
-@conduct.recap.register
-def _(task: Task, tx: Tx) -> str:
-    return prompts.assignment(task, tx.state)
+def recap(task: Task, tx: Tx) -> str:
+    return kind_of(task).assignment(task, tx.state)
 
 
-@conduct.call.register
-def _(task: Task, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
+def call(task: Task, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
     if isinstance(tool, ReadResult):
         return results.read(task, tx.state, tool)
     assert isinstance(tool, Report)
@@ -85,35 +82,31 @@ def _depth(value: object) -> int:
     return depth
 
 
-@handle.register
-def _(command: FinishCommand, tx: Tx) -> None:
+def finish_command(command: FinishCommand, tx: Tx) -> None:
     task = current(command, tx.state)
     if not isinstance(task, Task) or (task.ending and task.ending.aborted):
         return
-    code, output = command.exit_code, command.output
-    tx.emit(CommandRan(agent=task.address, purpose=command.purpose, exit_code=code, output=output))
-    if command.purpose == "run":
-        error = None if code == 0 else prompts.command_failure("the command", code, output)
-        tx.emit(TurnConcluded(agent=task.address, text=output, error=error))
-    elif code == 0:
-        if task.notes:
+    ran = CommandRan(agent=task.address, purpose=command.purpose, exit_code=command.exit_code, output=command.output)
+    tx.emit(ran)
+    match kind_of(task).after_command(task, ran):
+        case Ending(text=text, error=error):
+            tx.emit(TurnConcluded(agent=task.address, text=text, error=error))
+        case SendBack(note=note):
             tx.emit(SentBack(agent=task.address))
-    elif task.plan.run or sum(ran.exit_code != 0 for ran in task.attempts[-1].commands) > task.plan.verify_retries:
-        error = prompts.command_failure(f"verify (`{task.plan.verify}`)", code, output)
-        tx.emit(TurnConcluded(agent=task.address, text=(task.ending or Ending()).text, error=error))
-    else:
-        tx.emit(SentBack(agent=task.address))
-        tx.emit(NoteSent(agent=task.address, sender="runtime", text=prompts.verify_failed(task, code, output)))
+            if note:
+                tx.emit(NoteSent(agent=task.address, sender="runtime", text=note))
 
 
-@conduct.close.register
-def _(task: Task, tx: Tx) -> None:
+def close(task: Task, tx: Tx) -> None:
     assert task.ending
     text, error = task.ending.text, task.ending.error
-    if not error and not text.strip() and not task.plan.run:
-        error = "the agent ended with an empty result"
+    error = error or kind_of(task).objection(text)
     changes = tx.state.changes.get(task.address)
     if outside := [change.path for change in changes.files if change.outside] if changes else []:
         text += f"\n\n[Changed outside its paths: {listed(outside)}]"
-    outcome: Outcome = "cancelled" if task.ending.cancelled else "failed" if error else "completed"
-    end_task(task, tx, outcome, text if outcome == "completed" else text or None, error)
+    if task.ending.cancelled:
+        end_task(task, tx, "cancelled", text or None, error)
+    elif error:
+        end_task(task, tx, "failed", text or None, error)
+    else:
+        complete_task(task, tx, text)

@@ -1,15 +1,16 @@
 """How events change a run."""
 
 from bisect import bisect_left, insort
+from collections.abc import Iterable
 from graphlib import TopologicalSorter
 from operator import attrgetter
 
+from teams_tui.rules.graph.kinds.table import kind_for, kind_of
 from teams_tui.rules.graph.state import Attempt, Run, Task
 from teams_tui.rules.state import AgentProfile, State
-from teams_tui.rules.tx import fold
 from teams_tui.schema.events import graph as ev
-from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import BUILT_IN, TaskPlan
+from teams_tui.schema.truncation import listed
 
 _RANK = attrgetter("rank")
 
@@ -26,8 +27,7 @@ def _task(address: str, state: State) -> Task:
     return task
 
 
-@fold.register
-def _(event: ev.RunStarted, state: State) -> None:
+def on_run_started(event: ev.RunStarted, state: State) -> None:
     resolved, plan = event.resolved, event.resolved.plan
     run = Run(
         id=event.run,
@@ -37,113 +37,141 @@ def _(event: ev.RunStarted, state: State) -> None:
         setup=plan.setup,
         copy_ignored=resolved.copy_ignored,
         resolved=resolved,
-        open=len(plan.tasks),
     )
-    run.tasks = {task.id: _add_task(task, run, state) for task in plan.tasks}
-    run.summary = _add_task(resolved.summary, run, state) if resolved.summary else None
-    for task in run.tasks.values():
-        task.needs = [run.tasks[id] for id in task.plan.depends_on]
-        task.unmet = len(task.needs)
-        for need in task.needs:
-            need.feeds.append(task)
-    order = {task: index for index, task in enumerate(run.tasks.values())}
-    for task in TopologicalSorter({task: task.feeds for task in order}).static_order():
-        task.rank = (min((fed.rank[0] for fed in task.feeds), default=0) - 1, order[task])
-    run.ready = sorted((task for task in order if not task.unmet), key=_RANK)
     state.activate(run)
+    _grow(run, resolved.task_plans, state)
+
+
+def on_tasks_added(event: ev.TasksAdded, state: State) -> None:
+    _grow(_run(event.run, state), event.tasks, state)
+
+
+def _grow(run: Run, plans: Iterable[TaskPlan], state: State) -> None:
+    added = [_add_task(plan, run, state) for plan in plans]
+    for task in dict.fromkeys([*added, *run.derived]):
+        known = set(task.sources)
+        for edge in kind_of(task).edges(task):
+            if edge.source not in known:
+                task.incoming.append(edge)
+                edge.source.outgoing.append(edge)
+                if not edge.is_met:
+                    _wait_for_one_more(task)
+    order = {task: index for index, task in enumerate(run.all_tasks)}
+    for task in TopologicalSorter({task: [edge.target for edge in task.outgoing] for task in order}).static_order():
+        task.rank = (min((edge.target.rank[0] for edge in task.outgoing), default=0) - 1, order[task])
+    run.ready = sorted(filter(_can_start, order), key=_RANK)
 
 
 def _add_task(plan: TaskPlan, run: Run, state: State) -> Task:
-    role = None if plan.run else run.resolved.roles[plan.agent]
-    profile = AgentProfile(role, plan.engine or BUILT_IN, plan.model, run.cwd, plan.access, plan.paths, plan.network)
-    task = Task(address=f"{run.id}/{plan.id}", id=plan.id, name=plan.id, job=run, profile=profile, plan=plan)
-    state.agents[task.address] = task
+    kind = kind_for(plan)
+    role = run.resolved.roles[plan.agent] if kind.has_agent else None
+    task = state.agents[f"{run.id}/{plan.id}"] = Task(
+        address=f"{run.id}/{plan.id}",
+        id=plan.id,
+        name=kind.label(plan),
+        job=run,
+        profile=AgentProfile(role, plan.engine or BUILT_IN, plan.model, run.cwd, plan.access, plan.paths, plan.network),
+        plan=plan,
+        kind=kind.name,
+        is_derived=kind.is_derived,
+    )
+    if task.is_derived:
+        run.derived.append(task)
+    else:
+        run.tasks[task.id] = task
+        run.open += 1
     return task
 
 
-@fold.register
-def _(event: ev.AttemptStarted, state: State) -> None:
+def on_attempt_started(event: ev.AttemptStarted, state: State) -> None:
     task = _task(event.agent, state)
     _unready(task)
     task.attempts.append(Attempt(started=state.at, usage_before=task.usage))
-    if task is task.job.summary:
-        task.job.summarized = True
 
 
-@fold.register
-def _(event: ev.TaskBriefed, state: State) -> None:
+def on_task_briefed(event: ev.TaskBriefed, state: State) -> None:
     _task(event.agent, state).attempts[-1].briefed = True
 
 
-@fold.register
-def _(event: ev.Reported, state: State) -> None:
+def on_reported(event: ev.Reported, state: State) -> None:
     _task(event.agent, state).attempts[-1].reports.append(event)
 
 
-@fold.register
-def _(event: ev.CommandRan, state: State) -> None:
+def on_command_ran(event: ev.CommandRan, state: State) -> None:
     task = _task(event.agent, state)
     task.attempts[-1].commands.append(event)
     if event.purpose == "verify":
         task.attempts[-1].verified = event.exit_code == 0
 
 
-@fold.register
-def _(event: ev.SentBack, state: State) -> None:
+def on_sent_back(event: ev.SentBack, state: State) -> None:
     task = _task(event.agent, state)
     task.ending, task.attempts[-1].verified = None, False
 
 
-@fold.register
-def _(event: ev.TaskEnded, state: State) -> None:
+def on_task_ended(event: ev.TaskEnded, state: State) -> None:
     task = _task(event.agent, state)
     _unready(task)
-    task.outcome, task.result, task.error = event.outcome, event.result, event.error
     if task.attempts and (attempt := task.attempts[-1]).ended is None:
         attempt.ended = state.at
         attempt.outcome, attempt.result, attempt.error = event.outcome, event.result, event.error
-    task.job.open -= task is not task.job.summary
-    if event.outcome == "completed":
-        for fed in task.feeds:
-            fed.unmet -= 1
-            if not fed.unmet and not fed.outcome:
-                insort(task.job.ready, fed, key=_RANK)
+    if task.is_stale:
+        task.is_stale = False
+        _make_ready(task)
+        return
+    task.outcome, task.result, task.error = event.outcome, event.result, event.error
+    if not task.is_derived:
+        task.job.open -= 1
+    for edge in task.outgoing:
+        if edge.is_met:
+            edge.target.unmet -= 1
+            _make_ready(edge.target)
 
 
-@fold.register
-def _(event: ev.TasksReset, state: State) -> None:
+def on_tasks_reset(event: ev.TasksReset, state: State) -> None:
     run = _run(event.run, state)
+    run.halt = None
     tasks = [task for id in event.tasks if (task := run.task(id))]
     for task in tasks:
-        if task.outcome == "completed":
-            for fed in task.feeds:
-                fed.unmet += 1
-                _unready(fed)
+        for edge in task.outgoing:
+            if edge.is_met:
+                _wait_for_one_more(edge.target)
         task.outcome = task.result = task.error = None
+        if not task.is_derived:
+            run.open += 1
     for task in tasks:
-        if not task.unmet:
-            insort(run.ready, task, key=_RANK)
-    if tasks != [run.summary]:
-        run.open += len(tasks)
-        run.summarized = False
-        if run.summary:
-            _unready(run.summary)
-    run.halt = None
+        _make_ready(task)
     if run.outcome:
         run.outcome = None
         state.activate(run)
 
 
-@fold.register
-def _(event: ev.RunHalted, state: State) -> None:
+def on_run_halted(event: ev.RunHalted, state: State) -> None:
     _run(event.run, state).halt = event
 
 
-@fold.register
-def _(event: ev.RunEnded, state: State) -> None:
+def on_run_ended(event: ev.RunEnded, state: State) -> None:
     run = _run(event.run, state)
     run.outcome = event.outcome
     state.deactivate(run)
+
+
+def _wait_for_one_more(task: Task) -> None:
+    task.unmet += 1
+    _unready(task)
+    if task.is_derived:
+        task.is_stale = task.working
+        task.outcome = task.result = task.error = None
+
+
+def _can_start(task: Task) -> bool:
+    return not (task.unmet or task.outcome or task.working or task.job.halt) and kind_of(task).is_wanted(task)
+
+
+def _make_ready(task: Task) -> None:
+    if _can_start(task):
+        _unready(task)
+        insort(task.job.ready, task, key=_RANK)
 
 
 def _unready(task: Task) -> None:

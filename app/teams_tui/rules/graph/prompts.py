@@ -1,9 +1,10 @@
 """What a task's agent is told."""
 
-from teams_tui.rules.graph.results import excerpts
+from teams_tui.rules.graph.handoff import excerpts
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import State
-from teams_tui.schema.limits import HANDOFF_BYTES, KIB, cut
+from teams_tui.schema.limits import HANDOFF_BYTES, KIB
+from teams_tui.schema.truncation import cut, cut_start
 
 _INSTRUCTIONS = """\
 {role}
@@ -21,10 +22,6 @@ Limits: {minutes:g} minutes, {replies} replies{notes}
 === TASK ===
 {prompt}"""
 
-_SUMMARIZE = """\
-Summarize this run for the person who started it: what was found or changed, what failed or was left undone, and \
-what they should do next. Use only the results below. Be brief, and keep failures in plain sight."""
-
 _RETRIED = "\nAn earlier attempt {outcome}; whatever it changed is still in your files. It ended with:\n{words}"
 _CONFLICTS = (
     "\nThe changes that you build on conflict. First resolve the conflicts, and remove any markers, in: {files}."
@@ -40,43 +37,43 @@ def instructions(task: Task) -> str:
     return _INSTRUCTIONS.format(role=task.profile.role.prompt if task.profile.role else "")
 
 
-def assignment(task: Task, state: State) -> str:
-    plan, run = task.plan, task.job
-    notes = _VERIFY.format(verify=plan.verify) if plan.verify else ""
+def circumstances(task: Task, state: State) -> str:
+    """What will check its work, and what it finds in its files."""
+    notes = _VERIFY.format(verify=task.plan.verify) if task.plan.verify else ""
     if (changes := state.changes.get(task.address)) and changes.conflicts:
         notes += cut("\n".join([_CONFLICTS.format(files=", ".join(changes.conflicts)), *changes.details]), 16 * KIB)
-    if len(task.attempts) > 1 and task is not run.summary:
+    if len(task.attempts) > 1:
         last = task.attempts[-2]
         outcome = "was cancelled" if last.outcome == "cancelled" else last.outcome
         notes += _RETRIED.format(outcome=outcome, words=cut(last.error or last.result or "", 4 * KIB))
+    return notes
+
+
+def assignment(task: Task, prompt: str, notes: str = "") -> str:
+    plan = task.plan
     text = _ASSIGNMENT.format(
         id=task.id,
-        run=run.id,
+        run=task.job.id,
         agent=plan.agent,
         access="you may change files under your paths" if plan.access == "write" else "read only",
         paths=", ".join(plan.paths),
         minutes=round(plan.timeout_ms / 60_000, 1),
         replies=plan.turn_budget,
         notes=notes,
-        prompt=plan.prompt or _SUMMARIZE,
+        prompt=prompt,
     )
-    if upstream := list(run.tasks.values()) if task is run.summary else task.needs:
-        text += f"\n\n=== UPSTREAM HANDOFF ===\n{excerpts(upstream, HANDOFF_BYTES)}"
+    if task.incoming:
+        text += f"\n\n=== UPSTREAM HANDOFF ===\n{excerpts(task.sources, HANDOFF_BYTES)}"
     return text
 
 
 def verify_failed(task: Task, code: int | None, output: str) -> str:
-    return _VERIFY_FAILED.format(verify=task.plan.verify, ended=_ended(code), output=_tail(output, 16 * KIB))
+    return _VERIFY_FAILED.format(verify=task.plan.verify, ended=_ended(code), output=cut_start(output, 16 * KIB))
 
 
 def command_failure(what: str, code: int | None, output: str) -> str:
-    return f"{what} {_ended(code)}\n{_tail(output, 2 * KIB)}".strip()
+    return f"{what} {_ended(code)}\n{cut_start(output, 2 * KIB)}".strip()
 
 
 def _ended(code: int | None) -> str:
     return "did not run to its end" if code is None else f"exited with status {code}"
-
-
-def _tail(output: str, characters: int) -> str:
-    """A failing command says why at its end."""
-    return output if len(output) <= characters else f"[cut]\n{output[-characters:]}"

@@ -1,19 +1,16 @@
 """Which tasks start, and when a run is over."""
 
-from teams_tui.rules import conduct
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnStarted
 from teams_tui.schema.events.entries import Began
-from teams_tui.schema.events.graph import AttemptStarted, Outcome, RunEnded, TasksReset
-from teams_tui.schema.limits import listed
-from teams_tui.schema.plan import SUMMARY
+from teams_tui.schema.events.graph import AttemptStarted, Outcome, RunEnded
+from teams_tui.schema.truncation import listed
 
 
-@conduct.advance.register
-def _(run: Run, tx: Tx) -> None:
-    if not run.open and not (run.summary and (run.summary.working or run.ready)):
+def advance(run: Run, tx: Tx) -> None:
+    if not run.open and not run.ready and not any(task.working for task in run.derived):
         _finish(run, tx)
     while run.ready and tx.state.has_slot(for_user=True) and (task := _next(run, tx.state)):
         tx.emit(AttemptStarted(agent=task.address))
@@ -23,13 +20,13 @@ def _(run: Run, tx: Tx) -> None:
 
 def _finish(run: Run, tx: Tx) -> None:
     outcomes = {task.outcome for task in run.tasks.values()}
-    if run.summary and not run.summarized and not run.halt and "completed" in outcomes:
-        tx.emit(TasksReset(run=run.id, tasks=(SUMMARY,)))
-        return
-    outcome: Outcome = "failed" if "failed" in outcomes else "cancelled" if "cancelled" in outcomes else "completed"
     # A run that ran out of time has failed, even if no task was running at that moment.
-    if run.halt and run.halt.outcome == "failed" and outcome == "cancelled":
+    timed_out = run.halt is not None and run.halt.outcome == "failed"
+    outcome: Outcome = "completed"
+    if "failed" in outcomes or ("cancelled" in outcomes and timed_out):
         outcome = "failed"
+    elif "cancelled" in outcomes:
+        outcome = "cancelled"
     tx.emit(RunEnded(run=run.id, outcome=outcome))
 
 
@@ -66,10 +63,10 @@ def _rival(task: Task, running: list[Task]) -> Task | None:
 
 def waits_for(task: Task, state: State) -> str:
     """What keeps a pending task from starting."""
-    if task is task.job.summary and task.job.open:
+    if task.unmet and len(task.incoming) == len(task.job.tasks):
         return "all tasks"
     if task.unmet:
-        return listed([need.id for need in task.needs if need.outcome != "completed"], most=3)
+        return listed([edge.source.id for edge in task.incoming if not edge.is_met], most=3)
     running = _running(state)
     if rival := _rival(task, running):
         return f"{rival.id if rival.job is task.job else rival.address}, which writes the same paths"

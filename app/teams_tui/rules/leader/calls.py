@@ -4,47 +4,44 @@ import json
 import re
 from contextlib import suppress
 
-from teams_tui.rules import conduct
 from teams_tui.rules.graph import results
-from teams_tui.rules.graph.control import retry_tasks, send_note
+from teams_tui.rules.graph.control import cancel_run, cancel_task, retry_tasks, send_note, start_run
 from teams_tui.rules.graph.state import descendants
 from teams_tui.rules.leader.state import Leader
 from teams_tui.rules.leader.turns import look, unwatch
 from teams_tui.rules.state import Job, State
-from teams_tui.rules.team.control import prompt_member
+from teams_tui.rules.team.control import cancel_team, prompt_member, start_team
 from teams_tui.rules.team.state import Team
 from teams_tui.rules.turns import TURN_IS_OVER, current, take_call
-from teams_tui.rules.tx import Tx, handle
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import Dispatch, StartRun, StartTeam
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.leader import AwaitBegan, Watched
-from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools import leader as tools
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.task import ReadResult
+from teams_tui.schema.truncation import listed
 
 FOREGROUND_SECONDS = 300
 _A_YEAR = 365 * 24 * 3600
 _CANCELLED = "cancelled by the leader"
 
 
-@conduct.tools.register
-def _(leader: Leader) -> dict[str, type[Tool]]:
+def leader_tools(leader: Leader) -> dict[str, type[Tool]]:
     return tools.LEADER_TOOLS
 
 
-@handle.register
-def _(command: Dispatch, tx: Tx) -> ToolReply | None:
+def dispatch(command: Dispatch, tx: Tx) -> ToolReply | None:
     leader, call, resolved = current(command, tx.state), command.call, command.resolved
     if not isinstance(leader, Leader):
         return TURN_IS_OVER
 
     def start() -> ToolReply | None:
         if isinstance(resolved, ResolvedRun):
-            id, background = handle(StartRun(resolved=resolved), tx), resolved.plan.background
+            id, background = start_run(StartRun(resolved=resolved), tx), resolved.plan.background
         else:
-            id, background = handle(StartTeam(resolved=resolved), tx), resolved.plan.detached
+            id, background = start_team(StartTeam(resolved=resolved), tx), resolved.plan.detached
         if background:
             return _watch(leader, tx, tx.state.jobs[id])
         tx.emit(Watched(job=id))
@@ -60,8 +57,7 @@ def _watch(leader: Leader, tx: Tx, job: Job) -> ToolReply:
     return ToolReply(text=look(leader, tx, job))
 
 
-@conduct.call.register
-def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
+def call(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
     state = tx.state
     match tool:
         case ReadResult():
@@ -72,14 +68,16 @@ def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
             return ToolReply(text="Queued for its next request.")
         case tools.CancelRun(node_id=str(task_id)) if task_id:
             task = results.find(leader, state, tool.run_id, task_id)
-            conduct.cancel(task, tx, _CANCELLED)
+            cancel_task(task, tx, _CANCELLED)
             ending = {task, *descendants([task])}
             if all(other.outcome or other in ending for other in task.job.tasks.values()):
                 unwatch(leader, tx, task.job)
                 return ToolReply(text=f"{task.id} is cancelled, and no other task of {task.job.id} is left to run.")
             return ToolReply(text=f"{task.id} is cancelled.")
         case tools.CancelRun():
-            return _cancel(leader, tx, results.find_run(state, tool.run_id), _CANCELLED)
+            run = results.find_run(state, tool.run_id)
+            cancel_run(run, tx, _CANCELLED)
+            return _cancelled(leader, tx, run)
         case tools.RetryRun():
             run = results.find_run(state, tool.run_id)
             named = [results.find(leader, state, run.id, id) for id in dict.fromkeys(tool.node_ids)]
@@ -100,12 +98,12 @@ def _(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
             team = _team(state, tool.run_id)
             if tool.round_id not in (None, team.round_id):
                 return ToolReply(text=f"Nothing was cancelled: the present round is {team.round_id}.")
-            return _cancel(leader, tx, team, tool.reason)
+            cancel_team(team, tx, tool.reason)
+            return _cancelled(leader, tx, team)
     raise AssertionError(f"the core resolves {tool.tool_name} before it reaches the rules")
 
 
-def _cancel(leader: Leader, tx: Tx, job: Job, reason: str) -> ToolReply:
-    conduct.cancel(job, tx, reason)
+def _cancelled(leader: Leader, tx: Tx, job: Job) -> ToolReply:
     unwatch(leader, tx, job)
     return ToolReply(text=f"{job.id} is cancelled. Its work so far is kept.")
 

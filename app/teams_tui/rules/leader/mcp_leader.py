@@ -3,12 +3,13 @@
 from teams_tui.rules.leader.state import leader_of
 from teams_tui.rules.state import State
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.tx import Tx, handle
-from teams_tui.schema.commands.base import Command
+from teams_tui.rules.tx import Tx
+from teams_tui.schema.commands.core import EndMcpTurn, ReadNews
 from teams_tui.schema.events.agent import NotesDelivered, TurnEnded
 from teams_tui.schema.events.entries import Prompted
 from teams_tui.schema.events.leader import AwaitEnded
-from teams_tui.schema.limits import DIGEST_BYTES, cut
+from teams_tui.schema.limits import DIGEST_BYTES
+from teams_tui.schema.truncation import cut
 
 # Several programs give up on a call after 60 s.
 LONGEST_CALL_SECONDS = 45
@@ -18,14 +19,6 @@ _NEEDS_USER = """\
 === WAITING FOR THE USER ===
 {needs}
 Tell the user. They can answer in another terminal, with `teams-tui attach {session}`."""
-
-
-class ReadNews(Command):
-    """The reply is what to add to a tool's result."""
-
-
-class EndMcpTurn(Command):
-    """None of its calls is open any more."""
 
 
 def needs_user(state: State) -> list[str]:
@@ -41,8 +34,7 @@ def needs_user(state: State) -> list[str]:
     return needs
 
 
-@handle.register
-def _(command: ReadNews, tx: Tx) -> str:
+def read_news(command: ReadNews, tx: Tx) -> str:
     state, leader = tx.state, leader_of(tx.state)
     assert leader
     news = [f"=== {'MESSAGE FROM THE USER' if n.sender == 'user' else 'NEWS'} ===\n{n.text}" for n in leader.notes]
@@ -54,8 +46,7 @@ def _(command: ReadNews, tx: Tx) -> str:
     return "".join(f"\n\n{text}" for text in news)
 
 
-@handle.register
-def _(command: EndMcpTurn, tx: Tx) -> None:
+def end_mcp_turn(command: EndMcpTurn, tx: Tx) -> None:
     if (leader := leader_of(tx.state)) and leader.is_mcp and leader.working:
         for call_id in list(leader.awaits):
             tx.emit(AwaitEnded(call_id=call_id))

@@ -3,13 +3,14 @@
 import json
 from collections import Counter
 
-from teams_tui.rules.graph.results import excerpts
+from teams_tui.rules.graph.handoff import excerpts
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.leader.state import Leader, leader_of
 from teams_tui.rules.state import Job, State
 from teams_tui.rules.team.results import snapshot
 from teams_tui.rules.team.state import Team
-from teams_tui.schema.limits import DIGEST_BYTES, cut, listed, size
+from teams_tui.schema.limits import DIGEST_BYTES
+from teams_tui.schema.truncation import cut, listed, size
 
 _GUIDANCE = """\
 How to get work done:
@@ -61,7 +62,7 @@ def digest(job: Job, state: State) -> str:
     lines = cut("\n".join(_line(task, state) for task in tasks), DIGEST_BYTES // 4)
     unapplied = " Its changes are in worktrees until the user applies them." if job.worktree else ""
     top = f"{_heading(job, state)}.{unapplied}\n{lines}\n\n"
-    shown = [task for task in ([job.summary] if job.summary else []) + tasks if task.attempts and task.outcome]
+    shown = [task for task in job.derived + tasks if task.attempts and task.outcome]
     return top + excerpts(shown, DIGEST_BYTES - size(top))
 
 

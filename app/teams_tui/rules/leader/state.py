@@ -1,9 +1,8 @@
-"""The leader's state, and how events change it."""
+"""The leader's state."""
 
 from dataclasses import dataclass, field
 
-from teams_tui.rules.state import LEADER, Agent, AgentProfile, State
-from teams_tui.rules.tx import fold
+from teams_tui.rules.state import LEADER, Agent, State
 from teams_tui.schema.events import leader as ev
 
 MCP_ENGINE = "mcp"
@@ -31,46 +30,3 @@ class Leader(Agent):
 def leader_of(state: State) -> Leader | None:
     leader = state.agents.get(LEADER)
     return leader if isinstance(leader, Leader) else None
-
-
-def _leader(state: State) -> Leader:
-    leader = leader_of(state)
-    assert leader
-    return leader
-
-
-@fold.register
-def _(event: ev.LeaderAppointed, state: State) -> None:
-    writes = not {"write", "edit"}.isdisjoint(event.role.tools)
-    profile = AgentProfile(event.role, event.engine, event.model, state.cwd, "write" if writes else "read")
-    state.agents.setdefault(LEADER, Leader(address=LEADER, id=LEADER, name=LEADER, job=None, profile=profile))
-    leader = _leader(state)
-    # Choosing another model for the session does not unseat a guest.
-    if not leader.is_mcp:
-        leader.profile, leader.roster = profile, event.roster
-
-
-@fold.register
-def _(event: ev.LeaderHeld, state: State) -> None:
-    leader = _leader(state)
-    leader.held = (leader.turn, len(leader.notes))
-
-
-@fold.register
-def _(event: ev.Watched, state: State) -> None:
-    _leader(state).watched.append(event.job)
-
-
-@fold.register
-def _(event: ev.Unwatched, state: State) -> None:
-    _leader(state).watched.remove(event.job)
-
-
-@fold.register
-def _(event: ev.AwaitBegan, state: State) -> None:
-    _leader(state).awaits[event.call_id] = event
-
-
-@fold.register
-def _(event: ev.AwaitEnded, state: State) -> None:
-    del _leader(state).awaits[event.call_id]

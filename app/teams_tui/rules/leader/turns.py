@@ -1,12 +1,12 @@
 """When the leader wakes, and what it hears."""
 
-from teams_tui.rules import conduct, notes
+from teams_tui.rules import notes
 from teams_tui.rules.leader import prompts
 from teams_tui.rules.leader.state import Leader, leader_of
 from teams_tui.rules.state import Job, State
 from teams_tui.rules.team.state import Team
 from teams_tui.rules.turns import abort, answer, current
-from teams_tui.rules.tx import Tx, handle
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import StopAwaiting
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded, TurnStarted
@@ -65,39 +65,33 @@ def unwatch(leader: Leader, tx: Tx, job: Job) -> None:
         tx.emit(Unwatched(job=job.id))
 
 
-@handle.register
-def _(command: StopAwaiting, tx: Tx) -> None:
+def stop_awaiting(command: StopAwaiting, tx: Tx) -> None:
     leader = current(command, tx.state)
     if isinstance(leader, Leader) and (awaited := leader.awaits.get(command.call_id)):
         _stop_awaiting(leader, tx, awaited, timed_out=True)
 
 
-@conduct.instructions.register
-def _(leader: Leader, state: State) -> str:
+def instructions(leader: Leader, state: State) -> str:
     return prompts.instructions(leader)
 
 
-@conduct.next_input.register
-def _(leader: Leader, tx: Tx) -> str:
+def next_input(leader: Leader, tx: Tx) -> str:
     if leader.requests >= _REQUESTS_PER_TURN and not leader.notes:
         tx.emit(TurnConcluded(agent=leader.address, error=f"it used {_REQUESTS_PER_TURN} replies without answering"))
     return "\n\n".join(notes.deliver(leader, tx))
 
 
-@conduct.on_response.register
-def _(leader: Leader, tx: Tx, response: Responded, final: bool) -> None:
+def on_response(leader: Leader, tx: Tx, response: Responded, final: bool) -> None:
     """With work under way the leader may well have nothing to say yet."""
     if final and not (response.text.strip() or leader.ending or leader.notes or tx.state.active):
         tx.emit(TurnConcluded(agent=leader.address, error="its answer was empty"))
 
 
-@conduct.recap.register
-def _(leader: Leader, tx: Tx) -> str:
+def recap(leader: Leader, tx: Tx) -> str:
     return prompts.recap(tx.state)
 
 
-@conduct.close.register
-def _(leader: Leader, tx: Tx) -> None:
+def close(leader: Leader, tx: Tx) -> None:
     assert leader.ending
     for awaited in list(leader.awaits.values()):
         _stop_awaiting(leader, tx, awaited)
@@ -106,15 +100,13 @@ def _(leader: Leader, tx: Tx) -> None:
         tx.emit(Noticed(text=f"The leader failed: {leader.ending.error}"))
 
 
-@conduct.tell.register
-def _(leader: Leader, tx: Tx, text: str) -> None:
+def tell_leader(leader: Leader, tx: Tx, text: str) -> None:
     tx.emit(NoteSent(agent=leader.address, sender="user", text=text))
     if leader.is_mcp:
         tx.emit(Noticed(text=f"{_IS_YOURS} It reads this when it next calls `teams-tui mcp` for this session."))
 
 
-@conduct.cancel.register
-def _(leader: Leader, tx: Tx, reason: str) -> None:
+def cancel_leader(leader: Leader, tx: Tx, reason: str) -> None:
     if leader.is_mcp:
         raise UserError(f"{_IS_YOURS} Stop it there.")
     if not leader.working:
@@ -122,8 +114,7 @@ def _(leader: Leader, tx: Tx, reason: str) -> None:
     abort(leader, tx, reason, cancelled=True)
 
 
-@conduct.retry.register
-def _(leader: Leader, tx: Tx, comment: str) -> None:
+def retry_leader(leader: Leader, tx: Tx, comment: str) -> None:
     if leader.working or not (leader.ending and leader.ending.error):
         raise UserError("The leader has no failed turn to retry.")
     tx.emit(NoteSent(agent=leader.address, sender="user" if comment else "runtime", text=comment or "Go on."))

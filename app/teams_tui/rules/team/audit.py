@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from teams_tui.rules import conduct
-from teams_tui.rules.machine import replay
+from teams_tui.rules.agent_kinds import job_kind
+from teams_tui.rules.machine import begin, replay
 from teams_tui.rules.team.chain import link
 from teams_tui.rules.team.format_1 import linked_text
 from teams_tui.rules.team.state import NO_LINK
-from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnEnded, TurnStarted
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.session import SessionOpened, Stopped
@@ -82,8 +81,8 @@ def _check_unended(chains: list[Chain], records: Sequence[Record]) -> None:
     if not state.live or state.seq == state.launch_seq:
         return
     for chain in chains:
-        tx = Tx(state, state.at)
+        tx = begin(state, state.at)
         if team := state.active.get(chain.team):
-            conduct.advance(team, tx)
+            job_kind(team).advance(team, tx)
         if tx.records or not team:
             chain.note("its end is missing")

@@ -2,11 +2,9 @@
 
 from pathlib import PurePosixPath
 
-from teams_tui.rules import conduct
 from teams_tui.rules.state import RUNTIME, State
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.commands import carry_out, end_turn, hold_if_outrun, origin, require
-from teams_tui.rules.team.folds import change
+from teams_tui.rules.team.commands import end_turn, hold_if_outrun, origin, require
 from teams_tui.rules.team.mail import notify, post, quoted
 from teams_tui.rules.team.state import Claim, Member, Team
 from teams_tui.rules.tx import Tx
@@ -48,8 +46,7 @@ def _rival(member: Member, resource: str) -> str | None:
     return next(overlapping, None)
 
 
-@carry_out.register
-def _(tool: TeamClaim, member: Member, tx: Tx) -> str:
+def claim(tool: TeamClaim, member: Member, tx: Tx) -> str:
     team, resource = member.job, tool.resource
     require(resource, "resource")
     code: NoticeCode = "CLAIM_REJECTED"
@@ -68,8 +65,7 @@ def _(tool: TeamClaim, member: Member, tx: Tx) -> str:
     return text
 
 
-@carry_out.register
-def _(tool: TeamRelease, member: Member, tx: Tx) -> str:
+def release(tool: TeamRelease, member: Member, tx: Tx) -> str:
     if not (claim := member.job.claims.get(tool.resource)) or claim.owner != member.id:
         raise UserError(f"You have no claim on {quoted(tool.resource)}.")
     _release(member, tx, tool.resource, "released-by-owner")
@@ -89,23 +85,20 @@ def _release(member: Member, tx: Tx, resource: str, reason: ReleaseReason) -> No
     post(team, tx, RUNTIME, "group" if group else "public", text, group=group, passive=True, code="CLAIM_RELEASED")
 
 
-@change.register
-def _(event: Claimed, team: Team, state: State) -> None:
+def on_claimed(event: Claimed, team: Team, state: State) -> None:
     audience = team.channels[event.resource].members if event.private else None
     team.claims[event.resource] = Claim(origin(team.members[event.member], state.seq), audience)
     if event.resource == _REPORTER and not event.private:
         team.volunteer = event.member
 
 
-@change.register
-def _(event: ClaimReleased, team: Team, state: State) -> None:
+def on_claim_released(event: ClaimReleased, team: Team, state: State) -> None:
     claim = team.claims.pop(event.resource)
     if event.resource == _REPORTER and claim.audience is None and event.reason != "member-finished":
         team.volunteer = None
 
 
-@conduct.may_write.register
-def _(member: Member, path: str) -> str | None:
+def why_not_write(member: Member, path: str) -> str | None:
     for name, claimed in _others_paths(member):
         if PurePosixPath(path).is_relative_to(claimed):
             owner = member.job.claims[name].owner

@@ -1,7 +1,5 @@
 """What all of a member's team commands share."""
 
-from functools import singledispatch
-
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.mail import notify, quoted
 from teams_tui.rules.team.state import Member, Origin
@@ -9,17 +7,10 @@ from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import TurnConcluded
 from teams_tui.schema.events.team import MemberHeld
-from teams_tui.schema.tools.base import Tool
 
 
 class Held(Exception):
     """The command was not carried out, because the member must first read something."""
-
-
-@singledispatch
-def carry_out(tool: Tool, member: Member, tx: Tx) -> str:
-    """Commit a command and say what it did. A UserError rejects it, and must come before any event."""
-    raise NotImplementedError(type(tool))
 
 
 def end_turn(member: Member, tx: Tx) -> None:

@@ -1,13 +1,12 @@
 """What the user and the leader can do to a team: start, write to, cancel and retry."""
 
-from teams_tui.rules import conduct
 from teams_tui.rules.state import USER
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.lifecycle import fail
 from teams_tui.rules.team.mail import post
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.turns import abort, check_message
-from teams_tui.rules.tx import Tx, handle
+from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import StartTeam
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
@@ -16,7 +15,6 @@ from teams_tui.schema.events.session import Noticed
 _GO_ON = "Go on from where you were stopped."
 
 
-@handle.register
 def start_team(command: StartTeam, tx: Tx) -> str:
     id, plan = tx.state.next_id("team"), command.resolved.plan
     record(tx, ev.TeamStarted(team=id, resolved=command.resolved))
@@ -71,15 +69,13 @@ def _open(team: Team, tx: Tx, member: Member | None, text: str) -> None:
         _take_up(team, tx)
 
 
-@conduct.tell.register
-def _(member: Member, tx: Tx, text: str) -> None:
+def tell_member(member: Member, tx: Tx, text: str) -> None:
     _open(member.job, tx, member, text)
     _revive([member], tx)
     _write(member.job, tx, member, text)
 
 
-@conduct.tell.register
-def _(team: Team, tx: Tx, text: str) -> None:
+def tell_team(team: Team, tx: Tx, text: str) -> None:
     _open(team, tx, None, text)
     # Writing to everyone should not undo a cancel, or run into the same error again, while others can listen.
     _revive([member for member in team.shuffled if member.lifecycle != "errored"] or team.shuffled, tx)
@@ -94,11 +90,10 @@ def prompt_member(member: Member, tx: Tx, text: str) -> None:
     _require_listening(member.job)
     if member.terminal and not member.job.round.ended:
         raise UserError(f"{member.id} has {member.lifecycle}. Prompt another member, or wait for the round to end.")
-    conduct.tell(member, tx, text)
+    tell_member(member, tx, text)
 
 
-@conduct.cancel.register
-def _(member: Member, tx: Tx, reason: str) -> None:
+def cancel_member(member: Member, tx: Tx, reason: str) -> None:
     round = member.job.round
     if member.working and (round.settlement or not member.terminal):
         abort(member, tx, reason, cancelled=True)
@@ -110,8 +105,7 @@ def _(member: Member, tx: Tx, reason: str) -> None:
         fail(member, tx, reason, cancelled=True)
 
 
-@conduct.cancel.register
-def _(team: Team, tx: Tx, reason: str) -> None:
+def cancel_team(team: Team, tx: Tx, reason: str) -> None:
     if team.round.cancel_reason is not None:
         return
     if team.round.ended:
@@ -121,8 +115,7 @@ def _(team: Team, tx: Tx, reason: str) -> None:
         abort(member, tx, reason, cancelled=True)
 
 
-@conduct.retry.register
-def _(member: Member, tx: Tx, comment: str) -> None:
+def retry_member(member: Member, tx: Tx, comment: str) -> None:
     if member.lifecycle != "errored":
         raise UserError(f"{member.id} has not errored. To give it more to do, write to it.")
     _take_up(member.job, tx)
@@ -130,8 +123,7 @@ def _(member: Member, tx: Tx, comment: str) -> None:
     _write(member.job, tx, member, comment or _GO_ON)
 
 
-@conduct.retry.register
-def _(team: Team, tx: Tx, comment: str) -> None:
+def retry_team(team: Team, tx: Tx, comment: str) -> None:
     round = team.round
     cut_short = round.ended and (round.cancel_reason is not None or round.settlement == "exhausted")
     members = [m for m in team.shuffled if m.lifecycle == "errored" or (cut_short and m.lifecycle == "active")]

@@ -1,34 +1,14 @@
 """How events change a team's rounds and members."""
 
-from functools import cache, singledispatch
 from hashlib import sha256
 
 from teams_tui.rules.state import AgentProfile, State
 from teams_tui.rules.team.state import Lifecycle, Member, Milestone, MilestoneKind, Round, Team
-from teams_tui.rules.tx import fold
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.plan import BUILT_IN
 
 
-@singledispatch
-def change(event: ev.TeamEvent, team: Team, state: State) -> None:
-    """Change `team` by one of its events."""
-
-
-_change_of = cache(change.dispatch)
-
-
-@fold.register
-def _(event: ev.TeamEvent, state: State) -> None:
-    team = _found(event, state) if type(event) is ev.TeamStarted else state.jobs[event.team]
-    assert isinstance(team, Team)
-    team.parked = False
-    _change_of(type(event))(event, team, state)
-    team.round.audit_head = event.link
-    team.round.audit_count += 1
-
-
-def _found(event: ev.TeamStarted, state: State) -> Team:
+def found_team(event: ev.TeamStarted, state: State) -> Team:
     resolved, plan = event.resolved, event.resolved.plan
     assert plan.max_turns
     team = state.jobs[event.team] = Team(
@@ -75,8 +55,7 @@ def mark(team: Team, kind: MilestoneKind, subject: str | None = None) -> None:
     team.milestones.append(Milestone(team.change_seq, kind, subject))
 
 
-@change.register
-def _(event: ev.RoundStarted, team: Team, state: State) -> None:
+def on_round_started(event: ev.RoundStarted, team: Team, state: State) -> None:
     last = team.round
     team.round = Round(event.index, event.objective, event.reporter, first_number=team.posted + 1)
     if last.ended:
@@ -98,8 +77,7 @@ def _(event: ev.RoundStarted, team: Team, state: State) -> None:
     state.activate(team)
 
 
-@change.register
-def _(event: ev.MemberWoke, team: Team, state: State) -> None:
+def on_member_woke(event: ev.MemberWoke, team: Team, state: State) -> None:
     member = team.running[event.member] = team.members[event.member]
     member.causes = member.next_causes
     member.briefed, member.read_user, member.batch = False, False, ()
@@ -112,25 +90,21 @@ def _(event: ev.MemberWoke, team: Team, state: State) -> None:
     requeue(member)
 
 
-@change.register
-def _(event: ev.MemberRested, team: Team, state: State) -> None:
+def on_member_rested(event: ev.MemberRested, team: Team, state: State) -> None:
     member = team.running.pop(event.member)
     team.drafting.discard(member.id)
     _requeue_by_urgency(member)
 
 
-@change.register
-def _(event: ev.BatchOffered, team: Team, state: State) -> None:
+def on_batch_offered(event: ev.BatchOffered, team: Team, state: State) -> None:
     team.members[event.member].batch = event.calls
 
 
-@change.register
-def _(event: ev.MemberHeld, team: Team, state: State) -> None:
+def on_member_held(event: ev.MemberHeld, team: Team, state: State) -> None:
     team.held.append(team.members[event.member])
 
 
-@change.register
-def _(event: ev.HoldLifted, team: Team, state: State) -> None:
+def on_hold_lifted(event: ev.HoldLifted, team: Team, state: State) -> None:
     team.held.remove(team.members[event.member])
 
 
@@ -153,22 +127,19 @@ def _set_lifecycle(member: Member, lifecycle: Lifecycle, state: State) -> None:
     _requeue_by_urgency(member)
 
 
-@change.register
-def _(event: ev.MemberBlocked, team: Team, state: State) -> None:
+def on_member_blocked(event: ev.MemberBlocked, team: Team, state: State) -> None:
     member = team.members[event.member]
     _set_lifecycle(member, "blocked", state)
     member.blocked_reason, team.blocked[member.id] = event.reason, member
 
 
-@change.register
-def _(event: ev.MemberFinished, team: Team, state: State) -> None:
+def on_member_finished(event: ev.MemberFinished, team: Team, state: State) -> None:
     member = team.members[event.member]
     _set_lifecycle(member, "finished", state)
     member.summary = event.summary
 
 
-@change.register
-def _(event: ev.MemberErrored, team: Team, state: State) -> None:
+def on_member_errored(event: ev.MemberErrored, team: Team, state: State) -> None:
     member = team.members[event.member]
     _set_lifecycle(member, "errored", state)
     member.error, member.cancelled = event.error, event.cancelled
@@ -176,34 +147,28 @@ def _(event: ev.MemberErrored, team: Team, state: State) -> None:
         team.volunteer = None
 
 
-@change.register
-def _(event: ev.MemberRevived, team: Team, state: State) -> None:
+def on_member_revived(event: ev.MemberRevived, team: Team, state: State) -> None:
     _set_lifecycle(team.members[event.member], "active", state)
 
 
-@change.register
-def _(event: ev.TeamParked, team: Team, state: State) -> None:
+def on_team_parked(event: ev.TeamParked, team: Team, state: State) -> None:
     team.parked = True
     mark(team, "parked")
 
 
-@change.register
-def _(event: ev.RoundSettled, team: Team, state: State) -> None:
+def on_round_settled(event: ev.RoundSettled, team: Team, state: State) -> None:
     team.round.settlement, team.round.reason, team.sealed = event.settlement, event.reason, False
 
 
-@change.register
-def _(event: ev.ReportEnded, team: Team, state: State) -> None:
+def on_report_ended(event: ev.ReportEnded, team: Team, state: State) -> None:
     team.round.report, team.round.report_error = event.report, event.error
 
 
-@change.register
-def _(event: ev.RoundCancelled, team: Team, state: State) -> None:
+def on_round_cancelled(event: ev.RoundCancelled, team: Team, state: State) -> None:
     team.round.cancel_reason, team.round.cancelled_at = event.reason, state.at
 
 
-@change.register
-def _(event: ev.RoundEnded, team: Team, state: State) -> None:
+def on_round_ended(event: ev.RoundEnded, team: Team, state: State) -> None:
     team.round.ended = True
     mark(team, "round-ended")
     state.deactivate(team)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.claims import release_all
-from teams_tui.rules.team.commands import Held, carry_out, end_turn, require
+from teams_tui.rules.team.commands import Held, end_turn, require
 from teams_tui.rules.team.mail import announce, bounce_unread, is_directed, notify, quoted
 from teams_tui.rules.team.polls import check_quorums
 from teams_tui.rules.team.state import Member, intervenes
@@ -18,14 +18,12 @@ def _hold_for(member: Member, matters: Callable[[Posted], bool], undone: str) ->
         raise Held(f"You have not {undone}: a message for you has arrived. Read it, then decide again.")
 
 
-@carry_out.register
-def _(tool: TeamWait, member: Member, tx: Tx) -> str:
+def wait(tool: TeamWait, member: Member, tx: Tx) -> str:
     end_turn(member, tx)
     return "Waiting."
 
 
-@carry_out.register
-def _(tool: TeamBlock, member: Member, tx: Tx) -> str:
+def block(tool: TeamBlock, member: Member, tx: Tx) -> str:
     require(tool.reason, "reason")
     _hold_for(member, intervenes, "blocked")
     team = member.job
@@ -35,8 +33,7 @@ def _(tool: TeamBlock, member: Member, tx: Tx) -> str:
     return "Blocked until the user answers."
 
 
-@carry_out.register
-def _(tool: TeamFinish, member: Member, tx: Tx) -> str:
+def finish(tool: TeamFinish, member: Member, tx: Tx) -> str:
     _hold_for(member, lambda envelope: is_directed(envelope, member), "finished")
     team = member.job
     stranded = [peer for peer in team.shuffled if member.id in peer.awaits and not peer.terminal]

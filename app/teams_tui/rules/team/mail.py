@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from teams_tui.rules.state import RUNTIME, USER, State
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.folds import change, requeue
+from teams_tui.rules.team.folds import requeue
 from teams_tui.rules.team.state import ALONE, Member, Team, intervenes
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.team import ChannelKind, NoticeCode, Posted
-from teams_tui.schema.limits import cut, listed
+from teams_tui.schema.truncation import cut, listed
 
 
 def post(
@@ -74,8 +74,7 @@ def _audience(envelope: Posted, team: Team) -> Iterable[Member]:
     return [team.members[id] for id in envelope.to if id != USER]
 
 
-@change.register
-def _(envelope: Posted, team: Team, state: State) -> None:
+def on_posted(envelope: Posted, team: Team, state: State) -> None:
     number, sender, urgent = envelope.number, team.members.get(envelope.sender), intervenes(envelope)
     mentioned = envelope.to if envelope.channel == "public" else ()
     team.posted = number
@@ -116,8 +115,7 @@ def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
     return envelopes
 
 
-@change.register
-def _(event: ev.Observed, team: Team, state: State) -> None:
+def on_observed(event: ev.Observed, team: Team, state: State) -> None:
     member = team.members[event.member]
     member.causes |= member.waking_mail.intersection(event.numbers)
     from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == USER]
@@ -128,13 +126,11 @@ def _(event: ev.Observed, team: Team, state: State) -> None:
     team.round.turns += event.counted
 
 
-@change.register
-def _(event: ev.Bounced, team: Team, state: State) -> None:
+def on_bounced(event: ev.Bounced, team: Team, state: State) -> None:
     _take(team.members[event.member], event.numbers)
 
 
-@change.register
-def _(event: ev.Revealed, team: Team, state: State) -> None:
+def on_revealed(event: ev.Revealed, team: Team, state: State) -> None:
     team.sealed = False
     for id in event.members:
         # Negative, so that no envelope has this cause.
@@ -142,8 +138,7 @@ def _(event: ev.Revealed, team: Team, state: State) -> None:
         requeue(team.members[id])
 
 
-@change.register
-def _(event: ev.Flushed, team: Team, state: State) -> None:
+def on_flushed(event: ev.Flushed, team: Team, state: State) -> None:
     for id in event.members:
         member = team.members[id]
         member.roused = ALONE

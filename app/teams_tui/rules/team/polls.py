@@ -2,15 +2,16 @@
 
 from teams_tui.rules.state import State
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.commands import carry_out, hold_if_outrun, origin, require
-from teams_tui.rules.team.folds import change, mark
+from teams_tui.rules.team.commands import hold_if_outrun, origin, require
+from teams_tui.rules.team.folds import mark
 from teams_tui.rules.team.mail import announce, notify, quoted
 from teams_tui.rules.team.state import Member, Poll, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
-from teams_tui.schema.limits import MAX_MEMBERS, listed
+from teams_tui.schema.limits import MAX_MEMBERS
 from teams_tui.schema.tools import team as tools
+from teams_tui.schema.truncation import listed
 
 
 def standings(poll: Poll) -> str:
@@ -40,8 +41,7 @@ def _holder(team: Team, id: str) -> str | None:
     return claim.owner if claim and claim.audience is None else None
 
 
-@carry_out.register
-def _(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
+def vote_open(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
     team, id = member.job, tool.poll_id
     require(id, "pollId")
     _refuse_closed(team, id)
@@ -65,14 +65,12 @@ def _(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
     return "Opened. Nobody was woken."
 
 
-@carry_out.register
-def _(tool: tools.TeamVoteCast, member: Member, tx: Tx) -> str:
+def vote_cast(tool: tools.TeamVoteCast, member: Member, tx: Tx) -> str:
     require(tool.choice, "choice")
     return _respond(member, tx, tool.poll_id, tool.choice)
 
 
-@carry_out.register
-def _(tool: tools.TeamVoteAbstain, member: Member, tx: Tx) -> str:
+def vote_abstain(tool: tools.TeamVoteAbstain, member: Member, tx: Tx) -> str:
     return _respond(member, tx, tool.poll_id, None)
 
 
@@ -94,8 +92,7 @@ def _open_ones(team: Team) -> str:
     return f"Open polls: {listed([quoted(id) for id in team.polls]) or 'none'}."
 
 
-@carry_out.register
-def _(tool: tools.TeamVoteClose, member: Member, tx: Tx) -> str:
+def vote_close(tool: tools.TeamVoteClose, member: Member, tx: Tx) -> str:
     team, id = member.job, tool.poll_id
     _refuse_closed(team, id)
     if not (poll := team.polls.get(id)):
@@ -157,31 +154,26 @@ def chase_voters(team: Team, tx: Tx) -> None:
         _check_quorum(team, tx, poll)
 
 
-@change.register
-def _(event: ev.PollOpened, team: Team, state: State) -> None:
+def on_poll_opened(event: ev.PollOpened, team: Team, state: State) -> None:
     electorate = [voter for voter in team.shuffled if event.initiator_votes or voter.id != event.member]
     team.polls[event.poll] = Poll(origin(team.members[event.member], state.seq), event, electorate)
 
 
-@change.register
-def _(event: ev.Voted, team: Team, state: State) -> None:
+def on_voted(event: ev.Voted, team: Team, state: State) -> None:
     poll = team.polls[event.poll]
     poll.responses[event.member] = event.choice
     (poll.automatic.add if event.automatic else poll.automatic.discard)(event.member)
 
 
-@change.register
-def _(event: ev.VoterReminded, team: Team, state: State) -> None:
+def on_voter_reminded(event: ev.VoterReminded, team: Team, state: State) -> None:
     team.polls[event.poll].reminders[event.member] += 1
 
 
-@change.register
-def _(event: ev.PollFilled, team: Team, state: State) -> None:
+def on_poll_filled(event: ev.PollFilled, team: Team, state: State) -> None:
     team.polls[event.poll].filled = True
 
 
-@change.register
-def _(event: ev.PollClosed, team: Team, state: State) -> None:
+def on_poll_closed(event: ev.PollClosed, team: Team, state: State) -> None:
     del team.polls[event.poll]
     team.closed_polls[event.poll] = event
     mark(team, "poll-closed", event.poll)

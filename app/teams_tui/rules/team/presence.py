@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from teams_tui.rules.state import USER
 from teams_tui.rules.team.schedule import goes_after
 from teams_tui.rules.team.state import Member, MemberState, Team
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 
 Mark = MemberState | Literal["addressed"]
 

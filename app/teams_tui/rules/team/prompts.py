@@ -10,7 +10,8 @@ from teams_tui.rules.team.mail import quoted
 from teams_tui.rules.team.polls import standings
 from teams_tui.rules.team.state import Member
 from teams_tui.schema.events.team import Posted
-from teams_tui.schema.limits import DIGEST_BYTES, cut, listed
+from teams_tui.schema.limits import DIGEST_BYTES
+from teams_tui.schema.truncation import cut, listed
 
 T = TypeVar("T")
 

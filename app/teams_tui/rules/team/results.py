@@ -5,7 +5,8 @@ from typing import Any
 from teams_tui.rules.state import State
 from teams_tui.rules.team.presence import stall
 from teams_tui.rules.team.state import Member, Round, Team
-from teams_tui.schema.limits import KIB, cut
+from teams_tui.schema.limits import KIB
+from teams_tui.schema.truncation import cut
 
 _MARK = "…[cut]"
 _ALL_MEMBERS_TEXT_BYTES = 8 * KIB

@@ -1,6 +1,5 @@
 """Which members wake, and when a round is over."""
 
-from teams_tui.rules import conduct
 from teams_tui.rules.state import State
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.mail import has_unseen_drafts, is_directed
@@ -14,8 +13,7 @@ from teams_tui.schema.events.entries import Began
 _FLUSHES_BETWEEN_INTERRUPTS = 2
 
 
-@conduct.advance.register
-def _(team: Team, tx: Tx) -> None:
+def advance(team: Team, tx: Tx) -> None:
     round = team.round
     if round.cancel_reason is None and not round.settlement:
         _play(team, tx)

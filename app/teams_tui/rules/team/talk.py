@@ -3,8 +3,7 @@
 from teams_tui.rules.state import USER, State
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.claims import PATH, unavailable
-from teams_tui.rules.team.commands import carry_out, hold_if_outrun, origin, require
-from teams_tui.rules.team.folds import change
+from teams_tui.rules.team.commands import hold_if_outrun, origin, require
 from teams_tui.rules.team.mail import post, quoted, resolve
 from teams_tui.rules.team.state import Channel, Member, Team
 from teams_tui.rules.tx import Tx
@@ -23,8 +22,7 @@ def _sent(team: Team) -> str:
     return f"Sent as #{team.posted}."
 
 
-@carry_out.register
-def _(tool: tools.TeamSay, member: Member, tx: Tx) -> str:
+def say(tool: tools.TeamSay, member: Member, tx: Tx) -> str:
     team = member.job
     mentioned = dict.fromkeys(resolve(team, name) for name in tool.to)
     to = tuple(_reachable(peer) for peer in mentioned if peer is not member)
@@ -32,14 +30,12 @@ def _(tool: tools.TeamSay, member: Member, tx: Tx) -> str:
     return _sent(team)
 
 
-@carry_out.register
-def _(tool: tools.TeamBroadcast, member: Member, tx: Tx) -> str:
+def broadcast(tool: tools.TeamBroadcast, member: Member, tx: Tx) -> str:
     post(member.job, tx, member.id, "public", tool.body)
     return _sent(member.job)
 
 
-@carry_out.register
-def _(tool: tools.TeamDm | tools.TeamHandoff, member: Member, tx: Tx) -> str:
+def dm(tool: tools.TeamDm | tools.TeamHandoff, member: Member, tx: Tx) -> str:
     team = member.job
     to = USER if tool.to == USER else _reachable(resolve(team, tool.to))
     if to == member.id:
@@ -48,8 +44,7 @@ def _(tool: tools.TeamDm | tools.TeamHandoff, member: Member, tx: Tx) -> str:
     return _sent(team)
 
 
-@carry_out.register
-def _(tool: tools.TeamGroupCreate, member: Member, tx: Tx) -> str:
+def group_create(tool: tools.TeamGroupCreate, member: Member, tx: Tx) -> str:
     team, id = member.job, tool.channel_id
     require(id, "channelId")
     if id.startswith(PATH):
@@ -66,13 +61,11 @@ def _(tool: tools.TeamGroupCreate, member: Member, tx: Tx) -> str:
     return f"Created, with {', '.join(members)}. Nobody was woken."
 
 
-@change.register
-def _(event: GroupCreated, team: Team, state: State) -> None:
+def on_group_created(event: GroupCreated, team: Team, state: State) -> None:
     team.channels[event.group] = Channel(origin(team.members[event.member], state.seq), event.name, event.members)
 
 
-@carry_out.register
-def _(tool: tools.TeamGroupSend, member: Member, tx: Tx) -> str:
+def group_send(tool: tools.TeamGroupSend, member: Member, tx: Tx) -> str:
     team, id = member.job, tool.channel_id
     # One answer for both, or an outsider could probe for a group's existence.
     if not (channel := team.channels.get(id)) or member.id not in channel.members:

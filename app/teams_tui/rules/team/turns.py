@@ -1,13 +1,13 @@
 """The course of a member's turn."""
 
-from teams_tui.rules import conduct
 from teams_tui.rules.state import USER, State
 from teams_tui.rules.team import prompts
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.commands import Held, carry_out, end_turn
+from teams_tui.rules.team.commands import Held, end_turn
 from teams_tui.rules.team.lifecycle import fail
 from teams_tui.rules.team.mail import notify, post, readable
 from teams_tui.rules.team.state import Member
+from teams_tui.rules.team.tables import TOOL_HANDLERS
 from teams_tui.rules.turns import check_message
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
@@ -24,24 +24,20 @@ _LAST_WORDS = {TeamWait.tool_name, TeamBlock.tool_name, TeamFinish.tool_name}
 _SETTLED = ToolReply(text="TEAM_SETTLED: the round is over and nothing was done. Answer with your report.", ok=False)
 
 
-@conduct.instructions.register
-def _(member: Member, state: State) -> str:
+def instructions(member: Member, state: State) -> str:
     return prompts.instructions(member)
 
 
-@conduct.tools.register
-def _(member: Member) -> dict[str, type[Tool]]:
+def tools(member: Member) -> dict[str, type[Tool]]:
     return MEMBER_TOOLS
 
 
-@conduct.time_limit.register
-def _(member: Member) -> float | None:
+def time_limit(member: Member) -> float | None:
     seconds = member.job.resolved.plan.turn_timeout_ms / 1000
     return None if member.ending else min(seconds, _REPORT_SECONDS) if member.job.round.settlement else seconds
 
 
-@conduct.next_input.register
-def _(member: Member, tx: Tx) -> str:
+def next_input(member: Member, tx: Tx) -> str:
     team = member.job
     if member.requests:
         _lift_hold(member, tx)
@@ -81,13 +77,11 @@ def _lift_hold(member: Member, tx: Tx) -> None:
         record(tx, ev.HoldLifted(team=member.job.id, member=member.id))
 
 
-@conduct.recap.register
-def _(member: Member, tx: Tx) -> str:
+def recap(member: Member, tx: Tx) -> str:
     return prompts.wake(member, tx.state, [], whole=True)
 
 
-@conduct.on_response.register
-def _(member: Member, tx: Tx, response: Responded, final: bool) -> None:
+def on_response(member: Member, tx: Tx, response: Responded, final: bool) -> None:
     team = member.job
     if team.round.settlement:
         return
@@ -98,8 +92,7 @@ def _(member: Member, tx: Tx, response: Responded, final: bool) -> None:
         post(team, tx, member.id, "direct", response.text, to=(USER,))
 
 
-@conduct.call.register
-def _(member: Member, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
+def call(member: Member, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
     if member.job.round.settlement:
         return _SETTLED
     # An outside engine does not say where one response ends, so its whole turn has to count as one.
@@ -113,14 +106,13 @@ def _(member: Member, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
         if isinstance(value, str):
             check_message(value)
     try:
-        return ToolReply(text=carry_out(tool, member, tx))
+        return ToolReply(text=TOOL_HANDLERS[type(tool)](tool, member, tx))
     except Held as held:
         _halt(member, tx, tool.tool_name, call_id)
         return ToolReply(text=str(held), ok=False)
 
 
-@conduct.refuse.register
-def _(member: Member, tx: Tx, call: Call, reason: str) -> None:
+def on_refusal(member: Member, tx: Tx, call: Call, reason: str) -> None:
     if call.name in MEMBER_TOOLS and not member.job.round.settlement:
         notify(member, tx, "COMMAND_FAILED", f"{call.name}: {reason}")
         _halt(member, tx, call.name, call.id)
@@ -136,8 +128,7 @@ def _calls_after(member: Member, call_id: str) -> int:
     return len(member.batch) - 1 - member.batch.index(call_id) if call_id in member.batch else 0
 
 
-@conduct.close.register
-def _(member: Member, tx: Tx) -> None:
+def close(member: Member, tx: Tx) -> None:
     assert member.ending
     team, (text, error, _, cancelled) = member.job, member.ending
     _lift_hold(member, tx)

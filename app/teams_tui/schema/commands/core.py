@@ -1,9 +1,8 @@
 """What the core itself asks, for its children and timers."""
 
-from typing import Literal
-
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events.entries import Blob, Call, Responded
+from teams_tui.schema.events.graph import Purpose
 from teams_tui.schema.events.session import ApprovalKind
 from teams_tui.schema.plan import Resolved, ResolvedRun, ResolvedTeam
 from teams_tui.schema.usage import Usage
@@ -81,7 +80,7 @@ class Ask(TurnCommand):
 class FinishCommand(TurnCommand):
     """A task's `run` or `verify` command ended."""
 
-    purpose: Literal["run", "verify"]
+    purpose: Purpose
     exit_code: int | None
     output: str
 
@@ -98,3 +97,11 @@ class Close(TurnCommand):
     """The agent has stopped and its work is saved. An `error` says that the work is not usable after all."""
 
     error: str | None = None
+
+
+class ReadNews(Command):
+    """For a leader over MCP. The reply is what to add to a tool's result."""
+
+
+class EndMcpTurn(Command):
+    """None of the calls of a leader over MCP is open any more."""

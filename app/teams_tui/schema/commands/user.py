@@ -113,3 +113,28 @@ class TrustProject(UserCommand):
     """Approve the project's defaults, as they are in the message of the Untrusted error."""
 
     message: str
+
+
+USER_COMMANDS: dict[str, type[UserCommand]] = {
+    command.__name__: command
+    for command in (
+        Say,
+        Cancel,
+        Retry,
+        Answer,
+        SetBudget,
+        ChooseModel,
+        ListModels,
+        ChooseTheme,
+        StartFile,
+        StartPlan,
+        SavePlan,
+        Export,
+        ReadDiff,
+        Apply,
+        StartMerge,
+        Undo,
+        Redo,
+        TrustProject,
+    )
+}

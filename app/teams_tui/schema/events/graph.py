@@ -5,15 +5,23 @@ from typing import Literal
 from pydantic import JsonValue
 
 from teams_tui.schema.events.base import AgentEvent, Event
-from teams_tui.schema.plan import ResolvedRun
+from teams_tui.schema.plan import ResolvedRun, TaskPlan
 
 Outcome = Literal["completed", "failed", "cancelled"]
+Purpose = Literal["run", "verify"]
 ReportStatus = Literal["in_progress", "completed", "failed"]
 
 
 class RunStarted(Event):
     run: str
     resolved: ResolvedRun
+
+
+class TasksAdded(Event):
+    """The run's graph has grown."""
+
+    run: str
+    tasks: tuple[TaskPlan, ...]
 
 
 class RunHalted(Event):
@@ -52,7 +60,7 @@ class Reported(AgentEvent):
 class CommandRan(AgentEvent):
     """A task's `run` or `verify` command ended."""
 
-    purpose: Literal["run", "verify"]
+    purpose: Purpose
     exit_code: int | None
     output: str
 

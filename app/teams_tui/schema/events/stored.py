@@ -34,6 +34,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "ToolStarted": entries.ToolStarted,
     "ToolEnded": entries.ToolEnded,
     "RunStarted": graph.RunStarted,
+    "TasksAdded": graph.TasksAdded,
     "RunHalted": graph.RunHalted,
     "RunEnded": graph.RunEnded,
     "TasksReset": graph.TasksReset,

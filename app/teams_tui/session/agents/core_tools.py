@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING
 import anyio
 
 from teams_tui.config.parsing.document import Document, parse_json
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.rules.graph import results
 from teams_tui.rules.leader.calls import fanout_items
 from teams_tui.rules.leader.state import Leader
 from teams_tui.schema.commands.core import CallTool, Dispatch, StopAwaiting
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, ToolEnded
-from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.leader import FanOut, StartRunTool, StartTeamTool
 from teams_tui.schema.tools.task import ReadResult
+from teams_tui.schema.truncation import cut
 from teams_tui.session.changes.review import Review
 from teams_tui.session.planning import resolving
 from teams_tui.session.services import Services
@@ -48,7 +49,7 @@ class CoreTools:
 
     async def _take(self, call: Call) -> ToolReply | None:
         agent, state = self._agent, self._services.core.state
-        tool = conduct.tools(agent).get(call.name)
+        tool = agent_kind(agent).tools(agent).get(call.name)
         if tool is StartRunTool or tool is StartTeamTool:
             document = Document.of(parse_json(call.arguments or "{}", "arguments").data)
             return await self._dispatch(call, document, is_run=tool is StartRunTool)

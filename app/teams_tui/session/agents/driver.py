@@ -1,11 +1,14 @@
 """Carries out one agent's turns: its workspace, its child, its commands and its time limit."""
 
+from contextlib import AsyncExitStack
 from typing import Literal
 
 import anyio
 
 from teams_tui.engines.base import Child
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import time_limit
+from teams_tui.rules.graph.kinds.base import CommandStep
+from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.prompts import command_failure
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent
@@ -47,7 +50,7 @@ class Driver:
             self._scope = anyio.CancelScope()
             self._turn = agent.turn
             with self._scope:
-                if not agent.ending or (isinstance(agent, Task) and agent.must_verify):
+                if not agent.ending or (isinstance(agent, Task) and next_step(agent)):
                     await self._work_safely()
             if agent.working and agent.turn == self._turn:
                 error = await self._services.workspaces.leave(agent)
@@ -66,7 +69,7 @@ class Driver:
 
     async def _keep_time(self) -> None:
         agent = self._agent
-        await self._core.run_out(lambda: agent.clock, lambda: conduct.time_limit(agent) if agent.working else None)
+        await self._core.run_out(lambda: agent.clock, lambda: time_limit(agent) if agent.working else None)
         self._core.execute(Expire(agent=agent.address, turn=agent.turn))
 
     async def _work(self) -> None:
@@ -83,14 +86,22 @@ class Driver:
         commands = ShellSteps(host, sandbox)
         try:
             await services.workspaces.set_up(agent, lambda command: self._set_up(commands, command))
-            if isinstance(agent, Task) and agent.plan.run:
-                await self._run_commands(agent, host, commands)
-                return
-            async with engine.open(services.site.spec(agent, sandbox), host) as self._child:
-                if isinstance(agent, Task):
-                    await self._attempt(agent, self._child, host, commands, effects)
-                else:
+            async with AsyncExitStack() as stack:
+                if not isinstance(agent, Task):
+                    self._child = await stack.enter_async_context(engine.open(services.site.spec(agent, sandbox), host))
                     await self._converse(self._child, host, effects)
+                while isinstance(agent, Task) and (step := next_step(agent)) is not None:
+                    if isinstance(step, CommandStep):
+                        if self._resumed_turn == agent.turn and not agent.has_agent:
+                            self._core.record(
+                                Noticed(text=f"The command of {agent.id} was cut short, so it runs again.")
+                            )
+                        await self._check(host, step.purpose, step.command, commands)
+                        continue
+                    self._child = self._child or await stack.enter_async_context(
+                        engine.open(services.site.spec(agent, sandbox), host)
+                    )
+                    await self._take_turn(self._child, effects)
         finally:
             self._child = None
             if host.used_shell:
@@ -107,22 +118,6 @@ class Driver:
             await effects.end()
         if not agent.ending:
             raise UserError("the agent stopped without finishing its turn")
-
-    async def _attempt(
-        self, task: Task, child: Child, host: AgentHost, commands: ShellSteps, effects: ToolEffects
-    ) -> None:
-        while not task.ending or task.must_verify:
-            await self._take_turn(child, effects)
-            if task.must_verify and task.plan.verify:
-                await self._check(host, "verify", task.plan.verify, commands)
-
-    async def _run_commands(self, task: Task, host: AgentHost, commands: ShellSteps) -> None:
-        if not task.ending and task.plan.run:
-            if self._resumed_turn == task.turn:
-                self._core.record(Noticed(text=f"The command of {task.id} was cut short, so it runs again."))
-            await self._check(host, "run", task.plan.run, commands)
-        if task.must_verify and task.plan.verify:
-            await self._check(host, "verify", task.plan.verify, commands)
 
     async def _check(
         self, host: AgentHost, purpose: Literal["run", "verify"], command: str, commands: ShellSteps

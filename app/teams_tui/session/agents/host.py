@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import anyio
 
-from teams_tui.rules import conduct
+from teams_tui.rules.agent_kinds import why_not_write
 from teams_tui.rules.approvals import is_granted
 from teams_tui.rules.state import Agent
 from teams_tui.schema.commands import core as commands
@@ -17,8 +17,8 @@ from teams_tui.schema.events.agent import ChildStarted, Estimated, WaitBegan, Wa
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.session import ApprovalKind, Noticed
-from teams_tui.schema.limits import cut
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 from teams_tui.session.agents.core_tools import CoreTools
 from teams_tui.session.services import Services
@@ -77,7 +77,7 @@ class AgentHost:
 
     @property
     def has_unread(self) -> bool:
-        return conduct.has_unread(self.agent)
+        return self.agent.has_unread
 
     def keep(self, blob: Blob) -> None:
         self._core.record(blob)
@@ -156,7 +156,7 @@ class AgentHost:
 
     async def may_write(self, path: str, *more: str) -> str | None:
         for each in (path, *more):
-            if refusal := conduct.may_write(self.agent, os.path.relpath(each, self._cwd)):
+            if refusal := why_not_write(self.agent, os.path.relpath(each, self._cwd)):
                 return refusal
         if self._effects and self._announces_tools:
             try:

@@ -8,7 +8,7 @@ from anyio.abc import TaskGroup
 
 from teams_tui.rules.leader import mcp_leader as rules
 from teams_tui.rules.leader.state import MCP_ENGINE, Leader, leader_of
-from teams_tui.schema.commands.core import StopAwaiting
+from teams_tui.schema.commands.core import EndMcpTurn, ReadNews, StopAwaiting
 from teams_tui.schema.errors import describe
 from teams_tui.schema.events.agent import NoteSent, TurnStarted
 from teams_tui.schema.events.entries import Call
@@ -69,7 +69,7 @@ class McpLeader:
             finally:
                 listening = False
             reply = replies[0] if replies else ToolReply(text=rules.PENDING)
-            return ToolReply(text=reply.text + core.execute(rules.ReadNews()), ok=reply.ok)
+            return ToolReply(text=reply.text + core.execute(ReadNews()), ok=reply.ok)
 
     @contextmanager
     def _turn(self) -> Iterator[AgentHost]:
@@ -88,4 +88,4 @@ class McpLeader:
             self._open_calls -= 1
             if not self._open_calls:
                 self._host = None
-                core.execute(rules.EndMcpTurn())
+                core.execute(EndMcpTurn())

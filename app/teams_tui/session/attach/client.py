@@ -15,8 +15,8 @@ import anyio
 from teams_tui.journal.codec import decode
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import is_live
+from teams_tui.rules.machine import apply
 from teams_tui.rules.state import State
-from teams_tui.rules.tx import apply
 from teams_tui.schema import errors
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.errors import UserError, root_cause

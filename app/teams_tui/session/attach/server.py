@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.commands.user import USER_COMMANDS
 from teams_tui.schema.errors import describe
 from teams_tui.schema.events.base import Delta, Record
 from teams_tui.schema.events.entries import Blob
@@ -78,7 +78,7 @@ class AttachServer:
 
         async def carry_out(order: Order, subscription: Subscription) -> None:
             try:
-                text = await self._session.send(UserCommand.types[order.type].model_validate_json(order.data))
+                text = await self._session.send(USER_COMMANDS[order.type].model_validate_json(order.data))
                 outcomes.append(Outcome(number=order.number, text=text))
             except Exception as error:
                 outcomes.append(Outcome(number=order.number, text=describe(error), error=type(error).__name__))

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from teams_tui.rules.changes import changes_of, owner_of
-from teams_tui.rules.graph.state import Run, Task, ancestors
+from teams_tui.rules.graph.state import Run, Task, built_on
 from teams_tui.rules.state import Changes, State, Target, job_of
 from teams_tui.schema.errors import Conflicting, InTheWay, UserError
 from teams_tui.schema.events.changes import ChangesApplied
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.session.changes.undo import Recorder, files_named
 from teams_tui.session.worktrees import set_aside_note
 from teams_tui.workspace.disk import folders_above
@@ -165,7 +165,7 @@ class Applying:
         state, job = self._state, job_of(target)
         owners = [owner_of(target)]
         if isinstance(target, Task):
-            owners += (task.address for task in ancestors(target))
+            owners += (task.address for task in built_on(target))
         elif isinstance(target, Run):
             owners += (task.address for task in target.tasks.values() if task.outcome == "completed")
         earlier = job.resolved.plan.base if isinstance(job, Run) else None

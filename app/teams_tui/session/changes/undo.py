@@ -10,7 +10,7 @@ from teams_tui.rules.state import State, Target, UndoRecord, job_of
 from teams_tui.schema.errors import Lost, Skipped
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.changes import ChangesRedone, ChangesUndone, MovedRef
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.session.in_place import lost_among
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit

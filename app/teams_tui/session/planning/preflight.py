@@ -21,7 +21,7 @@ Lineup = Set[tuple[str, str | None]]
 
 def _agents(resolved: Resolved) -> list[TaskPlan | MemberPlan]:
     if isinstance(resolved, ResolvedRun):
-        return [*resolved.plan.tasks, *([resolved.summary] if resolved.summary else [])]
+        return [*resolved.task_plans]
     return [*resolved.plan.members]
 
 

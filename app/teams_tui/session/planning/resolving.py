@@ -8,8 +8,9 @@ from teams_tui.config.parsing.document import Document
 from teams_tui.config.trust import Trust
 from teams_tui.engines.external.programs import programs
 from teams_tui.schema.events.leader import LeaderAppointed
-from teams_tui.schema.limits import DIGEST_BYTES, cut
+from teams_tui.schema.limits import DIGEST_BYTES
 from teams_tui.schema.plan import BUILT_IN, Resolved
+from teams_tui.schema.truncation import cut
 from teams_tui.session.planning.preflight import check, confirm
 from teams_tui.session.services import Services
 

@@ -4,8 +4,8 @@ from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Job, Target
-from teams_tui.schema.limits import listed
 from teams_tui.schema.plan import BUILT_IN
+from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, cells, fit, one_line
 from teams_tui.ui.panes.targets import Targets
@@ -19,27 +19,29 @@ _WIDE = 90
 def _name(task: Task) -> Line:
     branch = tree(task.job)[task]
     also = [Span(f" +{one_line(listed([need.id for need in branch.also], 2))}", "muted")] if branch.also else []
-    return [Span(branch.guide, "muted"), who(task.id), *also]
+    return [Span(branch.guide, "muted"), who(task.id, task.label), *also]
 
 
 def _role(task: Task) -> str:
     role, engine = task.profile.role, task.profile.engine
-    return one_line("command" if not role else role.name if engine == BUILT_IN else engine)
+    if not role:
+        return task.kind
+    return one_line(role.name if engine == BUILT_IN else engine)
 
 
 class Nodes(Targets):
     def __init__(self) -> None:
         super().__init__(id="nodes")
-        self._jobs_seen = self._names = self._roles = 0
+        self._agents_seen = self._names = self._roles = 0
 
     def gather(self) -> None:
-        """The newest run comes first. A run's tasks never change, so only a new one means work."""
-        jobs = self.console.state.jobs
-        if len(jobs) != self._jobs_seen:
-            self._jobs_seen = len(jobs)
-            runs = [run for run in reversed(jobs.values()) if isinstance(run, Run)]
+        """The newest run comes first. Only a new task means work."""
+        state = self.console.state
+        if len(state.agents) != self._agents_seen:
+            self._agents_seen = len(state.agents)
+            runs = [run for run in reversed(state.jobs.values()) if isinstance(run, Run)]
             known = set(self.items)
-            for task in (task for run in runs if run not in known for task in tree(run)):
+            for task in (task for run in runs for task in tree(run) if task not in known):
                 self._names = max(self._names, cells(_name(task)))
                 self._roles = max(self._roles, cell_len(_role(task)))
             items: list[Target] = []

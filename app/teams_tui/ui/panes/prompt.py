@@ -9,7 +9,8 @@ from textual.widgets import TextArea
 from teams_tui.rules.state import LEADER, Job, job_of
 from teams_tui.schema.commands.user import Cancel, Say
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.limits import MESSAGE_BYTES, size
+from teams_tui.schema.limits import MESSAGE_BYTES
+from teams_tui.schema.truncation import size
 from teams_tui.ui import keys, slash
 from teams_tui.ui.draw.text import Line, Span, cells, clean, clip, styled
 from teams_tui.ui.panes.completion import Option, Suggestions, last_word, options

@@ -6,10 +6,10 @@ from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import LEADER, USER, Agent, Job, Target
 from teams_tui.rules.team.presence import roster
 from teams_tui.rules.team.state import Member, Team
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.text import Line, Span, cells, fit, one_line, spread
 from teams_tui.ui.panes.targets import Targets
-from teams_tui.ui.view.names import label, who
+from teams_tui.ui.view.names import who
 from teams_tui.ui.view.status import agent_status, needs_user
 
 
@@ -28,7 +28,7 @@ class Roster(Targets):
             if isinstance(team, Team):
                 items += [team, *sorted(roster(team), key=lambda member: not needs_user(member))]
         self.items = items
-        self._names = max((cell_len(label(item.name)) for item in items if isinstance(item, Agent)), default=0)
+        self._names = max((cell_len(one_line(item.name)) for item in items if isinstance(item, Agent)), default=0)
 
     def caption(self) -> Line:
         return [self.titled("Roster")]

@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from teams_tui.rules.changes import is_applied
-from teams_tui.rules.graph.state import Task, ancestors
+from teams_tui.rules.graph.state import Task, built_on
 from teams_tui.rules.state import Job, State
 from teams_tui.schema.commands.user import Apply, ReadDiff, Redo, Retry, StartMerge, Undo
 from teams_tui.schema.errors import Conflicting, InTheWay, Skipped, UserError
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import document
 from teams_tui.ui.draw.figures import changed, count
@@ -41,7 +41,7 @@ async def send_back(console: "Console", task: Task) -> bool:
 
 def _built_on(task: Task, state: State) -> list[str]:
     """The ids of the tasks upstream of it, however far, that changed something."""
-    found = ancestors(task)
+    found = built_on(task)
     upstream = (one for one in task.job.tasks.values() if one in found)
     return [one.id for one in upstream if (changes := state.changes.get(one.address)) and changes.files]
 

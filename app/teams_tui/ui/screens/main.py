@@ -120,7 +120,7 @@ class Main(Painted[None]):
 
     def action_retry(self) -> None:
         target = self._target()
-        if isinstance(target, Task) and target.outcome == "completed" and not target.plan.run:
+        if isinstance(target, Task) and target.outcome == "completed" and target.has_agent:
             from teams_tui.ui.screens.diff import send_back
 
             self.console.start(send_back(self.console, target))

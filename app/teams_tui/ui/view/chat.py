@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from teams_tui.rules.changes import awaits_review
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import LEADER, USER, State
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.events import agent as turn
@@ -11,8 +12,7 @@ from teams_tui.schema.events import changes, graph, session
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.team import TeamEvent
-from teams_tui.schema.limits import listed
-from teams_tui.schema.plan import SUMMARY
+from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, clean, clip, item, one_line
@@ -131,6 +131,7 @@ class Chat:
     def _result(self, event: graph.TaskEnded, name: Span, topics: tuple[str, ...]) -> ChatMessage | Block | None:
         glyph, style = OUTCOMES[event.outcome]
         task = self._state.agents[event.agent]
+        assert isinstance(task, Task)
         if event.outcome == "cancelled":
             # The table says why a task never started, and there may be thousands of those.
             line = [name, Span(f" {one_line(event.error or 'cancelled')}", "muted")]
@@ -138,11 +139,9 @@ class Chat:
         head = [name, Span(f"  {glyph} {event.outcome}", style)]
         if event.outcome == "failed":
             return ChatMessage(head, event.error or "", topics, style="error")
-        # A task without a role is a command, whose output is not Markdown.
-        text_style = None if task.profile.role else "muted"
-        return ChatMessage(
-            head, event.result or "", topics, style=text_style, most=None if task.id == SUMMARY else FOLDED
-        )
+        # Only an agent writes Markdown.
+        text_style = None if task.has_agent else "muted"
+        return ChatMessage(head, event.result or "", topics, style=text_style, most=None if task.is_derived else FOLDED)
 
     def _of_session(self, event: Event) -> Block | None:
         match event:

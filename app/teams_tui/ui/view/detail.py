@@ -1,10 +1,11 @@
 """All that is known of one agent or job."""
 
+from teams_tui.rules.graph.kinds.table import kind_of
 from teams_tui.rules.graph.state import Attempt, Run, Task
 from teams_tui.rules.state import Agent, Job, State, Target
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.schema.events.changes import Change
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.schema.usage import Usage
 from teams_tui.ui.draw.blocks import Block, body, document, heading, remark
 from teams_tui.ui.draw.figures import changed, compact, count, dollars, stopwatch
@@ -66,6 +67,12 @@ def _section(title: str, text: str | None, style: str | None = None) -> list[Blo
     return [heading(title), *document(text, style=style)] if text else []
 
 
+def _what_it_runs(task: Task) -> dict[str, object]:
+    """An agent's prompt has a section of its own."""
+    field = kind_of(task).field
+    return {task.kind.capitalize(): getattr(task.plan, field)} if field and not task.has_agent else {}
+
+
 def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object], list[Block]]:
     profile = agent.profile
     paths = "all of its folder" if profile.paths == (".",) else ", ".join(profile.paths)
@@ -83,10 +90,12 @@ def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object],
             "Isolation": "its own worktree" if agent.job.worktree else "none: it works in your files",
             "Needs": listed([need.id for need in agent.needs]),
             "Feeds": listed([fed.id for fed in agent.feeds]),
-            "Command": plan.run,
+            **_what_it_runs(agent),
             "Verify": plan.verify,
         }
-        sections = _section("Error", agent.error, "error") + _section("Result", agent.result, "" if plan.run else None)
+        sections = _section("Error", agent.error, "error") + _section(
+            "Result", agent.result, None if agent.has_agent else ""
+        )
         sections += _section("Prompt", plan.prompt, "")
         for number, attempt in enumerate(agent.attempts, 1):
             sections += _attempt(number, attempt, last=attempt is agent.attempts[-1])
@@ -129,7 +138,7 @@ def _job(job: Job, state: State, now: float) -> tuple[dict[str, object], list[Bl
     facts: dict[str, object] = {"Folder": job.cwd, "Isolation": "worktrees" if job.worktree else "none"}
     if isinstance(job, Run):
         facts |= {"Name": job.title, "At once": job.resolved.plan.concurrency}
-        sections = _section("Summary", job.summary.result if job.summary else None)
+        sections = [block for task in job.derived for block in _section(task.label.capitalize(), task.result)]
     else:
         assert isinstance(job, Team)
         facts |= {

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from teams_tui.rules.state import LEADER, USER, Agent, State, Target
-from teams_tui.schema.plan import SUMMARY
 from teams_tui.ui.draw.styles import id_style
 from teams_tui.ui.draw.text import Span, one_line
 
@@ -22,21 +21,17 @@ def address(target: Target) -> str:
     return target.address if isinstance(target, Agent) else target.id
 
 
-def label(id: str) -> str:
-    return "summary" if id == SUMMARY else one_line(id)
-
-
 def who(id: str, name: str | None = None) -> Span:
     """By default an agent goes by its id."""
     if id == USER:
         return Span("You", "bold")
-    return Span(label(name or id), "bold accent" if id == LEADER else f"bold {id_style(id)}")
+    return Span(one_line(name or id), "bold accent" if id == LEADER else f"bold {id_style(id)}")
 
 
 def named(address: str, state: State) -> Span:
     """For an agent's address or a job's id."""
     if agent := state.agents.get(address):
-        return who(agent.id)
+        return who(agent.id, agent.label)
     return Span(one_line(address), "bold accent" if address == LEADER else "bold")
 
 

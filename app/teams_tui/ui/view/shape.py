@@ -14,10 +14,15 @@ class Branch(NamedTuple):
     """The dependencies that the guide does not show."""
 
 
-@lru_cache(64)
 def tree(run: Run) -> dict[Task, Branch]:
     """Every task, below all that it needs and hanging from the last of them."""
-    unmet = {task: len(task.needs) for task in run.tasks.values()}
+    return _tree(run, len(run.tasks))
+
+
+@lru_cache(64)
+def _tree(run: Run, size: int) -> dict[Task, Branch]:
+    """`size` is only for the cache, since a graph can grow."""
+    unmet = {task: len(task.needs) for task in run.all_tasks}
     found: dict[Task, Branch] = {}
     stack: list[tuple[Task, Task | None, str, str]] = [(t, None, "", "") for t in reversed(unmet) if not t.needs]
     while stack:
@@ -32,8 +37,6 @@ def tree(run: Run) -> dict[Task, Branch]:
                 stack.append((child, task, below + "┊ ", below))
             else:
                 stack.append((child, task, below + ("└ " if last else "├ "), below + ("  " if last else "│ ")))
-    if run.summary:
-        found[run.summary] = Branch("", ())
     return found
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from teams_tui.rules.graph.kinds.base import CommandStep
+from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.schedule import waits_for
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Agent, Job, State, Wait
@@ -77,12 +79,10 @@ def _working(agent: Agent, state: State, activity: LiveActivity, now: float) -> 
         glyph = "◆" if needs_user(agent) else "◷"
         return _says(glyph, "warning", "waiting", waiting(wait, now), loud=wait.on != "slot")
     reason = activity.line()
-    if isinstance(agent, Task) and agent.must_verify:
-        reason = [Span("verify ", "code"), Span(one_line(agent.plan.verify or ""))]
+    if isinstance(agent, Task) and isinstance(step := next_step(agent), CommandStep):
+        reason = [Span(f"{step.purpose} ", "code"), Span(one_line(step.command))]
     elif agent.ending:
         reason = [Span("stopping" if agent.ending.aborted else "finishing", "muted")]
-    elif isinstance(agent, Task) and agent.plan.run:
-        reason = [Span("run ", "code"), Span(one_line(agent.plan.run))]
     return Status(spinner(now), "accent", "running", reason)
 
 
@@ -93,7 +93,7 @@ def _task(task: Task, state: State) -> Status:
         return _says("○", "muted", "pending", f"waits for {waits_for(task, state)}")
     if task.outcome == "completed":
         text = (task.result or "").strip()
-        line = text[-400:].rpartition("\n")[2] if task.plan.run else text[:400].partition("\n")[0].lstrip("# ")
+        line = text[:400].partition("\n")[0].lstrip("# ") if task.has_agent else text[-400:].rpartition("\n")[2]
         return Status("✓", "success", "completed", [Span(one_line(line).replace("**", "").replace("`", "") or "done")])
     return _says(*OUTCOMES[task.outcome], task.outcome, task.error or "", loud=True)
 
@@ -132,5 +132,5 @@ def proof(task: Task) -> Line:
     """Whether a command has checked the result, or there is only the agent's word for it."""
     if task.verified:
         return [Span("verified", "success bold")]
-    claimed = task.outcome == "completed" and not task.plan.run and task is not task.job.summary
+    claimed = task.outcome == "completed" and task.has_agent and not task.is_derived
     return [Span("claimed", "muted")] if claimed else []

@@ -7,7 +7,7 @@ from teams_tui.rules.state import RUNTIME, USER, State
 from teams_tui.rules.team.presence import stall
 from teams_tui.rules.team.state import Poll, Team
 from teams_tui.schema.events import team as ev
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.blocks import Block, remark
 from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.text import Line, Span, cells, fit, item, join, one_line, plain

@@ -9,7 +9,7 @@ from teams_tui.ui.draw.blocks import Block, heading
 from teams_tui.ui.draw.figures import compact, cost, count, stopwatch
 from teams_tui.ui.draw.styles import id_style
 from teams_tui.ui.draw.text import Line, Span, clip, fit, one_line, spread
-from teams_tui.ui.view.names import label, who
+from teams_tui.ui.view.names import who
 from teams_tui.ui.view.shape import critical_path, tree
 from teams_tui.ui.view.status import OUTCOMES
 
@@ -18,7 +18,7 @@ _FIGURES = 16
 
 def _columns(agents: list[Agent], width: int) -> tuple[int, int]:
     """The widths of the names and of the bars."""
-    names = min(max(len(label(agent.id)) for agent in agents) + 1, max(width // 4, 8))
+    names = min(max(len(agent.label) for agent in agents) + 1, max(width // 4, 8))
     return names, max(width - names - 2 - _FIGURES, 4)
 
 
@@ -54,7 +54,7 @@ def _run(run: Run, now: float) -> list[Block]:
             bar += [Span("·" * (first - drawn), "border"), Span(("■" if task in critical else "─") * size, style)]
             drawn = first + size
         glyph, style = OUTCOMES.get(task.outcome or "", ("◉", "accent") if task.working else ("○", "muted"))
-        head = [Span(f"{glyph} ", style), *fit([who(task.id)], names - 1), Span(" ")]
+        head = [Span(f"{glyph} ", style), *fit([who(task.id, task.label)], names - 1), Span(" ")]
         return [[*head, *fit(bar, room), *_figures(stopwatch(spent) if task.attempts else "", task)]]
 
     def axis(width: int, _: bool) -> list[Line]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from teams_tui.schema.limits import TOOL_RESULT_BYTES, size
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
+from teams_tui.schema.truncation import size
 from teams_tui.workspace.secrets import mask
 
 # What is left is for a closing note.

@@ -9,10 +9,11 @@ import anyio.to_thread
 
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
-from teams_tui.schema.limits import TOOL_RESULT_BYTES, cut
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.schema.tools.base import Tool, ToolReply
 from teams_tui.schema.tools.coding import BASH_TIMEOUT_SECONDS, CODING_TOOLS, Bash, Edit, Find, Grep, Ls, Read, Write
+from teams_tui.schema.truncation import cut
 from teams_tui.worker.tools.files import Files
 from teams_tui.worker.tools.gate import Gate
 from teams_tui.worker.tools.pages import PAGE_BYTES

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from teams_tui.schema.limits import head, size
+from teams_tui.schema.truncation import join_ends, size
 from teams_tui.workspace.secrets import margin, mask, mask_encoded
 
 _CUT = "\n[cut: the output was {:,} bytes. To see the middle, send it to a file in $TMPDIR and read that]\n"
@@ -33,7 +33,4 @@ class Output:
         else:
             start = mask(start, self._secrets, end=max(0, len(start) - self._margin))
             end = mask(end, self._secrets, start=self._margin)
-        mark = _CUT.format(self._total)
-        room = max(0, limit - size(mark))
-        # Test runners and compilers give their verdict last, so the end gets more room.
-        return head(start, room // 3) + head(mark, limit) + head(end[::-1], room - room // 3)[::-1]
+        return join_ends(start, end, limit, _CUT.format(self._total))

@@ -6,7 +6,7 @@ from teams_tui.rules.changes import owner_of
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import Job, State, Target, job_of
 from teams_tui.schema.errors import Conflicting, UserError
-from teams_tui.schema.limits import listed
+from teams_tui.schema.truncation import listed
 from teams_tui.workspace.worktrees.repository import Repository
 
 
@@ -20,7 +20,7 @@ def heads(job: Job, state: State) -> list[str]:
     owners = [job.id]
     if isinstance(job, Run):
         done = [task for task in job.tasks.values() if task.outcome == "completed"]
-        owners = [task.address for task in done if all(fed.outcome != "completed" for fed in task.feeds)]
+        owners = [task.address for task in done if all(fed.outcome != "completed" for fed in task.file_targets)]
     return list(
         dict.fromkeys(commit for id in owners if (changes := state.changes.get(id)) and (commit := changes.commit))
     )

@@ -15,8 +15,8 @@ from typing import IO, NamedTuple
 import psutil
 
 from teams_tui.schema.events.changes import MovedRef
-from teams_tui.schema.limits import listed
 from teams_tui.schema.sandbox_spec import Backend, SandboxSpec
+from teams_tui.schema.truncation import listed
 from teams_tui.workspace.disk import folders_above, is_folder, look
 from teams_tui.workspace.git.command import git_for, locked
 from teams_tui.workspace.sandbox import bubblewrap

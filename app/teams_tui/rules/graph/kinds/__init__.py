@@ -1,0 +1,1 @@
+"""The kinds of task. `base.py` has the interface, and `table.py` the list."""

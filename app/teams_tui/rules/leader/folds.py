@@ -1,0 +1,42 @@
+"""How events change the leader's state."""
+
+from teams_tui.rules.leader.state import Leader, leader_of
+from teams_tui.rules.state import LEADER, AgentProfile, State
+from teams_tui.schema.events import leader as ev
+
+
+def _leader(state: State) -> Leader:
+    leader = leader_of(state)
+    assert leader
+    return leader
+
+
+def on_leader_appointed(event: ev.LeaderAppointed, state: State) -> None:
+    writes = not {"write", "edit"}.isdisjoint(event.role.tools)
+    profile = AgentProfile(event.role, event.engine, event.model, state.cwd, "write" if writes else "read")
+    state.agents.setdefault(LEADER, Leader(address=LEADER, id=LEADER, name=LEADER, job=None, profile=profile))
+    leader = _leader(state)
+    # Choosing another model for the session does not unseat a guest.
+    if not leader.is_mcp:
+        leader.profile, leader.roster = profile, event.roster
+
+
+def on_leader_held(event: ev.LeaderHeld, state: State) -> None:
+    leader = _leader(state)
+    leader.held = (leader.turn, len(leader.notes))
+
+
+def on_watched(event: ev.Watched, state: State) -> None:
+    _leader(state).watched.append(event.job)
+
+
+def on_unwatched(event: ev.Unwatched, state: State) -> None:
+    _leader(state).watched.remove(event.job)
+
+
+def on_await_began(event: ev.AwaitBegan, state: State) -> None:
+    _leader(state).awaits[event.call_id] = event
+
+
+def on_await_ended(event: ev.AwaitEnded, state: State) -> None:
+    del _leader(state).awaits[event.call_id]
