@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from teams_tui.config.home import Home
-from teams_tui.config.parsing.problems import PlanError
 from teams_tui.config.plans.file import read_plan
 from teams_tui.config.plans.resolver import Resolver
+from teams_tui.schema.errors import PlanError
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.settings import Settings
 
 
@@ -24,7 +25,7 @@ def write_chain(folder, length, upstream="task"):
 
 def resolve(folder):
     environ = {"HOME": str(folder), "TEAMS_TUI_HOME": str(folder)}
-    resolver = Resolver(folder, Home.locate(environ), environ, Settings(), "ollama/any", None)
+    resolver = Resolver(folder, Home.locate(environ), environ, Settings(), ModelChoice(model="ollama/any"))
     with suppress(PlanError):
         resolver.resolve(read_plan(folder / "plan.yaml"))
 

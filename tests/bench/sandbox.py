@@ -7,7 +7,7 @@ from pathlib import Path
 
 import anyio
 
-from teams_tui.workspace.processes import adopt_orphans, end_tree
+from teams_tui.workspace.processes import end_tree
 from teams_tui.workspace.sandbox import bubblewrap, landlock
 from tests.support.confinement import confine, put, sh
 
@@ -27,7 +27,6 @@ async def succeed(spec):
 
 
 async def main(top):
-    adopt_orphans()
     put(top / "home", dict.fromkeys([".ssh/id", ".aws/config", ".config/gh/hosts.yml", ".npmrc", ".bashrc"], ""))
     plain = confine(top, write=True)
     backends = ["none", *(name for name, each in (("bubblewrap", bubblewrap), ("landlock", landlock)) if each.works())]

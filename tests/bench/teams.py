@@ -19,12 +19,13 @@ from teams_tui.config.plans.file import read_plan
 from teams_tui.engines.builtin.forks import Forks
 from teams_tui.rules.machine import begin, execute, replay
 from teams_tui.schema.commands import core
+from teams_tui.schema.commands.core import start_command
 from teams_tui.schema.commands.user import Say
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.entries import Call, Entry
 from teams_tui.schema.events.session import Launched
-from teams_tui.session import user_commands
-from teams_tui.session.session import open_session
+from teams_tui.schema.model_choice import ModelChoice
+from teams_tui.session.session import open_local_session
 from tests.bench.measure import report, run_parts, scripted
 from tests.support.project import MODEL
 from tests.support.teams import FINISH, WAIT, Table, dm, doing, letters, member_of, say
@@ -159,12 +160,12 @@ def steering():
     async def delays(project, server, forks):
         context = Context.load(project.root, project.environ)
         plan = team(["idle", *(f"m{n}" for n in range(7))]) | {"maxTurns": 10_000}
-        resolved = context.resolver(MODEL, None).resolve(read_plan(Path(project.plan(plan))))
+        resolved = context.resolver(ModelChoice(model=MODEL)).resolve(read_plan(Path(project.plan(plan))))
         folder = project.scratch / "session"
         folder.mkdir()
-        async with open_session(context, forks, folder, kind="team") as session:
+        async with open_local_session(context, forks, folder, kind="team") as session:
             session.launch(Launched(attended=True))
-            user_commands.start(resolved, session.services)
+            await session.send(start_command(resolved))
             member, found = session.state.find("idle"), []
             for n in range(30):
                 await session.core.until(lambda: member.state == "waiting")

@@ -135,7 +135,7 @@ async def test_what_appears_during_a_check_stays_unless_the_agent_wrote_it_or_gi
 async def test_another_sessions_work_is_not_undone(root):
     first, second = Work(root), Work(root)
     async with first.turns() as one, second.turns() as other:
-        await one.effects.begin("command", sandboxed=False)
+        await one.tracker.begin("command", sandboxed=False)
         put(root, {"first": "1"})
         await other.writes("by a tool", "2")
         await other.does({"by a command": "2"})
@@ -148,7 +148,7 @@ async def test_another_sessions_work_is_not_undone(root):
 async def test_the_commands_of_tasks_that_overlap_are_told_apart_by_paths_and_all_undone_with_the_run(root):
     before, work = exactly(root), Work(root, {"id": "a", "paths": ["src"]}, {"id": "b", "paths": ["docs"]})
     async with work.turns("a", "b") as (a, b):
-        await a.effects.begin("command", sandboxed=False)
+        await a.tracker.begin("command", sandboxed=False)
         await b.does({"src/c.txt": "a's", "docs/d.md": "b's", "b.txt": "whose?"})
     assert (work.changed("a"), work.changed("b")) == ({"src/c.txt", "b.txt"}, {"docs/d.md", "b.txt"})
     with pytest.raises(Skipped, match=r"Restored 1 file \(docs/d.md\).*Skipped 1 file \(b.txt\)"):

@@ -3,9 +3,10 @@ import textwrap
 import pytest
 
 from teams_tui.config.home import Home
-from teams_tui.config.parsing.problems import PlanError
 from teams_tui.config.plans.file import read_plan
 from teams_tui.config.plans.resolver import Resolver
+from teams_tui.schema.errors import PlanError
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.settings import Settings
 
 
@@ -38,7 +39,9 @@ def write():
 @pytest.fixture
 def resolver(project, home, environ):
     def resolver(model="ollama/small", engine=None, settings=None, **options):
-        return Resolver(project, home, environ, settings or Settings(), model, engine, **options)
+        return Resolver(
+            project, home, environ, settings or Settings(), ModelChoice(model=model, engine=engine), **options
+        )
 
     return resolver
 

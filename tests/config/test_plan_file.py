@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from teams_tui.config.parsing.document import parse_json, parse_yaml
-from teams_tui.config.parsing.problems import PlanError
 from teams_tui.config.plans.file import read_plan
+from teams_tui.schema.errors import PlanError
 from teams_tui.schema.limits import PLAN_BYTES
 
 CLEAN = "concurrency: 2\ntasks:\n  - id: a\n    prompt: |\n      Café\n      two\n"

@@ -3,9 +3,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from teams_tui.config.parsing.document import Document
-from teams_tui.config.parsing.problems import ModelNeeded, PlanError
 from teams_tui.config.trust import trust_needs
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import ModelNeeded, PlanError, UserError
 from teams_tui.schema.plan import SUMMARY, MemberPlan, RunPlan, TaskPlan, TeamPlan
 from teams_tui.schema.settings import Settings
 
@@ -246,11 +245,11 @@ def test_every_problem_of_a_team_is_reported(problems):
 
 
 def test_the_leader_reads_only_and_can_be_replaced(resolver, write, project):
-    role, engine, model = resolver().leader()
-    assert (role.tools, engine, model) == (("read", "grep", "find", "ls"), "builtin", "ollama/small")
+    role, choice = resolver().leader()
+    assert (role.tools, choice.engine, choice.model) == (("read", "grep", "find", "ls"), "builtin", "ollama/small")
     write(project / ".teams/agents/leader.md", "---\nengine: claude\n---\nLead.")
-    role, engine, model = resolver().leader()
-    assert (role.scope, engine, model) == ("project", "claude", None)
+    role, choice = resolver().leader()
+    assert (role.scope, choice.engine, choice.model) == ("project", "claude", None)
 
 
 JUNK = st.sampled_from([None, True, 0, 1.5, "", "a", "b", "\0", "\ud800", "x" * 5000, [], ["a"], [[]], {}, {"a": 1}])

@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from teams_tui.config.home import Home, project_root
-from teams_tui.config.parsing.problems import PlanError
 from teams_tui.config.settings import Remembered, load_settings
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import PlanError, UserError
 
 
 def test_state_is_private_and_holds_nothing_that_agents_must_reach(home, project):

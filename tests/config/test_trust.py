@@ -5,6 +5,7 @@ import pytest
 from teams_tui.config.context import Context
 from teams_tui.config.parsing.document import Document
 from teams_tui.config.trust import Trust
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.plan import RunPlan
 
 ONLINE = {"tasks": [{"id": "a", "run": "make", "network": True}]}
@@ -18,7 +19,7 @@ def context(project, environ):
 
 
 def resolved(context, plan):
-    return context.resolver("openai/m", None, need_models=False).resolve(Document.of(plan))
+    return context.resolver(ModelChoice(model="openai/m"), need_models=False).resolve(Document.of(plan))
 
 
 def test_trust_given_in_format_1_holds_for_that_plan_alone(context, write):

@@ -8,11 +8,11 @@ import pytest
 
 from teams_tui.rules import session_result
 from teams_tui.schema.commands.user import Answer, Cancel, Say, SetBudget
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import NotRunning, UserError
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Responded
-from teams_tui.session.attach.client import Ended, attach_to, send_to_live
-from teams_tui.session.attach.messages import KEY, SOCKET, address
+from teams_tui.session.attach.client import attach_to, send_to_live
+from teams_tui.session.attach.messages import KEY, MESSAGES, SOCKET, Hello, address
 from tests.support.model_server import Reply, call
 from tests.support.project import Project, eventually
 
@@ -57,7 +57,7 @@ def knocking(folder, key):
     with socket.socket(socket.AF_UNIX) as connection:
         with address(folder) as name:
             connection.connect(name)
-        connection.sendall(b'Hello {"key": "%b"}\n' % key)
+        connection.sendall(MESSAGES.encode(Hello(key=key.decode())))
         yield connection
 
 
@@ -160,7 +160,7 @@ def test_a_visitor_learns_that_the_session_was_killed(project, server):
         process.kill()
         await client.until(lambda: not client.state.live)
         assert client.state.stop_reason == "its process was killed"
-        with pytest.raises(Ended):
+        with pytest.raises(NotRunning):
             await client.send(Cancel(target="a"))
 
     visit(session_folder(project), errand)
@@ -172,12 +172,12 @@ def test_a_visitor_that_reads_nothing_holds_nothing_up(project, server):
     server.wait_for(lambda request: True)
     folder = session_folder(project)
     with knocking(folder, (folder / KEY).read_bytes()) as connection:
-        assert connection.recv(8) == b"Accepted"
+        assert b" Accepted " in connection.recv(20)
         release.set()
         assert project.finish(process).code == 0
 
 
-def test_the_door_is_private_and_works_under_a_long_path(tmp_path, server):
+def test_the_socket_is_private_and_works_under_a_long_path(tmp_path, server):
     held(server)
     with closing(Project(tmp_path / ("deep" * 30), server)) as project:
         folder = detach(project, ONE_TASK)

@@ -3,17 +3,15 @@ from contextlib import asynccontextmanager
 import anyio
 import pytest
 
-from teams_tui.cli.commands.demo import begin, stage
-from teams_tui.cli.demo.shop import TESTS
+from teams_tui.api.live import go_live
+from teams_tui.api.location import Location
+from teams_tui.cli.commands.demo import stage, start_in
 from teams_tui.engines.builtin.forks import Forks
-from teams_tui.journal.session_store import SessionStore
 from teams_tui.rules import session_result
 from teams_tui.schema.commands.user import Cancel, Retry, Say, StartPlan
 from teams_tui.schema.events.entries import Responded
 from teams_tui.schema.events.graph import CommandRan
-from teams_tui.schema.events.session import Launched
 from teams_tui.schema.events.team import Posted
-from teams_tui.session.session import open_session
 
 pytestmark = pytest.mark.anyio
 
@@ -25,12 +23,10 @@ def tour(tmp_path, monkeypatch):
 
     @asynccontextmanager
     async def tour():
-        with stage(paced=False) as context, Forks(context.environ) as forks, anyio.fail_after(120):
-            folder = SessionStore(context.home.sessions(context.project)).create()
-            async with open_session(context, forks, folder) as session:
-                session.launch(Launched(attended=True, allowed=(TESTS,)))
-                await begin(session)
-                yield session
+        with stage(Location(), paced=False) as scratch, Forks(scratch.environ) as forks, anyio.fail_after(120):
+            async with go_live(start_in(scratch), forks) as live:
+                await live.begin(attended=True)
+                yield live.client
 
     return tour
 

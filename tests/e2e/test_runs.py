@@ -4,6 +4,8 @@ import threading
 
 import pytest
 
+from teams_tui.api.location import Location
+from teams_tui.api.sessions import state_of
 from tests.support.model_server import Call, Reply, call
 from tests.support.project import eventually, task_of
 
@@ -108,9 +110,8 @@ def test_a_task_fails_at_once_with_the_true_cause_and_its_dependent_never_starts
 def test_a_killed_child_fails_its_task_and_leaves_none_of_its_processes(project, server):
     server.script = lambda request: call("bash", command="setsid sleep 1001 & sleep 1002")
     app = project.start("run", project.plan(two_tasks()), "--json")
-    sleeper = eventually(lambda: project.alive("sleep", "1002"))[0]
-    worker = next(each for each in sleeper.parents() if "teams_tui.worker.fork_server" in each.cmdline())
-    os.kill(worker.pid, signal.SIGKILL)
+    eventually(lambda: project.alive("sleep", "1002"))
+    os.kill(state_of(Location(project.root, project.environ), None).find("a").pid, signal.SIGKILL)
     tasks = project.finish(app).json["tasks"]
     assert (tasks["a"]["error"], tasks["b"]["attempts"]) == ("the agent's process was killed by SIGKILL", 0)
     assert not project.alive()

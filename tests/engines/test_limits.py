@@ -9,11 +9,11 @@ from anyio.to_thread import run_sync
 
 from teams_tui.engines.external.programs import model_chosen
 from teams_tui.schema.commands.user import Say, SetBudget
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.usage import Budget
 from tests.support.model_server import Call, Reply, openai_responses
 from tests.support.programs import (
     BIN,
-    MODELS,
     engines,
     live,
     needs,
@@ -55,7 +55,7 @@ async def test_a_reloaded_conversation_is_not_charged_again(project, server, eng
     asked = script(server, lambda request: "Hello.")
     for _ in range(2):
         async with live(project) as session:
-            session.core.record(model_chosen(session.services.context, MODELS[engine], engine))
+            session.core.record(model_chosen(session.services.context, ModelChoice(**on(engine))))
             await session.send(Say(to="leader", text="Hello?"))
             await result_of(session)
     assert (asked[-1].step, session.state.usage.dollars) == (1, pytest.approx(2 * 0.000105))

@@ -28,7 +28,7 @@ def test_every_event_has_a_stored_name_and_a_fold():
 
 def test_every_command_has_a_handler():
     assert concrete(Command, core, user) == set(HANDLERS) | set(USER_COMMAND_HANDLERS)
-    assert concrete(Command, user) == set(user.USER_COMMANDS.values())
+    assert concrete(Command, user) == set(user.USER_COMMANDS)
 
 
 def test_every_tool_of_a_member_has_a_handler():

@@ -1,4 +1,4 @@
-"""A real session with real children, driven through its door."""
+"""A real session with real children, driven as a client does."""
 
 import threading
 from contextlib import asynccontextmanager
@@ -10,7 +10,6 @@ import yaml
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
-from teams_tui.engines.builtin import engine
 from teams_tui.engines.builtin.forks import Forks
 from teams_tui.journal.session_store import SessionStore
 from teams_tui.schema.commands import user
@@ -18,8 +17,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.session import BudgetSet, Launched, ModelChosen
 from teams_tui.schema.usage import Budget
-from teams_tui.session.session import open_session
-from teams_tui.worker import protocol
+from teams_tui.session.session import open_local_session
 from tests.support.model_server import Call, Reply, call
 from tests.support.project import MODEL, eventually, task_of
 
@@ -33,7 +31,7 @@ async def live(project, script, *tasks, fork=True, **plan):
     context = Context.load(project.root, project.environ)
     folder = SessionStore(context.home.sessions(project.root)).create()
     with Forks(project.environ, fork=fork) as forks, anyio.fail_after(120):
-        async with open_session(context, forks, folder) as session:
+        async with open_local_session(context, forks, folder) as session:
             session.launch(Launched(attended=True), ModelChosen(model=MODEL))
             if tasks:
                 tasks = [{"prompt": "Go", **task} for task in tasks]
@@ -176,17 +174,10 @@ async def test_a_folder_that_a_command_was_refused_is_opened_for_good_by_one_ans
     assert project.run({"tasks": [{"id": "a", "prompt": "Go"}]}).json["tasks"]["a"]["result"] == "from the sdk"
 
 
-async def test_a_request_in_flight_at_a_cancel_is_counted(project, monkeypatch):
-    measured, note = anyio.Event(), engine._Worker._note
-
-    def noting(worker, message):
-        note(worker, message)
-        if isinstance(message, protocol.Running) and message.usage.output_tokens >= 100:
-            measured.set()
-
-    monkeypatch.setattr(engine._Worker, "_note", noting)
-    async with live(project, lambda _: Reply("word " * 80, hold=threading.Event()), {"id": "a"}) as session:
-        await measured.wait()
+async def test_a_request_in_flight_at_a_cancel_is_counted(project):
+    async with live(project, lambda _: Reply("word " * 400, hold=threading.Event()), {"id": "a"}) as session:
+        task = session.state.find("a")
+        await session.until(lambda: task.in_flight and task.in_flight.output_tokens >= 100)
         await session.send(user.Cancel(target="a"))
         await done(session)
         assert session.state.usage.output_tokens >= 100 and session.state.usage.input_tokens > 0

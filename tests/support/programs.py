@@ -16,7 +16,7 @@ from teams_tui.engines.external.programs import PROGRAMS
 from teams_tui.rules.session_result import result
 from teams_tui.schema.commands.user import StartPlan
 from teams_tui.schema.events.session import Launched
-from teams_tui.session.session import open_session
+from teams_tui.session.session import open_local_session
 from tests.support.model_server import Call, Reply
 from tests.support.model_server.server import KEY
 
@@ -132,7 +132,9 @@ async def live(project, folder="session"):
     """A session in this process, with a user at hand."""
     (folder := project.home / "state" / folder).mkdir(parents=True, exist_ok=True)
     with Forks(project.environ) as forks:
-        async with open_session(Context.load(project.root, project.environ), forks, folder, kind="run") as session:
+        async with open_local_session(
+            Context.load(project.root, project.environ), forks, folder, kind="run"
+        ) as session:
             session.launch(Launched(attended=True))
             yield session
 

@@ -8,7 +8,8 @@ from teams_tui.rules.state import State
 from teams_tui.schema.commands import core
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.events.session import Launched, SessionOpened
-from teams_tui.schema.plan import BUILT_IN, SUMMARY, ResolvedRun, RunPlan, TaskPlan
+from teams_tui.schema.model_choice import BUILT_IN
+from teams_tui.schema.plan import SUMMARY, ResolvedRun, RunPlan, TaskPlan
 from teams_tui.schema.roles import Role
 from teams_tui.schema.usage import Usage
 

@@ -8,7 +8,8 @@ from teams_tui.schema.commands import core
 from teams_tui.schema.commands.user import Cancel, Say
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.events.team import Posted
-from teams_tui.schema.plan import BUILT_IN, MemberPlan, ResolvedTeam, TeamPlan
+from teams_tui.schema.model_choice import BUILT_IN
+from teams_tui.schema.plan import MemberPlan, ResolvedTeam, TeamPlan
 from tests.support import model_server
 from tests.support.rules import ONE_REQUEST, ROLES, Driver
 

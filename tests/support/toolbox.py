@@ -1,11 +1,26 @@
-"""The coding tools as a model calls them, with a gate that records what it is asked."""
+"""The workspace's tools as a model calls them, with a gate that records what it is asked."""
 
 import json
 from pathlib import Path
 
 from teams_tui.schema.events.entries import Call
-from teams_tui.worker.tools.toolbox import Toolbox
+from teams_tui.tools.runner import ToolRunner
+from teams_tui.tools.table import TOOLS
 from tests.support.confinement import confine
+
+
+class Untracked:
+    async def begin(self, kind, files=(), *, command="", sandboxed=True):
+        pass
+
+    async def pause(self):
+        pass
+
+    async def resume(self, *, outside):
+        pass
+
+    async def end(self):
+        return []
 
 
 class Agent:
@@ -14,22 +29,28 @@ class Agent:
         self.project = Path(self.spec.project)
         self.asked = []
         self.refusal = None
-        self._toolbox = Toolbox(self.spec, self)
+        self._runner = ToolRunner([*TOOLS.values()], self.spec, self, Untracked())
 
     async def approve(self, kind, subject, reason):
         self.asked.append((kind, subject))
         return self.refusal
 
-    async def may_write(self, path):
+    def is_allowed(self, command):
+        return False
+
+    def why_not_write(self, path):
         self.asked.append(("write", path))
         return self.refusal
 
+    async def calls(self, tool, **arguments):
+        return await self._runner.run(Call(id="c", name=tool, arguments=json.dumps(arguments)))
+
     async def does(self, tool, **arguments):
-        reply = await self._toolbox.run(Call(id="c", name=tool, arguments=json.dumps(arguments)))
+        reply = await self.calls(tool, **arguments)
         assert reply.ok, reply.text
         return reply.text
 
     async def fails(self, tool, **arguments):
-        reply = await self._toolbox.run(Call(id="c", name=tool, arguments=json.dumps(arguments)))
+        reply = await self.calls(tool, **arguments)
         assert not reply.ok, reply.text
         return reply.text

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from contextlib import asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 
 import anyio
@@ -11,14 +11,14 @@ from teams_tui.config.context import Context
 from teams_tui.journal.database import FILE
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import SessionStore
+from teams_tui.machines.local.machine import LocalMachine
 from teams_tui.schema.commands import core as commands
 from teams_tui.schema.commands.user import Apply, Redo, Undo
 from teams_tui.schema.events.session import Launched, Noticed, SessionOpened
 from teams_tui.session import replay
+from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.changes.review import Review
 from teams_tui.session.core import Core
-from teams_tui.session.site import Site
-from teams_tui.session.workspaces import Workspaces
 from teams_tui.workspace.project.stores import recover
 from tests.support.git import put
 from tests.support.rules import resolved_run
@@ -39,14 +39,14 @@ def exactly(folder):
 class Actor:
     """One task's turn."""
 
-    def __init__(self, root, effects):
-        self.root, self.effects = root, effects
+    def __init__(self, root, tracker):
+        self.root, self.tracker = root, tracker
 
     async def does(self, change, kind="command", files=()):
         """`change` is files for `put`, or a function of the workspace. Returns what the agent is told."""
-        await self.effects.begin(kind, [str(self.root / name) for name in files], sandboxed=False)
+        await self.tracker.begin(kind, [str(self.root / name) for name in files], sandboxed=False)
         change(self.root) if callable(change) else put(self.root, change)
-        return " ".join(await self.effects.end())
+        return " ".join(await self.tracker.end())
 
     async def writes(self, name, content):
         return await self.does({name: content}, "file", [name])
@@ -84,19 +84,20 @@ class Work:
         with closing(Journal(self.folder, create=not (self.folder / FILE).exists())) as journal:
             core = Core(journal, replay.take_up(journal, self.root), lambda _: None)
             core.record(Launched(attended=False, max_agents=64))
-            with closing(Site(self.context, core.state, self.folder)) as site:
-                workspaces, actors = Workspaces(self.context, core, site, lambda _: None), {}
-                await workspaces.end_abandoned_writes()
-                for task in map(core.state.find, ids or "a"):
-                    place = await workspaces.enter(task, in_our_sandbox=True)
-                    actors[task] = Actor(place.root, workspaces.effects(task, await site.confine(task, place)))
-                yield [*actors.values()] if len(actors) > 1 else next(iter(actors.values()))
-                for task, actor in actors.items():
-                    await actor.effects.close()
-                    if finish:
-                        turn = {"agent": task.address, "turn": task.turn}
-                        core.execute(commands.FinishCommand(**turn, purpose="run", exit_code=0, output=""))
-                        core.execute(commands.Close(**turn, error=await workspaces.leave(task)))
+            with closing(LocalMachine(self.context, core, lambda _: None)) as machine:
+                await machine.recover()
+                tasks = list(map(core.state.find, ids or "a"))
+                async with AsyncExitStack() as stack:
+                    actors = []
+                    for task in tasks:
+                        preparing = machine.prepare(task, AgentLink(core, task), runs_own_tools=False)
+                        workspace = await stack.enter_async_context(preparing)
+                        actors.append(Actor(Path(workspace.info.folders[0]), workspace.tracker))
+                    yield actors if len(actors) > 1 else actors[0]
+                for task in tasks if finish else ():
+                    turn = {"agent": task.address, "turn": task.turn}
+                    core.execute(commands.FinishCommand(**turn, purpose="run", exit_code=0, output=""))
+                    core.execute(commands.Close(**turn, error=await machine.save(task)))
 
     def task(self, change, id="a"):
         """A whole task of one command."""

@@ -7,7 +7,7 @@ from teams_tui.schema.commands.user import Say
 from teams_tui.schema.events.changes import Change, ChangesBased, ChangesSaved
 from teams_tui.schema.events.entries import Call, ToolEnded, ToolStarted
 from teams_tui.schema.events.leader import LeaderAppointed
-from teams_tui.schema.plan import BUILT_IN
+from teams_tui.schema.model_choice import BUILT_IN
 from teams_tui.schema.usage import Usage
 from tests.support import teams
 from tests.support.rules import ROLES, Driver

@@ -1,17 +1,19 @@
 """A console over the pure rules, with the test playing the agents."""
 
 import inspect
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import anyio
 from textual.events import Paste
 
 from teams_tui.config.themes import load_themes
+from teams_tui.rules.session_result import is_busy
 from teams_tui.schema.commands import user
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Entry
 from teams_tui.schema.events.session import ModelChosen
+from teams_tui.session.core import StatePublisher
 from teams_tui.ui.app import Console
 from teams_tui.ui.options import ConsoleOptions
 
@@ -30,24 +32,24 @@ class _Records(list):
         return super().__iadd__(records)
 
 
-class RulesClient:
+class RulesClient(StatePublisher):
     """Commands that need more than the rules get their reply from `replies`: a text, an error or a function."""
 
     def __init__(self, driver, replies=None, model="anthropic/claude-sonnet-4-5"):
+        super().__init__(driver.state)
         if model:
             driver.emit(ModelChosen(model=model, payer="ANTHROPIC_API_KEY"))
         self.driver, self.replies, self.sent = driver, replies or {}, []
-        self._pending, self._news = [], None
-        driver.records = _Records(driver.records, self.publish)
+        driver.records = _Records(driver.records, self._announce)
+
+    def _announce(self, records):
+        if records:
+            self.publish(list(records))
+            self.wake()
 
     @property
-    def state(self):
-        return self.driver.state
-
-    def publish(self, updates):
-        if self._news:
-            self._pending += updates
-            self._news.set()
+    def is_done(self):
+        return not is_busy(self.state)
 
     def stream(self, name, text, kind="text"):
         self.publish([Delta(self.driver[name].address, kind, text)])
@@ -62,19 +64,8 @@ class RulesClient:
         reply = reply(command) if callable(reply) else reply
         return await reply if inspect.isawaitable(reply) else reply
 
-    @contextmanager
-    def follow(self):
-        self._news = anyio.Event()
-        yield self._batches()
-
-    async def _batches(self):
-        while True:
-            await self._news.wait()
-            batch, self._pending, self._news = self._pending, [], anyio.Event()
-            yield batch
-
-    async def past(self):
-        return [record for record in self.driver.records if not isinstance(record.event, Entry)]
+    async def past(self, after=0):
+        return [record for record in self.driver.records if record.seq > after and not isinstance(record.event, Entry)]
 
     async def history(self, agent):
         return [r for r in self.driver.records if isinstance(r.event, Entry) and r.event.agent == agent]

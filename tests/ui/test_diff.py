@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from teams_tui.schema.commands import user
-from teams_tui.schema.errors import Conflicting, InTheWay, Skipped, Untrusted
+from teams_tui.schema.errors import Conflicting, InTheWay, Skipped, UntrustedDefaults
 from teams_tui.ui.draw.text import plain
 from teams_tui.ui.view.patch import parse
 from tests.ui import scenes
@@ -104,7 +104,7 @@ async def test_a_refusal_offers_the_way_on(key, refusal, again):
 async def test_a_projects_defaults_are_shown_before_they_are_trusted(answer):
     def start(command):
         if len(me.client.sent) == 1:
-            raise Untrusted("It runs `make setup`")
+            raise UntrustedDefaults("It runs `make setup`")
         return "run_1"
 
     async with opened(scenes.review(), SMALL, {user.StartPlan: start}) as me:

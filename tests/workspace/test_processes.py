@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -18,13 +19,15 @@ every_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 HOST = """
 import pathlib, sys, anyio
+import contextlib
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.workspace.commands.run import run_command
-from teams_tui.workspace.processes import Watchdog, adopt_orphans
+from teams_tui.workspace.processes import Watchdog
 
 spec = SandboxSpec.model_validate_json(sys.argv[1])
-with Watchdog(spec.tree.split("/")[0], *[pathlib.Path(spec.hidden[0])] * 2) as watchdog:
-    watchdog.start() if sys.argv[3] == "main" else adopt_orphans()
+with contextlib.closing(Watchdog(spec.tree.split("/")[0], *[pathlib.Path(spec.hidden[0])] * 2)) as watchdog:
+    if sys.argv[3] == "main":
+        watchdog.start()
     anyio.run(lambda: run_command(sys.argv[2], spec, timeout=None))
     print(flush=True)
     sys.stdin.read()
@@ -88,7 +91,7 @@ async def test_nothing_outlives_the_main_process(tmp_path, backend, death):
 async def test_an_outside_program_is_found_by_its_environment_and_a_neighbour_is_spared(tmp_path):
     session = confine(tmp_path).tree.split("/")[0]
     start = partial(subprocess.Popen, unique_sleep().split())
-    with Watchdog(session, tmp_path, tmp_path) as watchdog:
+    with closing(Watchdog(session, tmp_path, tmp_path)) as watchdog:
         watchdog.start()
         one, ten = (start(env=tree_environment(f"{session}/{agent}")) for agent in ("a1", "a10"))
         named = start()

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from teams_tui.schema.limits import MAX_AGENTS
 
@@ -19,21 +20,20 @@ def _positive(kind: type[int] | type[float], most: float = math.inf) -> Callable
             number = 0
         if not 0 < number <= most or math.isinf(number):
             whole = "whole " if kind is int else ""
-            raise argparse.ArgumentTypeError(
-                f"must be a {whole}number above 0" + f", at most {most}" * (most < math.inf)
-            )
+            bound = f", at most {most}" if most < math.inf else ""
+            raise argparse.ArgumentTypeError(f"must be a {whole}number above 0{bound}")
         return number
 
     return read
 
 
-def _cast_options(parser: argparse.ArgumentParser) -> None:
+def _model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PROVIDER/NAME", help="the session's model; also TEAMS_TUI_MODEL")
     parser.add_argument("--engine", metavar="NAME", help="the program that runs agents: builtin, claude, codex, …")
 
 
 def _session_options(parser: argparse.ArgumentParser, *, output: bool = True) -> None:
-    _cast_options(parser)
+    _model_options(parser)
     add = parser.add_argument
     add("--max-agents", type=_positive(int, MAX_AGENTS), metavar="N", help="agents working at once (default 8)")
     add("--max-cost", type=_positive(float), metavar="USD", help="the session's budget (default 10)")
@@ -51,7 +51,7 @@ def _output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _json_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print exactly one JSON value")
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print exactly one JSON value")
 
 
 def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
@@ -63,7 +63,6 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         allow_abbrev=False,
     )
     top.add_argument("--version", action="store_true", help="print the version")
-    top.set_defaults(json=False, headless=False, detach=False)
     commands = top.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, help: str, *, session: bool = False) -> argparse.ArgumentParser:
@@ -82,7 +81,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _output_options(command("demo", "a scripted tour in a scratch repository: no key, no network"))
     check = command("check", "validate a plan, and print it with its defaults filled in")
     check.add_argument("file")
-    _cast_options(check)
+    _model_options(check)
     _json_option(check)
     _json_option(command("agents", "list the agents in force, and each file's problems"))
     command("schema", "print the JSON Schema of a plan file").add_argument("kind", choices=("run", "team"))
@@ -110,7 +109,6 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         parser.add_argument("--force", action="store_true", help="also restore files that may hold others' edits")
     merge = command("merge", "have an agent resolve the conflicts that stop `apply`", session=True)
     merge.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
-    merge.set_defaults(task=None)
     _session_options(merge)
     prune = command("prune", "free the disk of worktrees and caches that hold nothing unsaved")
     prune.add_argument("session", nargs="?", help="default: all of this project's")
@@ -123,7 +121,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     return top, list(commands.choices)
 
 
-def parse(words: Sequence[str]) -> argparse.Namespace:
+def parse(words: Sequence[str]) -> dict[str, Any]:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words = ["console", *words]
     parser, commands = _parser()
@@ -132,4 +130,4 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
             parser.error(f"options follow the command: teams-tui {late} …")
     elif " " in words[0]:
         parser.error(f"to give the leader a goal, use: teams-tui ask {words[0]!r}")
-    return parser.parse_args(words)
+    return vars(parser.parse_args(words))

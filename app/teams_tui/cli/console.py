@@ -1,14 +1,13 @@
-"""Opens the console on a door."""
+"""Opens the console on a session."""
 
 import asyncio
 from collections.abc import Callable
 from typing import Self
 
+from teams_tui.api.location import Location
 from teams_tui.cli import startup
-from teams_tui.config.context import Context
 from teams_tui.config.themes import load_themes
 from teams_tui.rules.state import State
-from teams_tui.schema.listing import Listing
 from teams_tui.session.client import SessionClient
 from teams_tui.ui.app import Console
 from teams_tui.ui.options import ConsoleOptions, Opening, Switch
@@ -16,7 +15,7 @@ from teams_tui.ui.options import ConsoleOptions, Opening, Switch
 
 async def show_console(
     source: SessionClient | Opening,
-    context: Context,
+    location: Location,
     *,
     banner: str = "",
     attached: bool = False,
@@ -26,16 +25,12 @@ async def show_console(
         startup.end()
         shown()
 
-    def past() -> list[Listing]:
-        from teams_tui.journal.session_store import SessionStore
-
-        return SessionStore(context.home.sessions(context.project)).listings()
-
     def found() -> str:
-        from teams_tui.cli.commands.doctor import welcome
+        from teams_tui.api.doctor import as_text, ways_to_a_model
 
-        return welcome(context)
+        return as_text(ways_to_a_model(location.context), location)
 
+    context = location.context
     themes, problems = load_themes(context.home.themes)
     options = ConsoleOptions(
         themes=themes,
@@ -43,7 +38,7 @@ async def show_console(
         keys=context.settings.keys,
         banner=banner,
         attached=attached,
-        past=past,
+        past=lambda: location.sessions.listings(),
         welcome=found,
         problems=tuple(problems),
         shown=after_start,
@@ -53,12 +48,12 @@ async def show_console(
 
 
 class EarlyConsole:
-    """A console that is up before its session is open. Entering returns once it asks for its door."""
+    """A console that is up before its session is open. Entering returns once it asks for its client."""
 
-    def __init__(self, state: State, context: Context) -> None:
+    def __init__(self, state: State, location: Location) -> None:
         self.shown, self._asked = asyncio.Event(), asyncio.Event()
         self._client: asyncio.Future[SessionClient] = asyncio.Future()
-        self._task = asyncio.create_task(show_console(Opening(state, self._ask), context, shown=self.shown.set))
+        self._task = asyncio.create_task(show_console(Opening(state, self._ask), location, shown=self.shown.set))
         # If it fails first, `watch` raises why.
         self._task.add_done_callback(lambda _: self._asked.set())
 

@@ -2,16 +2,20 @@
 
 import os
 import sys
-from argparse import Namespace
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from teams_tui.cli import startup
 from teams_tui.cli.arguments import parse
 from teams_tui.cli.exit_status import ENDED_OTHERWISE, INTERRUPTED, OK
 
-# Each module has a function of the command's name, which takes the arguments and returns the exit status.
+if TYPE_CHECKING:
+    from teams_tui.ui.options import Switch
+
+# Each module in `commands` has a function of the command's name. That takes a Location, or an Invocation if it starts
+# agents, and then its own arguments by name. It returns the exit status, or what the console was left for.
 _MODULES = {
     "console": ("console",),
     "start": ("run", "ask", "resume", "merge"),
@@ -34,16 +38,18 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        status = dispatch(arguments)
+        status = _dispatch(**arguments)
+        while not isinstance(status, int):
+            status = _dispatch(**parse(_words_for(status)))
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:
         status = ENDED_OTHERWISE
     except Exception as error:
-        from teams_tui.cli.output import complain
+        from teams_tui.cli.errors import complain
 
-        status = complain(error, as_json=arguments.json)
+        status = complain(error, as_json=arguments.get("as_json", False))
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
@@ -51,47 +57,58 @@ def main() -> None:
     os._exit(status)
 
 
-def dispatch(arguments: Namespace) -> int:
-    if arguments.version:
-        from importlib.metadata import version
+def _dispatch(command: str, version: bool, **arguments: Any) -> "int | Switch":
+    if version:
+        from importlib import metadata
 
-        print(version("teams-tui"))
+        print(metadata.version("teams-tui"))
         return OK
-    module = next(name for name, commands in _MODULES.items() if arguments.command in commands)
-    if arguments.command not in _STARTS_AGENTS:
-        _recover()
-        return _call(module, arguments)
-    if arguments.detach:
-        from teams_tui.cli.detach import Detaching
+    if command in _STARTS_AGENTS:
+        return _start_agents(command, **arguments)
+    from teams_tui.api.location import Location
+    from teams_tui.api.recovery import roll_back_if_cut_short
+    from teams_tui.cli.output import note
 
-        arguments.detaching = Detaching()
+    if rolled_back := roll_back_if_cut_short(location := Location()):
+        note(rolled_back)
+    return _function(command)(location, **arguments)
+
+
+def _start_agents(
+    command: str, headless: bool = False, as_json: bool = False, detach: bool = False, **arguments: Any
+) -> "int | Switch":
+    from teams_tui.cli.detach import Detaching
+
+    detaching = Detaching() if detach else None
     from teams_tui.engines.builtin.forks import Forks
 
-    arguments.headless |= arguments.json or not (os.isatty(0) and os.isatty(1))
-    with Forks(os.environ) as arguments.forks:
+    with Forks(os.environ) as forks:
         # Its imports take a second, so they begin before ours do.
-        if arguments.command in ("run", "ask") and not arguments.detach:
-            arguments.forks.start()
-        return _call(module, arguments)
+        if command in ("run", "ask") and not detach:
+            forks.start()
+        from teams_tui.api.location import Location
+        from teams_tui.api.options import SessionOptions
+        from teams_tui.cli.invocation import Invocation
+
+        options = SessionOptions.read({name: arguments.pop(name) for name in SessionOptions.model_fields})
+        headless |= as_json or command == "mcp" or not (os.isatty(0) and os.isatty(1))
+        return _function(command)(Invocation(Location(), options, forks, headless, as_json, detaching), **arguments)
 
 
-def _recover() -> None:
-    """Whatever the command, the user's files must not stay half replaced. A session sees to that as it opens."""
-    from teams_tui.config.home import REPLACING, Home, project_root
-
-    if (Home.locate(os.environ).store(project_root(Path.cwd())) / REPLACING).exists():
-        from teams_tui.cli.output import note
-        from teams_tui.config.context import Context
-        from teams_tui.workspace.project.stores import recover
-
-        context = Context.load(Path.cwd(), os.environ)
-        if rolled_back := recover(context, context.project):
-            note(rolled_back)
+def _function(command: str) -> "Callable[..., int | Switch]":
+    module = next(name for name, commands in _MODULES.items() if command in commands)
+    function: Callable[..., int | Switch] = getattr(import_module(f"teams_tui.cli.commands.{module}"), command)
+    return function
 
 
-def _call(module: str, arguments: Namespace) -> int:
-    status: int = getattr(import_module(f"teams_tui.cli.commands.{module}"), arguments.command)(arguments)
-    return status
+def _words_for(switch: "Switch") -> list[str]:
+    """No option carries over: what was approved in advance was approved for the session that has just been left."""
+    if not switch.session:
+        return ["demo"]
+    from teams_tui.api.attaching import is_running
+    from teams_tui.api.location import Location
+
+    return ["attach" if is_running(Location(), switch.session) else "resume", switch.session]
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from teams_tui.cli.exit_status import BAD_INPUT, ENDED_OTHERWISE
 from teams_tui.schema.printable import printable
 from teams_tui.schema.truncation import cut
 
@@ -35,30 +34,19 @@ def say_table(heading: Sequence[str], rows: Sequence[Sequence[str]], most: int =
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def confirm(question: str) -> bool:
-    """Ask at the terminal, if there is one."""
-    return ask(f"{question} [y/N] ").lower() in ("y", "yes")
+class TerminalAsker:
+    """Asks at the terminal, if there is one."""
 
+    def confirm(self, question: str) -> bool:
+        return self._ask(f"{question} [y/N] ").lower() in ("y", "yes")
 
-def ask(question: str) -> str:
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return ""
-    print(printable(question), end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip()
+    def choose(self, question: str, choices: list[str]) -> str | None:
+        menu = {str(number): choice for number, choice in enumerate(choices, 1)}
+        lines = "".join(f"  {number}. {choice}\n" for number, choice in menu.items())
+        return menu.get(self._ask(f"{lines}{question} "))
 
-
-class Unfinished(Exception):
-    """Something went wrong after work had begun, so it is no matter of bad input."""
-
-
-def complain(error: BaseException, *, as_json: bool) -> int:
-    from teams_tui.schema.errors import UserError, describe, root_cause
-
-    error = root_cause(error)
-    message = str(error) if isinstance(error, Unfinished) else describe(error)
-    problems = getattr(error, "problems", [])
-    note(message if problems else f"teams-tui: {message}")
-    if as_json:
-        listed = [{"source": each.source, "line": each.line, "message": each.message} for each in problems]
-        say_json({"error": message, "problems": listed})
-    return BAD_INPUT if isinstance(error, UserError) else ENDED_OTHERWISE
+    def _ask(self, question: str) -> str:
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            return ""
+        print(printable(question), end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip()

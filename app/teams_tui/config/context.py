@@ -10,6 +10,7 @@ from teams_tui.config.home import Home, project_root
 from teams_tui.config.models.providers import Models
 from teams_tui.config.plans.resolver import Resolver
 from teams_tui.config.settings import Remembered, load_settings
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.settings import Settings
 
 
@@ -34,8 +35,8 @@ class Context:
     def remembered(self) -> Remembered:
         return Remembered(self.home, self.project)
 
-    def resolver(self, model: str | None, engine: str | None, *, need_models: bool = True) -> Resolver:
-        return Resolver(self.cwd, self.home, self.environ, self.settings, model, engine, need_models=need_models)
+    def resolver(self, choice: ModelChoice, *, need_models: bool = True) -> Resolver:
+        return Resolver(self.cwd, self.home, self.environ, self.settings, choice, need_models=need_models)
 
     def asked_model(self, option: str | None) -> str | None:
         """The model named for this launch, which outranks the settings."""

@@ -18,14 +18,14 @@ from teams_tui.config.parsing.document import optional_yaml
 from teams_tui.config.parsing.findings import Findings, M
 from teams_tui.config.parsing.problems import quoted, unknown
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.plan import BUILT_IN, ENGINES
+from teams_tui.schema.model_choice import BUILT_IN, ENGINES
 from teams_tui.schema.settings import EngineSettings, ProviderSettings, Settings
 
 
 def load_settings(home: Home) -> Settings:
     """The settings file over the remembered choices. Raises `PlanError` with every problem in the file."""
     settings, choices = _read_file(home), _read_choices(home)
-    model = settings.model or (choices.model if settings.engine in (None, BUILT_IN) else None)
+    model = settings.model or (choices.model if settings.is_built_in else None)
     # A theme picked in the console holds until the file names another than it did at that moment.
     picked_last = settings.theme in (None, choices.theme_in_file)
     theme = (choices.theme if picked_last else None) or settings.theme

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from teams_tui.config.home import BUNDLED
 from teams_tui.config.parsing.document import parse_yaml, read_text
-from teams_tui.config.parsing.problems import PlanError
+from teams_tui.schema.errors import PlanError
 from teams_tui.schema.limits import MB
 from teams_tui.schema.theme import Theme
 

@@ -4,10 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
+from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
+
 from teams_tui.config.context import Context
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.config.project_defaults import PROJECT_FILE
 from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.errors import Untrusted, UntrustedDefaults
 from teams_tui.schema.plan import EphemeralAgent, MemberPlan, Resolved, ResolvedRun, RunPlan, TaskPlan, TeamPlan
 from teams_tui.schema.printable import spell_out
 from teams_tui.schema.roles import Role
@@ -47,17 +51,25 @@ def _plan_needs(resolved: Resolved, project: Path) -> list[str]:
 class Trust:
     """What a plan or a project's leader asks for, unless the user has approved this very content before."""
 
-    def __init__(self, context: Context, subject: Resolved | Role) -> None:
+    def __init__(self, context: Context, subject: Resolved | Role, *, by_hand: bool = False) -> None:
+        """A plan that the user has made `by_hand` asks for nothing that they did not."""
         self._context, self._subject = context, subject
         if isinstance(subject, Role):
             needs = [f"This project brings its own leader, {subject.source}."] if subject.scope == "project" else []
         else:
-            needs = _plan_needs(subject, context.project)
+            needs = [] if by_hand else _plan_needs(subject, context.project)
         self.own_needs = " ".join(needs) if needs and not self._is_remembered() else ""
         # The project's defaults are approved once, for every plan.
         defaults = "" if isinstance(subject, Role) else defaults_need(subject.project_defaults)
         self.project_needs = defaults if defaults and not context.remembered.trusts(defaults) else ""
         self.needs = f"{self.own_needs} {self.project_needs}".strip()
+
+    def require(self, *, trusting: bool, remedy: str) -> None:
+        """Raise unless all is approved. `trusting` is the user's approval of everything, given in advance."""
+        if self.own_needs and not trusting:
+            raise Untrusted(f"{self.needs} {remedy}")
+        if self.project_needs and not trusting:
+            raise UntrustedDefaults(self.project_needs)
 
     def remember(self) -> None:
         if self.own_needs:
@@ -80,16 +92,16 @@ def _as_written(subject: Resolved | Role) -> str:
 def _in_format_1(subject: Resolved | Role) -> str:
     """That format hashed every field. A later one is left out here unless it was given, and then nothing matches."""
     if isinstance(subject, Role):
-        return subject.model_dump_json(include=_format_1_fields(subject))
-    return subject.plan.model_dump_json(include=_format_1_fields(subject.plan)) + _roles(subject)
+        return to_json(_format_1_fields(subject)).decode()
+    return to_json(_format_1_fields(subject.plan)).decode() + _roles(subject)
 
 
 def _format_1_fields(model: FrozenModel) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    for name in {*_FORMAT_1_FIELDS[type(model)].split(), *model.model_fields_set}:
+    for name in [*_FORMAT_1_FIELDS[type(model)].split(), *sorted(model.model_fields_set)]:
         value = getattr(model, name)
         nested = isinstance(value, tuple) and value and isinstance(value[0], FrozenModel)
-        fields[name] = dict(enumerate(map(_format_1_fields, value))) if nested else True
+        fields[to_camel(name)] = list(map(_format_1_fields, value)) if nested else value
     return fields
 
 

@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple, Protocol
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind
+from teams_tui.schema.events.stored import Row
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
+from teams_tui.tools.runner import OwnToolUse
 
 
 class Abilities(NamedTuple):
@@ -18,8 +20,8 @@ class Abilities(NamedTuple):
     usage_per_request: bool
     resumes: bool
     """It can go on with a conversation in a new process."""
-    announces_tools: bool = False
-    """It awaits `begin_tool` and `may_write` before it acts, so its changes can be told from the user's."""
+    runs_own_tools: bool = False
+    """It changes files without asking, so all that changes during its turn counts as its doing."""
 
     def lacks(self) -> list[str]:
         """What the user cannot count on, in words."""
@@ -37,6 +39,9 @@ class EngineHost(Protocol):
 
     def conversation(self) -> list[Entry]:
         """What the journal holds of the present conversation."""
+
+    def stored_conversation(self) -> list[Row]:
+        """The same as it is stored, for another process."""
 
     def started(self, pid: int) -> None: ...
 
@@ -72,23 +77,24 @@ class EngineHost(Protocol):
         """Count a reply that never came to its end."""
 
     async def call(self, call: Call) -> ToolReply:
-        """Have the core carry out and record one of the brief's core tools."""
+        """Have the core carry out and record a call of any tool."""
 
-    async def begin_tool(self, call: Call) -> None: ...
+    def stop_call(self) -> None:
+        """Interrupt the workspace's tool that is running, and run no other until the next input."""
 
-    def end_tool(self, call: Call, reply: ToolReply) -> None: ...
+    def record_call(self, call: Call) -> None:
+        """For a call that the core does not carry out."""
 
-    async def after_tool(self, reply: ToolReply) -> ToolReply:
-        """Before `end_tool`, once a tool of ours has run. Adds to its reply what the model must know of its effects."""
+    def record_result(self, call: Call, reply: ToolReply) -> None: ...
+
+    async def permit(self, use: OwnToolUse) -> None:
+        """Raises UserError unless an outside program may make this call itself."""
 
     async def approve(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
         """None if allowed, else why not."""
 
-    async def may_write(self, path: str, *more: str) -> str | None:
-        """Before one write to these absolute paths. None if no teammate has claimed any, else who has."""
-
     def back_off(self, cause: str, failures: int, retry_after: float | None) -> bool:
-        """Report a provider's trouble, which the next `attend` waits out. False: give up."""
+        """Report a provider's trouble, which the next `next_input` waits out. False: give up."""
 
     def compact(self, summary: str, usage: Usage) -> str:
         """Returns the text that stands for the conversation from now on."""
@@ -100,13 +106,13 @@ class Child(Protocol):
         """Between turns: whether it can take another."""
 
     async def turn(self, *, resuming: bool) -> None:
-        """Work until `attend` says that the turn is over. A failure is a UserError with its real cause.
+        """Work until `next_input` says that the turn is over. A failure is a UserError with its real cause.
 
         With `resuming`, the turn was begun by an earlier process.
         """
 
     async def interrupt(self) -> None:
-        """Drop the request or command in flight, and attend."""
+        """Drop the request in flight, and ask for the next input."""
 
 
 class Engine(Protocol):

@@ -29,7 +29,7 @@ _DONE = "The workspace agent has finished. ChatGPT's API does not return its ans
 
 
 class ChatGpt:
-    abilities = Abilities(steers=False, ends_turn=False, usage_per_request=False, resumes=True, announces_tools=True)
+    abilities = Abilities(steers=False, ends_turn=False, usage_per_request=False, resumes=True)
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -40,8 +40,9 @@ class ChatGpt:
             raise UserError(ONLY_TASKS)
         program = self._program
         token = program.context.environ.get(program.token_variable, "").strip()
+        agent = quote(spec.choice.model or "", safe="")
         async with httpx.AsyncClient(
-            base_url=f"{program.settings.base_url or _ADDRESS}/v1/workspace_agents/{quote(spec.model or '', safe='')}",
+            base_url=f"{program.settings.base_url or _ADDRESS}/v1/workspace_agents/{agent}",
             headers={"Authorization": f"Bearer {token}", "OpenAI-Beta": "workspace_agent_runs=v1"},
             timeout=60,
         ) as client:

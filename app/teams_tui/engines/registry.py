@@ -11,7 +11,7 @@ from teams_tui.engines.base import Engine
 from teams_tui.engines.builtin.engine import BuiltIn
 from teams_tui.engines.builtin.forks import Forks
 from teams_tui.engines.external.programs import Program
-from teams_tui.schema.plan import BUILT_IN, CHATGPT
+from teams_tui.schema.model_choice import BUILT_IN, CHATGPT
 
 if TYPE_CHECKING:
     from teams_tui.engines.external.tool_server import ToolServer

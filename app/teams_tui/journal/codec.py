@@ -46,6 +46,10 @@ def _work_undone(old: Fields) -> Fields:
     }
 
 
+def _leader_appointed(old: Fields) -> Fields:
+    return old | {"access": "write" if {"write", "edit"} & {*old["role"]["tools"]} else "read"}
+
+
 def _group_is_job(old: Fields) -> Fields:
     return {"job" if name == "group" else name: value for name, value in old.items()}
 
@@ -53,6 +57,7 @@ def _group_is_job(old: Fields) -> Fields:
 # For each name that is no longer written: the next one, and how the fields change. Released entries never change.
 UPGRADES: dict[str, tuple[str, Callable[[Fields], Fields]]] = {
     "SessionOpened": ("SessionOpened/2", lambda old: old | {"format": 1}),
+    "LeaderAppointed": ("LeaderAppointed/2", _leader_appointed),
     "Watched": ("Watched/2", _group_is_job),
     "Unwatched": ("Unwatched/2", _group_is_job),
     "AwaitBegan": ("AwaitBegan/2", _group_is_job),

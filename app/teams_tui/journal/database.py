@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import JournalError
 
 FILE = "journal.db"
 
@@ -24,10 +24,6 @@ MIGRATIONS = (
     # Format 2 has the same tables. Its rows have names, and its links a form, that format 1 does not know.
     "",
 )
-
-
-class JournalError(UserError):
-    pass
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from teams_tui.schema.events.stored import STORED_NAMES, Row, encode
 from teams_tui.schema.listing import Listing
 
 _SYNC_AFTER_SECONDS = 1
-_EVENTS = "SELECT seq, at, type, data FROM events ORDER BY seq"
+_EVENTS = "SELECT seq, at, type, data FROM events WHERE seq > ? ORDER BY seq"
 
 
 class Journal:
@@ -60,14 +60,14 @@ class Journal:
                 database.execute("REPLACE INTO listing VALUES (?, ?, ?, ?, ?, ?, ?)", listing)
                 self._listing = listing
 
-    def events(self) -> list[Record]:
+    def events(self, after: int = 0) -> list[Record]:
         """Everything but the agents' histories."""
-        return self._read(_EVENTS)
+        return self._read(_EVENTS, after)
 
     def rows(self) -> list[Row]:
         """The same as they were stored, which is what an audit checks."""
         with explained(self.folder):
-            return list(map(Row._make, self._database.execute(_EVENTS)))
+            return list(map(Row._make, self._database.execute(_EVENTS, (0,))))
 
     def has_replacement(self, write: str) -> bool:
         """Whether the apply, undo or redo of this id is recorded."""
@@ -90,14 +90,20 @@ class Journal:
 
     def conversation(self, agent: str) -> list[Entry]:
         """The part of an agent's history that its model still sees, for its engine."""
+        with explained(self.folder):
+            records = decode(self.conversation_rows(agent))
+        return [record.event for record in records if isinstance(record.event, Entry)]
+
+    def conversation_rows(self, agent: str) -> list[Row]:
         query = """
             SELECT seq, at, type, data FROM entries WHERE agent = ?1 AND seq >=
                 (SELECT coalesce(max(seq), 0) FROM entries WHERE agent = ?1 AND type IN (?2, ?3))
             ORDER BY seq
         """
-        records = self._read(query, agent, STORED_NAMES[Began], STORED_NAMES[Compacted])
-        return [record.event for record in records if isinstance(record.event, Entry)]
+        with explained(self.folder):
+            rows = self._database.execute(query, (agent, STORED_NAMES[Began], STORED_NAMES[Compacted]))
+            return list(map(Row._make, rows))
 
-    def _read(self, query: str, *parameters: str) -> list[Record]:
+    def _read(self, query: str, *parameters: str | int) -> list[Record]:
         with explained(self.folder):
             return decode(self._database.execute(query, parameters))

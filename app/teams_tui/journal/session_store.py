@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from teams_tui.journal.database import FILE, JournalError, connect, explained
-from teams_tui.schema.errors import UserError
+from teams_tui.journal.database import FILE, connect, explained
+from teams_tui.schema.errors import JournalError, UserError
 from teams_tui.schema.listing import Listing
 
 

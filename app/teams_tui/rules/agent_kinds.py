@@ -19,7 +19,7 @@ from teams_tui.rules.team import turns as member_turns
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.entries import Call, Responded
-from teams_tui.schema.tools.base import Tool, ToolReply
+from teams_tui.schema.tools.base import ToolReply, ToolSchema
 
 A = TypeVar("A", bound=Agent)
 J = TypeVar("J", bound=Job)
@@ -39,11 +39,11 @@ class Controls(Generic[T]):
 class AgentKind(Controls[A]):
     instructions: Callable[[A, State], str]
     """Its role in the system prompt, which must not change during a conversation, so that provider caches hit."""
-    tools: Callable[[A], dict[str, type[Tool]]]
+    tools: Callable[[A], dict[str, type[ToolSchema]]]
     """The tools that the core answers for it, by name."""
     next_input: Callable[[A, Tx], str]
     """Marks as read, and returns, what is new to it before its next request. It may conclude the turn instead."""
-    call: Callable[[A, Tx, Tool, str], ToolReply | None]
+    call: Callable[[A, Tx, ToolSchema, str], ToolReply | None]
     """Carries out a call of that id. A UserError goes back to the model; None means that the answer comes later."""
     close: Callable[[A, Tx], None]
     """Acts on `agent.ending`, now that its turn has ended."""

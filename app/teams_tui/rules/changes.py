@@ -3,6 +3,7 @@
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Changes, Job, State, Target, UndoRecord, job_of
 from teams_tui.schema.events import changes as ev
+from teams_tui.schema.truncation import listed
 
 
 def owner_of(target: Target) -> str:
@@ -40,6 +41,11 @@ def awaits_review(job: Job, state: State) -> bool:
     if isinstance(job, Run):
         return bool(_unapplied(job, state))
     return job.id in state.changes and bool(state.changes[job.id].files) and not is_applied(job, state)
+
+
+def set_aside_note(event: ev.ChangesSetAside) -> str:
+    files = listed(event.files, 10)
+    return f"{event.owner} also wrote {files}, ignored or large. That is not applied, and is kept in {event.folder}."
 
 
 def _last_apply(changes: Changes | None) -> int:

@@ -3,7 +3,6 @@
 from teams_tui.rules.state import State
 from teams_tui.rules.turns import carry_on
 from teams_tui.schema.events import session as ev
-from teams_tui.schema.plan import BUILT_IN
 
 
 def on_session_opened(event: ev.SessionOpened, state: State) -> None:
@@ -48,8 +47,7 @@ def on_budget_set(event: ev.BudgetSet, state: State) -> None:
 
 def on_model_chosen(event: ev.ModelChosen, state: State) -> None:
     """Agents that were on the session's model move with it, from their next child on."""
-    engine = state.engine or BUILT_IN
     for agent in state.agents.values():
-        if (agent.profile.engine, agent.profile.model) == (engine, state.model) != (BUILT_IN, None):
-            agent.profile = agent.profile._replace(model=event.model)
-    state.model, state.engine, state.payer = event.model, event.engine, event.payer
+        if agent.profile.choice.runs_like(state.choice) and not state.choice.is_empty:
+            agent.profile = agent.profile._replace(choice=agent.profile.choice.with_model(event.model))
+    state.choice, state.payer = event.choice, event.payer

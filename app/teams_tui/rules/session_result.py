@@ -18,10 +18,18 @@ def is_busy(state: State) -> bool:
 
 
 def is_paused(state: State) -> bool:
-    """Whether nothing can go on until the budget is raised."""
-    on_budget = sum(agent.wait is not None and agent.wait.on == "budget" for agent in state.waiting.values())
+    """Whether it waits for a higher budget."""
+    return waits_for_user(state) and any(agent.wait and agent.wait.on == "budget" for agent in state.waiting.values())
+
+
+def waits_for_user(state: State) -> bool:
+    """Whether nothing can go on until the user approves, answers or raises the budget."""
+    waits = [agent.wait.on for agent in state.waiting.values() if agent.wait and agent.wait.on != "provider"]
+    is_asked = any(on != "slot" for on in waits) or any(
+        isinstance(job, Team) and job.parked for job in state.active.values()
+    )
     leader = leader_of(state)
-    return 0 < on_budget == len(state.working) - bool(leader and leader.awaits)
+    return is_asked and len(waits) + bool(leader and leader.awaits) >= len(state.working)
 
 
 def status(state: State) -> str:
@@ -58,7 +66,7 @@ def _title(state: State) -> str:
         return first.job.title
     if isinstance(first, Leader) and first.is_mcp:
         return next((job.title for job in state.jobs.values()), "")
-    return first.told[0] if first.told else first.notes[0].text if first.notes else ""
+    return next(iter([*first.told[:1], *(note.text for note in first.notes[:1])]), "")
 
 
 def result(state: State) -> dict[str, Any]:

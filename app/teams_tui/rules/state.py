@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from teams_tui.rules.stopwatch import Stopwatch
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.model_choice import NO_CHOICE, ModelChoice
 from teams_tui.schema.plan import Access
 from teams_tui.schema.roles import Role
 from teams_tui.schema.truncation import listed
@@ -38,8 +39,7 @@ class AgentProfile(NamedTuple):
     """What an agent is and may do. Without a role it has every coding tool that its access allows."""
 
     role: Role | None
-    engine: str
-    model: str | None
+    choice: ModelChoice
     cwd: str
     access: Access
     paths: tuple[str, ...] = (".",)
@@ -182,8 +182,7 @@ class State:
     """The sequence number at which a process last took the session up."""
     stop_reason: str | None = None
     attended: bool = False
-    model: str | None = None
-    engine: str | None = None
+    choice: ModelChoice = NO_CHOICE
     payer: str = ""
     max_agents: int = 8
     budget: Budget = field(default_factory=Budget)
@@ -220,6 +219,11 @@ class State:
     def deactivate(self, job: Job) -> None:
         del self.active[job.id]
         job.clock.stop(self.at)
+
+    def find_job(self, id: str) -> Job:
+        if id not in self.jobs:
+            raise UserError(f"This session has no {id!r}. It has: {listed(list(self.jobs)) or 'no run or team yet'}.")
+        return self.jobs[id]
 
     def find(self, name: str) -> Target:
         """By address or job id, else by an id or name that only one agent has; those in active jobs go first."""

@@ -1,8 +1,73 @@
-"""The refusals that a client answers with something other than their message."""
+"""Every error that a client can tell from the others by its type."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from teams_tui.schema.printable import escaped
+
+LISTED = 50
 
 
-class UserError(Exception):
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong with a file."""
+
+    source: str
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.source}:{self.line}" if self.line else self.source
+        return escaped(f"{place}: {self.message}" if place else self.message)
+
+
+class Error(Exception):
+    """The base of all that teams-tui raises."""
+
+
+class InternalError(Error):
+    """A fault of ours. The message names the log that has its traceback."""
+
+
+class UserError(Error):
     """A problem whose message is fit to show, as it is, to the user or model that caused it."""
+
+
+class PlanError(UserError):
+    """Bad input: a plan, a setting or an option. Nothing was started."""
+
+    def __init__(self, message: str, problems: Iterable[Problem] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems)
+
+    @staticmethod
+    def of(problems: Iterable[Problem]) -> "PlanError":
+        ordered = sorted(problems, key=lambda problem: problem.line or 0)
+        lines = [str(problem) for problem in ordered[:LISTED]]
+        if len(ordered) > LISTED:
+            lines.append(f"…and {len(ordered) - LISTED:,} more problems.")
+        return PlanError("\n".join(lines), ordered)
+
+
+class ModelNeeded(PlanError):
+    """The session has no model, and an agent needs one."""
+
+
+class Untrusted(PlanError):
+    """A plan, or the project's own leader, needs the user's approval."""
+
+
+class UntrustedDefaults(Untrusted):
+    """The project's defaults need it. The message says what they are."""
+
+
+class JournalError(UserError):
+    """A session's journal cannot be read or written."""
+
+
+class NotRunning(UserError):
+    """The session is not running, or has stopped meanwhile."""
 
 
 class Conflicting(UserError):
@@ -21,12 +86,23 @@ class Lost(UserError):
     """An undo did what it could, and has no copy of the rest."""
 
 
-class Untrusted(UserError):
-    """The project's defaults need the user's approval."""
-
-
-BY_NAME: dict[str, type[UserError]] = {
-    kind.__name__: kind for kind in (Conflicting, InTheWay, Skipped, Lost, Untrusted)
+ERRORS: dict[str, type[Error]] = {
+    kind.__name__: kind
+    for kind in (
+        Error,
+        InternalError,
+        UserError,
+        PlanError,
+        ModelNeeded,
+        Untrusted,
+        UntrustedDefaults,
+        JournalError,
+        NotRunning,
+        Conflicting,
+        InTheWay,
+        Skipped,
+        Lost,
+    )
 }
 
 
@@ -37,6 +113,12 @@ def root_cause(error: BaseException) -> BaseException:
     return error
 
 
-def describe(error: BaseException) -> str:
-    error = root_cause(error)
-    return str(error) if isinstance(error, UserError | OSError) else f"internal error: {type(error).__name__}: {error}"
+@contextmanager
+def as_bad_input() -> Iterator[None]:
+    """Around the checks that come before anything starts."""
+    try:
+        yield
+    except UserError as error:
+        if type(error) is not UserError:
+            raise
+        raise PlanError(str(error)) from None

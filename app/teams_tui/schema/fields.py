@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-# Controls, line separators and direction overrides: each can make one name pass for another on screen.
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from teams_tui.schema.printable import CONTROL
+
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 NAME_LENGTH = 200
 

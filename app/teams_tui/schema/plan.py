@@ -7,32 +7,32 @@ from pydantic import BeforeValidator, Field
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.fields import AnyText, Name, Names, OptionalName, OptionalText, Positive, Text, as_list
 from teams_tui.schema.limits import MAX_AGENTS, MAX_MEMBERS, MAX_TASKS
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.roles import CodingTools, Role
 
 Access = Literal["read", "write"]
-BUILT_IN = "builtin"
-CHATGPT = "chatgpt-workspace"
-ENGINES = (BUILT_IN, "claude", "codex", "opencode", "gemini", "pi", CHATGPT)
 SUMMARY = "__summary"
 THIRTY_MINUTES_MS = 1_800_000
 MIN_MEMBERS = 2
 MAX_EPHEMERAL_AGENTS = 8
 
-_MODEL = "PROVIDER/NAME. Default: the agent's, then the session's."
-_ENGINE = "The program that runs the agent. Default: the agent's, then the session's."
 _NETWORK = "Let its commands reach the network. The user must approve."
 _SETUP = "A shell command run in each new worktree."
 
 
-class EphemeralAgent(FrozenModel):
+class _EphemeralAgentFields(FrozenModel):
     name: Name
     prompt: Text = Field(description="Its role.")
     description: AnyText = ""
     tools: CodingTools | None = Field(default=None, description="Default: all.")
-    model: OptionalName = None
 
 
-class TaskPlan(FrozenModel):
+# Fields are listed in the reverse order of the bases. So people and models read the choice of a model last.
+class EphemeralAgent(ModelChoice, _EphemeralAgentFields):
+    pass
+
+
+class _TaskFields(FrozenModel):
     id: Name = Field(description="Unique in the run.")
     agent: Name = "worker"
     prompt: OptionalText = Field(default=None, description="The whole job; the agent has not seen your conversation.")
@@ -42,13 +42,15 @@ class TaskPlan(FrozenModel):
     )
     access: Access = Field(default="read", description="Only `write` can change files, and only within `paths`.")
     depends_on: Names = Field(default=(), description="Tasks that must complete first; it is given their results.")
-    model: OptionalName = Field(default=None, description=_MODEL)
-    engine: OptionalName = Field(default=None, description=_ENGINE)
     timeout_ms: Positive = THIRTY_MINUTES_MS
     turn_budget: Positive = Field(default=100, description="The most model replies it may use.")
     network: bool = Field(default=False, description=_NETWORK)
     verify: OptionalText = Field(default=None, description="A shell command that must pass once the agent is done.")
     verify_retries: int = Field(default=2, ge=0, description="How often a failed `verify` goes back to the agent.")
+
+
+class TaskPlan(ModelChoice, _TaskFields):
+    pass
 
 
 class RunPlan(FrozenModel):
@@ -68,15 +70,17 @@ class RunPlan(FrozenModel):
     base: OptionalName = Field(default=None, description="An earlier worktree run whose changes this one starts from.")
 
 
-class MemberPlan(FrozenModel):
+class _MemberFields(FrozenModel):
     id: Name = Field(description="Unique in the team; not `user`, `runtime` or `all`.")
     name: OptionalName = Field(default=None, description="Default: the id.")
     agent: OptionalName = Field(default=None, description="Default: a general member with all tools.")
     prompt: OptionalText = Field(default=None, description="Instructions that only this member sees.")
-    model: OptionalName = Field(default=None, description=_MODEL)
-    engine: OptionalName = Field(default=None, description=_ENGINE)
     access: Access = "write"
     network: bool = Field(default=False, description=_NETWORK)
+
+
+class MemberPlan(ModelChoice, _MemberFields):
+    pass
 
 
 class TeamPlan(FrozenModel):
@@ -109,7 +113,7 @@ class ResolvedRun(FrozenModel):
     """What the project's own file sets, if the plan takes anything from it."""
 
     @property
-    def task_plans(self) -> list[TaskPlan]:
+    def agent_plans(self) -> list[TaskPlan]:
         """Those that were written, and those that we add."""
         return [*self.plan.tasks, *filter(None, [self.summary])]
 
@@ -124,6 +128,10 @@ class ResolvedTeam(FrozenModel):
     copy_ignored: tuple[str, ...] = ()
     project_defaults: str | None = None
     """What the project's own file sets, if the plan takes anything from it."""
+
+    @property
+    def agent_plans(self) -> list[MemberPlan]:
+        return list(self.plan.members)
 
 
 Resolved = ResolvedRun | ResolvedTeam

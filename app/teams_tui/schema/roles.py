@@ -4,7 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator
 
-from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.model_choice import ModelChoice
 
 CodingTool = Literal["read", "write", "edit", "bash", "grep", "find", "ls"]
 Scope = Literal["ephemeral", "project", "user", "bundled"]
@@ -33,12 +33,10 @@ def _our_names(value: object) -> object:
 CodingTools = Annotated[tuple[CodingTool, ...], BeforeValidator(_our_names)]
 
 
-class Role(FrozenModel):
+class Role(ModelChoice):
     name: str
     description: str = ""
     prompt: str
     tools: tuple[CodingTool, ...]
-    model: str | None = None
-    engine: str | None = None
     scope: Scope
     source: str

@@ -10,6 +10,7 @@ from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.endpoint import Api
 from teams_tui.schema.fields import AnyText, Name, OptionalName, OptionalText, Positive, Text, as_list, as_text
 from teams_tui.schema.limits import MAX_AGENTS
+from teams_tui.schema.model_choice import ModelChoice
 
 SandboxChoice = Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"]
 
@@ -72,9 +73,7 @@ class EngineSettings(FrozenModel):
     key_env: Variable | None = None
 
 
-class Settings(FrozenModel):
-    model: OptionalName = None
-    engine: OptionalName = None
+class Settings(ModelChoice):
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
     engines: dict[str, EngineSettings] = Field(default_factory=dict)
     max_agents: int = Field(default=8, ge=1, le=MAX_AGENTS)

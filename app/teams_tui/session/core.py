@@ -3,12 +3,13 @@
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import anyio
 
-from teams_tui.journal.database import JournalError
 from teams_tui.journal.journal import Journal
+from teams_tui.log import as_fault
 from teams_tui.rules import machine
 from teams_tui.rules.machine import begin
 from teams_tui.rules.session_result import listing
@@ -16,6 +17,7 @@ from teams_tui.rules.state import State
 from teams_tui.rules.stopwatch import Stopwatch
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.base import Command
+from teams_tui.schema.errors import Error, JournalError, UserError
 from teams_tui.schema.events.base import Event
 from teams_tui.session.client import Update
 
@@ -83,8 +85,12 @@ class Core(StatePublisher):
     def __init__(self, journal: Journal, state: State, react: Callable[[Event], None]) -> None:
         super().__init__(state)
         self.journal = journal
-        self.failure: JournalError | None = None
+        self.failure: Error | None = None
         self._react = react
+
+    @property
+    def folder(self) -> Path:
+        return self.journal.folder
 
     def execute(self, command: Command) -> Any:
         with self._transaction() as tx:
@@ -97,6 +103,11 @@ class Core(StatePublisher):
                 tx.emit(event)
             machine.advance(tx)
 
+    def fail(self, error: Error) -> None:
+        """Take no more commands. Whoever runs the session then stops it, resumably."""
+        self.failure = error
+        self.wake()
+
     @contextmanager
     def _transaction(self) -> Iterator[Tx]:
         if self.failure:
@@ -104,18 +115,19 @@ class Core(StatePublisher):
         tx = begin(self.state, time.time())
         try:
             yield tx
-        finally:
             if tx.records:
-                self._commit(tx)
+                self.journal.append(tx.records, listing(self.state))
+        except Exception as error:
+            if isinstance(error, UserError) and not tx.records:
+                raise
+            # The state may now be ahead of the journal. Nothing may act on it, and `resume` reads the journal anew.
+            failure = error if isinstance(error, JournalError) else as_fault(error)
+            self.fail(failure)
+            raise failure from None
+        if tx.records:
+            self._announce(tx)
 
-    def _commit(self, tx: Tx) -> None:
-        try:
-            self.journal.append(tx.records, listing(self.state))
-        except JournalError as error:
-            # The state is now ahead of the journal. Nothing may act on it.
-            self.failure = error
-            self.wake()
-            raise
+    def _announce(self, tx: Tx) -> None:
         for record in tx.records:
             self._react(record.event)
         self.publish(list(tx.records))

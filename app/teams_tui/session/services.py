@@ -5,18 +5,16 @@ from dataclasses import dataclass, field
 
 from teams_tui.config.context import Context
 from teams_tui.engines.registry import Engines
+from teams_tui.machines.base import Machine
 from teams_tui.session.agents.backoff import BackOff
 from teams_tui.session.core import Core
-from teams_tui.session.site import Site
-from teams_tui.session.workspaces import Workspaces
 
 
 @dataclass
 class Services:
     context: Context
     core: Core
-    site: Site
-    workspaces: Workspaces
+    machine: Machine
     engines: Engines
     trusting: bool
     """Whether the user has approved, in advance, whatever plans and the project ask for."""

@@ -1,7 +1,8 @@
-"""A live session: it starts a driver for every turn that the rules start, and is the console's door."""
+"""A live session: it starts a driver for every turn that the rules start, and is a client's way to it."""
 
 import os
 import shutil
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import replace
@@ -13,16 +14,18 @@ from anyio.abc import TaskGroup
 from teams_tui.config.context import Context
 from teams_tui.engines.builtin.forks import Forks
 from teams_tui.engines.registry import Engines
-from teams_tui.journal.database import FILE, JournalError
+from teams_tui.journal.database import FILE
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import held
+from teams_tui.log import SESSION_LOG, LogFile, as_error, logger, logging_to
+from teams_tui.machines.local.machine import LocalMachine
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.leader.state import MCP_ENGINE
 from teams_tui.rules.session_result import is_busy
 from teams_tui.rules.state import Job, State
-from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.commands.base import Command
 from teams_tui.schema.commands.core import EndMcpTurn, ExpireRun
-from teams_tui.schema.errors import UserError, root_cause
+from teams_tui.schema.errors import JournalError, UserError
 from teams_tui.schema.events.agent import Interrupted, TurnAborted, TurnStarted
 from teams_tui.schema.events.base import Event, Record
 from teams_tui.schema.events.session import Noticed, SessionKind, SessionOpened, Stopped
@@ -30,12 +33,8 @@ from teams_tui.session import replay
 from teams_tui.session.agents.driver import Driver
 from teams_tui.session.core import Core, Subscription
 from teams_tui.session.services import Services
-from teams_tui.session.site import Site
 from teams_tui.session.user_commands import run_user_command
-from teams_tui.session.workspaces import Workspaces
-from teams_tui.workspace.processes import PUT_BACK, Watchdog
-from teams_tui.workspace.project.stores import recover
-from teams_tui.workspace.threads import in_thread
+from teams_tui.workspace.concurrency import task_group
 
 _UNCONFINED = (
     "There is no sandbox, and nobody to ask, so every command that --allow does not cover will be refused. "
@@ -43,15 +42,13 @@ _UNCONFINED = (
 )
 
 
-class Session:
+class LocalSession:
     def __init__(
         self, context: Context, journal: Journal, state: State, forks: Forks, tasks: TaskGroup, *, trusting: bool
     ) -> None:
         self.core = Core(journal, state, self._react)
-        site = Site(context, state, journal.folder)
-        workspaces = Workspaces(context, self.core, site, self._start)
-        self.services = Services(context, self.core, site, workspaces, Engines(context, forks, tasks), trusting)
-        self.watchdog = Watchdog(site.mark, journal.folder, context.home.guards)
+        self.machine = LocalMachine(context, self.core, self._start)
+        self.services = Services(context, self.core, self.machine, Engines(context, forks, tasks), trusting)
         self.stop_reason = "it was closed"
         self._tasks = tasks
         self._drivers: dict[str, Driver] = {}
@@ -61,25 +58,29 @@ class Session:
     def state(self) -> State:
         return self.core.state
 
-    async def send(self, command: UserCommand) -> str:
+    async def send(self, command: Command) -> str:
         return await run_user_command(command, self.services)
 
     def follow(self) -> AbstractContextManager[Subscription]:
         return self.core.follow()
 
-    async def past(self) -> list[Record]:
-        return self.core.journal.events()
+    async def until(self, condition: Callable[[], object]) -> None:
+        await self.core.until(condition)
+
+    async def past(self, after: int = 0) -> list[Record]:
+        return self.core.journal.events(after)
 
     async def history(self, agent: str) -> list[Record]:
         return self.core.journal.history(agent)
 
     def launch(self, *events: Event) -> None:
         """Go live with `events`, which must include Launched, and go on with whatever was under way."""
+        logger.info("Launched: Python %s on %s", sys.version.split()[0], sys.platform)
         self.core.execute(EndMcpTurn())
         for address in self.state.working:
             self._drive(address, resuming=True)
         for job in self.state.jobs.values():
-            if job.id in self.state.active or self.services.workspaces.is_open(job):
+            if job.id in self.state.active or self.machine.holds_files_of(job):
                 self._tend(job)
         self.core.record(*events)
         if not self.state.attended:
@@ -87,7 +88,7 @@ class Session:
 
     async def _warn_if_unconfined(self) -> None:
         with suppress(UserError):  # An agent's start says what is wrong.
-            if await self.services.site.backend() == "none":
+            if await self.machine.backend() == "none":
                 self.core.record(Noticed(text=_UNCONFINED))
 
     @property
@@ -96,7 +97,10 @@ class Session:
 
     def _react(self, event: Event) -> None:
         # A guest leader has no driver.
-        if isinstance(event, TurnStarted | Interrupted) and self.state.agents[event.agent].profile.engine == MCP_ENGINE:
+        if (
+            isinstance(event, TurnStarted | Interrupted)
+            and self.state.agents[event.agent].profile.choice.engine_name == MCP_ENGINE
+        ):
             return
         if isinstance(event, TurnStarted):
             self._drive(event.agent, resuming=False)
@@ -112,9 +116,9 @@ class Session:
             try:
                 await work()
             except Exception as error:
-                # The session's owner hears of a failed journal once, from `open_session`.
-                if not isinstance(root_cause(error), JournalError):
-                    raise
+                # The session's owner hears of it once, from `open_local_session`.
+                if not self.core.failure:
+                    self.core.fail(as_error(error))
 
         self._tasks.start_soon(guarded)
 
@@ -124,7 +128,6 @@ class Session:
             del self._drivers[address]
 
         if address not in self._drivers:
-            self.watchdog.start()
             self._drivers[address] = Driver(self.services, self.state.agents[address], resuming=resuming)
             self._start(drive)
 
@@ -143,10 +146,11 @@ class Session:
                         timer.start_soon(expire, job, job.resolved.plan.timeout_ms / 1000)
                     await self.core.until(lambda: job.id not in self.state.active)
                     timer.cancel_scope.cancel()
-                await self.services.workspaces.close(job)
+                await self.machine.put_away(job)
                 if job.id not in self.state.active:
                     break
             self._tended.remove(job.id)
+            self.core.publish([])
             self.core.wake()
 
         if job.id not in self._tended:
@@ -155,59 +159,42 @@ class Session:
 
 
 @asynccontextmanager
-async def open_session(
+async def open_local_session(
     context: Context, forks: Forks, folder: Path, *, kind: SessionKind = "leader", trusting: bool = False
-) -> AsyncIterator[Session]:
+) -> AsyncIterator[LocalSession]:
     """Take up the session in `folder`, or begin one of `kind` there. Leaving stops its agents, resumably."""
     with ExitStack() as stack:
         stack.enter_context(held(folder))
         is_new = not (folder / FILE).exists()
+        log = stack.enter_context(logging_to(folder / SESSION_LOG, context.environ))
         journal = stack.enter_context(closing(Journal(folder, create=is_new)))
         state = replay.take_up(journal, context.project)
         context.home.note_project(context.project)
         if is_new:
-            stack.callback(_discard_if_unused, state, folder)
-        try:
-            async with anyio.create_task_group() as tasks:
-                here = context if is_new else replace(context, cwd=Path(state.cwd))
-                session = Session(here, journal, state, forks, tasks, trusting=trusting)
-                core = session.core
-                stack.callback(_stop, session)
-                stack.enter_context(closing(session.services.site))
-                stack.enter_context(session.watchdog)
-                if is_new:
-                    project, cwd, salt = str(context.project), str(context.cwd), os.urandom(16).hex()
-                    core.record(SessionOpened(id=folder.name, kind=kind, project=project, cwd=cwd, salt=salt))
-                await _clear_up_after_a_kill(session, context)
-                try:
-                    yield session
-                finally:
-                    tasks.cancel_scope.cancel()
-        except BaseExceptionGroup as errors:
-            raise root_cause(errors) from None
-        if core.failure:
-            raise core.failure
+            stack.callback(_discard_if_unused, state, log)
+        here = context if is_new else replace(context, cwd=Path(state.cwd))
+        async with task_group() as tasks:
+            session = LocalSession(here, journal, state, forks, tasks, trusting=trusting)
+            stack.callback(_stop, session)
+            stack.enter_context(closing(session.machine))
+            if is_new:
+                project, cwd, salt = str(context.project), str(context.cwd), os.urandom(16).hex()
+                session.core.record(SessionOpened(id=folder.name, kind=kind, project=project, cwd=cwd, salt=salt))
+            await session.machine.recover()
+            yield session
+        if session.core.failure:
+            raise session.core.failure
         with anyio.CancelScope(shield=True):
-            await session.services.workspaces.save_all()
+            await session.machine.save_all()
 
 
-async def _clear_up_after_a_kill(session: Session, context: Context) -> None:
-    core = session.core
-    notes = [await in_thread(recover, context, context.project)]
-    if (put_back := core.journal.folder / PUT_BACK).exists():
-        notes.append(put_back.read_text())
-        put_back.unlink()
-    if any(notes):
-        core.record(*(Noticed(text=note) for note in notes if note))
-    await session.services.workspaces.end_abandoned_writes()
-
-
-def _stop(session: Session) -> None:
-    if session.state.live:
+def _stop(session: LocalSession) -> None:
+    logger.info("Stopped: %s", session.core.failure or session.stop_reason)
+    if session.state.live and not session.core.failure:
         with suppress(JournalError):
             session.core.record(Stopped(reason=session.stop_reason))
 
 
-def _discard_if_unused(state: State, folder: Path) -> None:
-    if not state.agents:
-        shutil.rmtree(folder, ignore_errors=True)
+def _discard_if_unused(state: State, log: LogFile) -> None:
+    if not state.agents and not log.has_faults:
+        shutil.rmtree(log.path.parent, ignore_errors=True)

@@ -9,8 +9,8 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.home import expand
 from teams_tui.config.parsing.document import Document
-from teams_tui.config.parsing.problems import ModelNeeded
-from teams_tui.config.plans.file import read_plan
+from teams_tui.config.parsing.findings import read_fields
+from teams_tui.config.plans.lookup import load_plan
 from teams_tui.config.trust import Trust
 from teams_tui.engines.external.programs import model_chosen
 from teams_tui.rules.graph.state import Run
@@ -18,10 +18,10 @@ from teams_tui.rules.leader.state import leader_of
 from teams_tui.rules.state import LEADER, job_of
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.commands import user
-from teams_tui.schema.commands.base import UserCommand
-from teams_tui.schema.commands.core import StartRun, StartTeam
-from teams_tui.schema.errors import Untrusted, UserError
-from teams_tui.schema.plan import BUILT_IN, Resolved, ResolvedRun
+from teams_tui.schema.commands.base import Command
+from teams_tui.schema.commands.core import start_command
+from teams_tui.schema.errors import ModelNeeded, UserError
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.session.changes.review import Review
 from teams_tui.session.markdown import markdown
 from teams_tui.session.planning import resolving
@@ -29,7 +29,7 @@ from teams_tui.session.planning.preflight import confirm
 from teams_tui.session.services import Services
 
 
-async def run_user_command(command: UserCommand, services: Services) -> str:
+async def run_user_command(command: Command, services: Services) -> str:
     handler = USER_COMMAND_HANDLERS.get(type(command))
     reply: str | None = await handler(command, services) if handler else services.core.execute(command)
     return reply or ""
@@ -43,26 +43,12 @@ async def _say(command: user.Say, services: Services) -> None:
 
 async def _appoint(services: Services) -> None:
     try:
-        appointed = await run_sync(
-            resolving.appointment, services.context, services.core.state.model, services.core.state.engine
-        )
+        appointed = await run_sync(resolving.appointment, services.context, services.core.state.choice)
     except ModelNeeded:
-        raise UserError("Choose a model first, with /model.") from None
-    _require(
-        await run_sync(Trust, services.context, appointed.role), services, "Start teams-tui with --trust to use it."
-    )
+        raise ModelNeeded("Choose a model first, with /model.") from None
+    trust = await run_sync(Trust, services.context, appointed.role)
+    trust.require(trusting=services.trusting, remedy="Start teams-tui with --trust to use it.")
     services.core.record(appointed)
-
-
-def _require(trust: Trust, services: Services, remedy: str) -> None:
-    if trust.own_needs and not services.trusting:
-        raise UserError(f"{trust.needs} {remedy}")
-    _require_project(trust, services)
-
-
-def _require_project(trust: Trust, services: Services) -> None:
-    if trust.project_needs and not services.trusting:
-        raise Untrusted(trust.project_needs)
 
 
 async def _trust_project(command: user.TrustProject, services: Services) -> None:
@@ -84,11 +70,12 @@ async def _list_models(command: user.ListModels, services: Services) -> str:
 
 
 async def _choose_model(command: user.ChooseModel, services: Services) -> None:
-    context, model, engine = services.context, command.model.strip(), services.core.state.engine
-    await run_sync(confirm, context, {(engine or BUILT_IN, model)}, abandon_on_cancel=True)
-    services.core.record(model_chosen(context, model, engine))
-    if not engine:
-        await run_sync(lambda: context.remembered.remember(model=model))
+    model = read_fields(ModelChoice, {"model": command.model}).model
+    context, choice = services.context, services.core.state.choice.with_model(model)
+    await run_sync(confirm, context, {choice}, abandon_on_cancel=True)
+    services.core.record(model_chosen(context, choice))
+    if choice.is_built_in:
+        await run_sync(lambda: context.remembered.remember(model=choice.model))
 
 
 async def _choose_theme(command: user.ChooseTheme, services: Services) -> None:
@@ -96,22 +83,18 @@ async def _choose_theme(command: user.ChooseTheme, services: Services) -> None:
 
 
 async def _start_file(command: user.StartFile, services: Services) -> str:
-    resolved, trust = await resolving.resolve(services, await run_sync(read_plan, _path(command.path, services)))
-    _require(trust, services, f"To approve that once, start it with `teams-tui run {command.path}`.")
-    return start(resolved, services)
+    document = await run_sync(load_plan, command.path.strip(), services.context)
+    resolved, trust = await resolving.resolve(services, document)
+    trust.require(
+        trusting=services.trusting, remedy=f"To approve that once, start it with `teams-tui run {command.path}`."
+    )
+    return str(services.core.execute(start_command(resolved)))
 
 
 async def _start_plan(command: user.StartPlan, services: Services) -> str:
-    """The user has made this plan by hand, so it asks for nothing that they did not."""
-    resolved, trust = await resolving.resolve(services, Document.of(command.plan))
-    _require_project(trust, services)
-    return start(resolved, services)
-
-
-def start(resolved: Resolved, services: Services) -> str:
-    command = StartRun(resolved=resolved) if isinstance(resolved, ResolvedRun) else StartTeam(resolved=resolved)
-    id: str = services.core.execute(command)
-    return id
+    resolved, trust = await resolving.resolve(services, Document.of(command.plan), by_hand=command.by_hand)
+    trust.require(trusting=services.trusting, remedy="Nothing was started. Open the session with trust to approve it.")
+    return str(services.core.execute(start_command(resolved)))
 
 
 async def _save_plan(command: user.SavePlan, services: Services) -> str:
@@ -120,8 +103,9 @@ async def _save_plan(command: user.SavePlan, services: Services) -> str:
         raise UserError("Choose a run or a team to save.")
     plan = job.resolved.plan.model_dump(mode="json", exclude_defaults=True, exclude={"base", "background"})
     # Leave out what only this session supplied, so that the file runs on whatever model its next one has.
+    choice = services.core.state.choice
     for agent in plan.get("tasks") or plan["members"]:
-        for key, usual in (("model", services.core.state.model), ("engine", services.core.state.engine or BUILT_IN)):
+        for key, usual in (choice.model_dump() | {"engine": choice.engine_name}).items():
             if agent.get(key) == usual:
                 agent.pop(key, None)
     return _write_new(command.path, yaml.safe_dump(plan, sort_keys=False, allow_unicode=True), services)
@@ -162,7 +146,7 @@ async def _start_merge(command: user.StartMerge, services: Services) -> str | No
     return await _start_plan(user.StartPlan(plan=plan), services)
 
 
-USER_COMMAND_HANDLERS: dict[type[UserCommand], Callable[[Any, Services], Awaitable[str | None]]] = {
+USER_COMMAND_HANDLERS: dict[type[Command], Callable[[Any, Services], Awaitable[str | None]]] = {
     user.Say: _say,
     user.TrustProject: _trust_project,
     user.Answer: _answer,

@@ -7,7 +7,7 @@ from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
 
 from teams_tui.schema.commands import user
-from teams_tui.schema.errors import Untrusted, UserError
+from teams_tui.schema.errors import UntrustedDefaults, UserError
 from teams_tui.schema.listing import Listing
 from teams_tui.ui.draw.figures import ago, compact, dollars
 from teams_tui.ui.draw.text import Line, Span, fit, one_line
@@ -59,7 +59,7 @@ def _path(argument: str) -> str:
 async def _start(console: "Console", command: user.StartFile | user.StartPlan) -> None:
     try:
         console.select_job(await console.send(command))
-    except Untrusted as error:
+    except UntrustedDefaults as error:
         if await console.confirm("Use this project's defaults?", str(error), "trust them until they change"):
             await console.send(user.TrustProject(message=str(error)))
             console.select_job(await console.send(command))
@@ -105,7 +105,7 @@ async def usable_models(console: "Console") -> list[str]:
 
 async def ask_model(console: "Console", models: list[str]) -> None:
     choices = {model: [Span(one_line(model))] for model in models}
-    if model := await console.choose("Choose a model", choices, console.state.model):
+    if model := await console.choose("Choose a model", choices, console.state.choice.model):
         await console.send(user.ChooseModel(model=model))
 
 

@@ -1,7 +1,6 @@
 """The messages that a model sees, kept in step with the entries in the journal."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_ai.messages import (
@@ -17,7 +16,6 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import entries
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.entries import Blob, Call
-from teams_tui.schema.events.stored import EVENT_TYPES
 from teams_tui.schema.tools.base import ToolReply
 
 _FORMAT = "pydantic-ai/2"
@@ -29,7 +27,7 @@ _RESPONSES = TypeAdapter(
 
 
 class Conversation:
-    def __init__(self, history: Iterable[tuple[str, dict[str, Any]]]) -> None:
+    def __init__(self, history: Iterable[Event]) -> None:
         self.messages: list[ModelMessage] = []
         self.unanswered: dict[str, Call] = {}
         """The last response's calls that have no result yet, in order."""
@@ -41,8 +39,8 @@ class Conversation:
         """As the provider last counted, plus a guess at what came since."""
         self.first_tokens: int | None = None
         """The count at the first response."""
-        for kind, fields in history:
-            self._load(EVENT_TYPES[kind].model_validate(fields))
+        for entry in history:
+            self._load(entry)
 
     def _load(self, entry: Event) -> None:
         match entry:

@@ -52,13 +52,15 @@ def serve(control: socket.socket, *, fork: bool) -> None:
 
 
 def _reap(children: dict[int, int]) -> None:
+    from teams_tui.worker.protocol import MESSAGES, Exited
+
     while children:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if not pid:
             return
         if (end := children.pop(pid, None)) is not None:
             with suppress(OSError):
-                os.write(end, b'\0Exited {"code": %d}\n' % os.waitstatus_to_exitcode(status))
+                os.write(end, MESSAGES.encode(Exited(code=os.waitstatus_to_exitcode(status)), fresh=True))
             os.close(end)
 
 

@@ -1,29 +1,22 @@
-"""The model loop: attend, request, run the calls, and again."""
+"""The model loop: read, request, run the calls, and again."""
 
 from collections import Counter
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic_ai.messages import InstructionPart, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 
+from teams_tui.journal.codec import decode
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import ToolReply
-from teams_tui.schema.tools.coding import CODING_TOOLS
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import compaction, protocol
-from teams_tui.worker.context import project_context
 from teams_tui.worker.conversation import Conversation, blob_of, calls_of
 from teams_tui.worker.parent import Parent
 from teams_tui.worker.providers import connect, definition
 from teams_tui.worker.request import cause, flaw, may_pass, overflowed, request, unanswered, usage_of
 from teams_tui.workspace.secrets import mask
-
-if TYPE_CHECKING:
-    from teams_tui.worker.tools.toolbox import Toolbox
 
 _SAME_FAILURES = 5
 _COMPACTIONS_IN_A_ROW = 5
@@ -34,30 +27,18 @@ class Loop:
     def __init__(self, setup: protocol.Setup, parent: Parent) -> None:
         self.spec = spec = setup.spec
         assert spec.endpoint
-        self.ran_commands = False
         self._parent = parent
         self._provider = spec.endpoint.provider
-        self._conversation = Conversation(setup.history)
+        self._conversation = Conversation(record.event for record in decode(setup.history))
         self._model, _ = connect(spec.endpoint, spec.stall_seconds)
         self._window = spec.endpoint.context_window or self._model.context_window
         self._compactions = 0
         """Since the last response."""
         self._failed_calls: Counter[tuple[str, str]] = Counter()
-        specs = [*(CODING_TOOLS[name].spec() for name in spec.coding_tools), *spec.core_tools]
-        place = f"Your working directory is {spec.sandbox.cwd}."
-        context = project_context(spec.sandbox, Path.home()) if spec.coding_tools else ""
         self._parameters = ModelRequestParameters(
-            instruction_parts=[
-                InstructionPart(f"{spec.instructions}\n\n{context}\n\n{place}".replace("\n" * 4, "\n\n"))
-            ],
-            function_tools=list(map(definition, specs)),
+            instruction_parts=[InstructionPart(spec.system_prompt())],
+            function_tools=[definition(tool) for tool in (*spec.workspace_tools, *spec.core_tools)],
         )
-
-    @cached_property
-    def _toolbox(self) -> "Toolbox":
-        from teams_tui.worker.tools.toolbox import Toolbox
-
-        return Toolbox(self.spec.sandbox, self._parent)
 
     async def turn(self, *, resuming: bool) -> str | None:
         """Returns why the turn failed, if it did."""
@@ -76,7 +57,7 @@ class Loop:
                 if error:
                     await self._ride_out(error, failures)
         except UserError as error:
-            return mask(str(error), self.spec.sandbox.secrets)
+            return mask(str(error), self.spec.workspace.secrets)
         return None
 
     async def _step(self) -> Exception | None:
@@ -109,11 +90,11 @@ class Loop:
         return usage_of(partial, self._conversation.tokens).model_copy(update={"requests": 0})
 
     async def _ride_out(self, error: Exception, failures: int) -> None:
-        words = mask(cause(error, self._provider), self.spec.sandbox.secrets)
+        words = mask(cause(error, self._provider), self.spec.workspace.secrets)
         if not may_pass(error):
             raise UserError(words)
         question = protocol.BackOff(cause=words, failures=failures, retry_after=getattr(error, "retry_after", None))
-        if (await self._parent.ask(question)).text is None:
+        if not (await self._parent.ask(question, protocol.Patience)).try_again:
             raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
 
     async def _compact(self) -> Exception | None:
@@ -123,7 +104,7 @@ class Loop:
         if not isinstance(outcome, tuple):
             return outcome
         self._compactions += 1
-        answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]))
+        answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]), protocol.Answer)
         self._conversation = Conversation(())
         self._conversation.add_prompt(answer.text or "")
         return None
@@ -165,23 +146,7 @@ class Loop:
             reply = ToolReply(text="Not run: your turn had ended.", ok=False)
         elif parent.interrupted:
             reply = ToolReply(text="Not run: the user interrupted you.", ok=False)
-        elif is_core:
-            answer = await parent.ask(protocol.CallCore(call=call))
-            assert answer.reply
-            return answer.reply
         else:
-            await parent.ask(protocol.BeginTool(call=call))
-            reply = ToolReply(text="The user interrupted this call before it finished.", ok=False)
-            with parent.interruptible():
-                reply = await self._run_coding_tool(call)
-            if call.name in ("bash", "write", "edit"):
-                reply = (await parent.ask(protocol.AfterTool(reply=reply))).reply or reply
-        await parent.tell(protocol.EndTool(call=call, reply=reply))
+            return await parent.ask(protocol.CallTool(call=call), ToolReply)
+        await parent.tell(protocol.NotRun(call=call, reply=reply))
         return reply
-
-    async def _run_coding_tool(self, call: Call) -> ToolReply:
-        if call.name not in self.spec.coding_tools:
-            names = ", ".join(tool.name for tool in self._parameters.function_tools)
-            return ToolReply(text=f"You have no tool named {call.name!r}. Yours are: {names}.", ok=False)
-        self.ran_commands |= call.name == "bash"
-        return await self._toolbox.run(call)

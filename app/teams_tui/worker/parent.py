@@ -3,48 +3,45 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf
-from typing import Literal
 
 import anyio
 
+from teams_tui.channel import MessageChannel, R
+from teams_tui.schema.base import FrozenModel
 from teams_tui.worker import protocol
 
 
 class Parent:
-    def __init__(self, line: protocol.Line) -> None:
-        self._line = line
-        self._put, self._inbox = anyio.create_memory_object_stream[protocol.Message](inf)
+    def __init__(self, channel: MessageChannel) -> None:
+        self._channel = channel
+        self._put, self._inbox = anyio.create_memory_object_stream[FrozenModel](inf)
         self._in_flight: anyio.CancelScope | None = None
         self.interrupted = False
 
     async def listen(self) -> None:
         """Returns when the parent has gone."""
-        while message := await self._line.receive():
-            if isinstance(message, protocol.Interrupt):
+        while received := await self._channel.receive():
+            if isinstance(received.message, protocol.Interrupt):
                 self.interrupted = True
                 if self._in_flight:
                     self._in_flight.cancel()
             else:
-                self._put.send_nowait(message)
+                self._put.send_nowait(received.message)
 
-    async def next(self) -> protocol.Message:
+    async def next(self) -> FrozenModel:
         return await self._inbox.receive()
 
-    async def tell(self, message: protocol.Message) -> None:
+    async def tell(self, message: FrozenModel) -> None:
         with anyio.CancelScope(shield=True):
-            await self._line.send(message)
+            await self._channel.send(message)
 
-    async def ask(self, question: protocol.Question) -> protocol.Answer:
-        """An interrupt never parts a question from its answer; the parent cuts its own waits short."""
-        with anyio.CancelScope(shield=True):
-            await self._line.send(question)
-            answer = await self.next()
-        assert isinstance(answer, protocol.Answer)
-        return answer
+    async def ask(self, request: FrozenModel, reply_type: type[R]) -> R:
+        """Never while `interruptible`: the parent cuts its own waits short."""
+        return await self._channel.request(request, reply_type)
 
     async def next_input(self) -> str | None:
         self.interrupted = False
-        return (await self.ask(protocol.NextInput())).text
+        return (await self.ask(protocol.NextInput(), protocol.Answer)).text
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -52,9 +49,3 @@ class Parent:
             if self.interrupted:
                 self._in_flight.cancel()
             yield
-
-    async def approve(self, kind: Literal["command", "read"], subject: str, reason: str) -> str | None:
-        return (await self.ask(protocol.Approve(kind=kind, subject=subject, reason=reason))).text
-
-    async def may_write(self, path: str) -> str | None:
-        return (await self.ask(protocol.MayWrite(path=path))).text

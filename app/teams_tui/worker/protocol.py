@@ -1,173 +1,118 @@
-"""What the built-in child and its parent say to each other: one message a line, its type's name and then JSON."""
+"""What the built-in child and its parent say to each other."""
 
-import socket
-from typing import Any, ClassVar, Literal
+from typing import Literal
 
-import anyio
-
+from teams_tui.channel import MessageTypes
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.events.entries import Blob, Call, Responded
-from teams_tui.schema.events.session import ApprovalKind
+from teams_tui.schema.events.stored import Row
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
 
 
-class Message(FrozenModel):
-    types: ClassVar[dict[bytes, type["Message"]]] = {}
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        Message.types[cls.__name__.encode()] = cls
-
-
-class Setup(Message):
+class Setup(FrozenModel):
     spec: AgentSpec
-    history: tuple[tuple[str, dict[str, Any]], ...]
-    """Entries, each as its type's name and its fields."""
+    history: tuple[Row, ...]
 
 
-class Go(Message):
+class Go(FrozenModel):
     resuming: bool
 
 
-class Interrupt(Message):
+class Interrupt(FrozenModel):
     pass
 
 
-class Answer(Message):
+class Answer(FrozenModel):
     text: str | None = None
-    reply: ToolReply | None = None
 
 
-class Question(Message):
-    """The child sends nothing more until it has the Answer."""
+class NextInput(FrozenModel):
+    """A request. Without a text in the answer, the turn is over."""
 
 
-class NextInput(Question):
-    pass
+class CallTool(FrozenModel):
+    """A request, whose reply is a ToolReply."""
 
-
-class CallCore(Question):
     call: Call
 
 
-class BeginTool(Question):
-    call: Call
+class BackOff(FrozenModel):
+    """A request, whose reply is a Patience."""
 
-
-class AfterTool(Question):
-    reply: ToolReply
-
-
-class Approve(Question):
-    kind: ApprovalKind
-    subject: str
-    reason: str
-
-
-class MayWrite(Question):
-    path: str
-
-
-class BackOff(Question):
     cause: str
     failures: int
     retry_after: float | None
 
 
-class Compact(Question):
+class Patience(FrozenModel):
+    try_again: bool
+
+
+class Compact(FrozenModel):
+    """A request. The answer stands for the conversation from now on."""
+
     summary: str
     usage: Usage
 
 
-class Stream(Message):
+class Stream(FrozenModel):
     kind: Literal["text", "thinking", "reset"]
     text: str = ""
 
 
-class Respond(Message):
+class Respond(FrozenModel):
     response: Responded
     blob: Blob | None
     usage: Usage
     error: str | None
 
 
-class Running(Message):
+class Running(FrozenModel):
     """What the request under way has cost so far. It counts if the child goes before it can say more."""
 
     usage: Usage
 
 
-class Waste(Message):
+class Waste(FrozenModel):
     usage: Usage
 
 
-class EndTool(Message):
+class NotRun(FrozenModel):
+    """The result of a call that the child did not pass on."""
+
     call: Call
     reply: ToolReply
 
 
-class TurnOver(Message):
+class TurnOver(FrozenModel):
     error: str | None = None
 
 
-class Exited(Message):
+class Exited(FrozenModel):
     """Written by the fork server. Negative for a signal."""
 
     code: int
 
 
-class Started(Message):
+class Started(FrozenModel):
     pid: int
 
 
-class Line:
-    """One end of the socket between a child and its parent."""
-
-    def __init__(self, end: socket.socket) -> None:
-        end.setblocking(False)
-        self._socket = end
-        self._received = bytearray()
-        self._sending = anyio.Lock(fast_acquire=True)
-
-    async def send(self, message: Message) -> None:
-        """A message to a peer that has gone is dropped; `receive` is where that shows."""
-        data = memoryview(b"%b %b\n" % (type(message).__name__.encode(), message.model_dump_json().encode()))
-        async with self._sending:
-            while data:
-                try:
-                    data = data[self._socket.send(data) :]
-                except BlockingIOError:
-                    await anyio.wait_writable(self._socket)
-                except OSError:
-                    return
-
-    async def receive(self) -> Message | None:
-        """None once the peer has gone."""
-        searched = 0
-        while (end := self._received.find(b"\n", searched)) < 0:
-            searched = len(self._received)
-            await anyio.wait_readable(self._socket)
-            try:
-                data = self._socket.recv(1 << 16)
-            except ConnectionError:
-                return None
-            if not data:
-                return None
-            self._received += data
-        line = bytes(self._received[:end])
-        del self._received[: end + 1]
-        # A NUL, which JSON never holds, cancels what a dying child had half written.
-        name, _, fields = line.rpartition(b"\0")[2].partition(b" ")
-        return Message.types[name].model_validate_json(fields)
-
-    def is_quiet(self) -> bool:
-        """Whether the peer is still there and has said nothing new."""
-        try:
-            self._socket.recv(1, socket.MSG_PEEK)
-        except BlockingIOError:
-            return not self._received
-        except ConnectionError:
-            pass
-        return False
+_FROM_THE_PARENT = (Setup, Go, Interrupt, Answer, Patience, ToolReply)
+_FROM_THE_CHILD = (
+    NextInput,
+    CallTool,
+    BackOff,
+    Compact,
+    Stream,
+    Respond,
+    Running,
+    Waste,
+    NotRun,
+    TurnOver,
+    Started,
+    Exited,
+)
+MESSAGES = MessageTypes(1, [*_FROM_THE_PARENT, *_FROM_THE_CHILD])

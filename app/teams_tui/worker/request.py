@@ -11,6 +11,7 @@ from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.usage import RequestUsage
 
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
@@ -38,7 +39,7 @@ Meter = Callable[[ModelResponse], Awaitable[None]]
 class _Merger:
     """Sends the first text at once, and the rest in batches, also when the stream pauses."""
 
-    def __init__(self, tell: Callable[[protocol.Message], Awaitable[None]]) -> None:
+    def __init__(self, tell: Callable[[FrozenModel], Awaitable[None]]) -> None:
         self._tell = tell
         self._pieces: list[tuple[Literal["text", "thinking"], str]] = []
         self._arrived = anyio.Event()
@@ -62,7 +63,7 @@ async def request(
     model: Model,
     history: Sequence[ModelMessage],
     parameters: ModelRequestParameters,
-    tell: Callable[[protocol.Message], Awaitable[None]] | None = None,
+    tell: Callable[[FrozenModel], Awaitable[None]] | None = None,
     broken: list[ModelResponse] | None = None,
     meter: Meter | None = None,
 ) -> ModelResponse | Exception:

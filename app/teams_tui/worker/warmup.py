@@ -12,17 +12,15 @@ from pydantic_ai.models import ModelRequestParameters
 
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.events.entries import Call, Entry
-from teams_tui.schema.tools.base import Tool, ToolReply
-from teams_tui.schema.tools.coding import CODING_TOOLS
-from teams_tui.schema.tools.task import Report
+from teams_tui.schema.tools.base import ToolReply, ToolSchema
+from teams_tui.schema.tools.task import ReadResult, Report
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import child, protocol
 from teams_tui.worker.conversation import Conversation, blob_of, calls_of
 from teams_tui.worker.providers import connect, definition, stand_in
 from teams_tui.worker.request import forget_prices, request, usage_of
-from teams_tui.worker.tools import toolbox
 
-PRELOADED = (child, toolbox)
+PRELOADED = (child,)
 
 
 def _chat() -> list[dict[str, Any]]:
@@ -84,7 +82,7 @@ def warm(kind: str) -> bool:
 
     If not, children still work, only more slowly.
     """
-    kinds: list[type[FrozenModel]] = [*protocol.Message.types.values(), *Entry.__subclasses__(), Call, Usage]
+    kinds: list[type[FrozenModel]] = [*protocol.MESSAGES.by_name.values(), *Entry.__subclasses__(), Call, Usage]
     for each in kinds:
         each.model_rebuild()
     with suppress(Exception):
@@ -114,7 +112,7 @@ async def _rehearse(kind: str) -> bool:
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         endpoint = stand_in(kind, url)
         model, client = connect(endpoint, 10)
-        usual: list[type[Tool]] = [*CODING_TOOLS.values(), Report]
+        usual: list[type[ToolSchema]] = [Report, ReadResult]
         parameters = ModelRequestParameters(
             instruction_parts=[InstructionPart("i")], function_tools=[definition(tool.spec()) for tool in usual]
         )
@@ -135,5 +133,5 @@ async def _rehearse(kind: str) -> bool:
     return True
 
 
-async def _ignore(message: protocol.Message) -> None:
+async def _ignore(message: FrozenModel) -> None:
     message.model_dump_json()

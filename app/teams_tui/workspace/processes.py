@@ -1,16 +1,12 @@
 """No process outlives the agent, or the session, that started it. Marks are "SESSION/AGENT"."""
 
-import ctypes
-import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Self
 
+from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.process_tree import Tree
-from teams_tui.workspace.threads import in_thread
 
-_PR_SET_CHILD_SUBREAPER = 36
 _WAIT_THEN_RUN = 'read -r _; true >"$0"; exec "$@"'
 _CLEAR_UP = (
     "import sys; sys.path[:] = sys.argv[4:]; import teams_tui.workspace.processes as p; p.clear_up(*sys.argv[1:4])"
@@ -32,17 +28,6 @@ async def end_tree(mark: str, *pids: int) -> None:
     await in_thread(Tree(mark).end, pids)
 
 
-def adopt_orphans(mark: str | None = None) -> None:
-    """Keep this process's descendants under it when their own parents exit.
-
-    With `mark`, this process joins that tree: one that was forked has no environment of its own to be found by.
-    """
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
-    if mark is not None:
-        Tree(mark).stamp(os.getpid())
-
-
 def clear_up(session_mark: str, session: str, guards: str) -> None:
     """What the watchdog does once the session's process has died."""
     Tree(session_mark).end()
@@ -53,7 +38,7 @@ def clear_up(session_mark: str, session: str, guards: str) -> None:
 
 
 class Watchdog:
-    """Ends every tree of a session when the block is left, or when this process dies inside it.
+    """Ends every tree of a session when it is closed, or when this process dies before that.
 
     It is a shell reading a pipe that only we hold, in a session of its own, so neither Ctrl-C nor a closed
     terminal reaches it. It becomes Python only when there is work to do.
@@ -81,10 +66,7 @@ class Watchdog:
             start_new_session=True,
         )
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._shell is not None:
             with self._shell as shell:
                 Tree(self._mark).end()

@@ -1,54 +1,34 @@
 """`attach` and `stop`, which reach a session that another process runs."""
 
-import os
 import sys
-from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
 
-from teams_tui.cli.commands.sessions import session_store
+from teams_tui.api import attaching
+from teams_tui.api.location import Location
 from teams_tui.cli.commands.show import print_result
 from teams_tui.cli.exit_status import OK
 from teams_tui.cli.output import note
-from teams_tui.config.context import Context
-from teams_tui.journal.database import FILE
-from teams_tui.journal.session_store import is_live
 from teams_tui.schema.errors import UserError
-from teams_tui.session.attach.client import Ended, attach_to, stop_live
 
 if TYPE_CHECKING:
     from teams_tui.ui.options import Switch
 
 
-def _live(session: str | None) -> Path:
-    """By default the newest that is running, even if nothing has been started in it yet."""
-    folders = sorted((path.parent for path in session_store().folder.glob(f"*/{FILE}")), reverse=True)
-    folder = (None if session else next(filter(is_live, folders), None)) or session_store().find(session)
-    if not is_live(folder):
-        raise Ended(folder)
-    return folder
-
-
-def attach(arguments: Namespace) -> int:
-    folder = _live(arguments.session)
+def attach(location: Location, session: str | None) -> "int | Switch":
+    folder = attaching.find_live(location, session)
     if not sys.stdout.isatty():
         raise UserError(f"The console needs a terminal. Without one, use `teams-tui show {folder.name}`.")
-    if not (switch := anyio.run(_watch, folder, Context.load(Path.cwd(), os.environ))):
-        return OK
-    words = ["demo"] if switch.demo else ["attach" if is_live(session_store().find(switch.session)) else "resume"]
-    from teams_tui.cli.arguments import parse
-    from teams_tui.cli.main import dispatch
-
-    return dispatch(parse([*words, *filter(None, [switch.session])]))
+    return anyio.run(_watch, folder, location) or OK
 
 
-async def _watch(folder: Path, context: Context) -> "Switch | None":
+async def _watch(folder: Path, location: Location) -> "Switch | None":
     from teams_tui.cli.console import show_console
 
-    async with attach_to(folder) as client:
-        switch = await show_console(client, context, attached=True)
+    async with attaching.connect(folder) as client:
+        switch = await show_console(client, location, attached=True)
     if switch:
         return switch
     if client.state.live:
@@ -59,8 +39,8 @@ async def _watch(folder: Path, context: Context) -> "Switch | None":
     return None
 
 
-def stop(arguments: Namespace) -> int:
-    folder = _live(arguments.session)
-    anyio.run(stop_live, folder)
-    note(f"Stopped session {folder.name}." + f" `teams-tui resume {folder.name}` continues it." * folder.exists())
+def stop(location: Location, session: str | None) -> int:
+    folder = attaching.stop(location, session)
+    way_on = f" `teams-tui resume {folder.name}` continues it." if folder.exists() else ""
+    note(f"Stopped session {folder.name}.{way_on}")
     return OK

@@ -1,47 +1,36 @@
 """`check`, `schema` and `agents`: what the user's files come to."""
 
-import os
-from argparse import Namespace
-from pathlib import Path
+from typing import Literal
 
 import yaml
 
+from teams_tui.api import checking
+from teams_tui.api.location import Location
+from teams_tui.api.options import SessionOptions
 from teams_tui.cli.exit_status import OK
 from teams_tui.cli.output import note, say, say_json, say_table
-from teams_tui.config.agents.catalog import load_catalog
-from teams_tui.config.context import Context
-from teams_tui.config.plans.file import read_plan
-from teams_tui.config.plans.json_schema import plan_schema
-from teams_tui.config.trust import trust_needs
 
 
-def check(arguments: Namespace) -> int:
-    context = Context.load(Path.cwd(), os.environ)
-    resolver = context.resolver(context.asked_model(arguments.model), arguments.engine, need_models=False)
-    resolved = resolver.resolve(read_plan(Path(arguments.file)))
-    for notice in (
-        *resolved.notices,
-        *(f"Needs your approval: {need}" for need in trust_needs(resolved, context.project)),
-    ):
-        note(notice)
-    plan = resolved.plan.model_dump(mode="json", exclude_none=True)
-    if arguments.json:
-        say_json(plan)
+def check(location: Location, file: str, as_json: bool, **choice: str | None) -> int:
+    checked = checking.check(location, file, SessionOptions.read(choice))
+    for text in checked.notes:
+        note(text)
+    if as_json:
+        say_json(checked.plan)
     else:
-        say(yaml.dump(plan, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=120).rstrip())
+        say(yaml.dump(checked.plan, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True, width=120).rstrip())
     return OK
 
 
-def schema(arguments: Namespace) -> int:
-    say_json(plan_schema(arguments.kind))
+def schema(location: Location, kind: Literal["run", "team"]) -> int:
+    say_json(checking.schema(kind))
     return OK
 
 
-def agents(arguments: Namespace) -> int:
-    context = Context.load(Path.cwd(), os.environ)
-    catalog = load_catalog(context.cwd, context.home, context.environ)
+def agents(location: Location, as_json: bool) -> int:
+    catalog = checking.agents(location)
     roles = sorted(catalog.roles.values(), key=lambda role: role.name.lower())
-    if arguments.json:
+    if as_json:
         problems = [{"source": problem.source, "message": problem.message} for problem in catalog.problems]
         say_json({"agents": [role.model_dump(exclude={"prompt"}) for role in roles], "problems": problems})
         return OK

@@ -1,24 +1,15 @@
 """`sessions`."""
 
-import os
 import time
-from argparse import Namespace
-from pathlib import Path
 
+from teams_tui.api.location import Location
 from teams_tui.cli.exit_status import OK
 from teams_tui.cli.output import say, say_json, say_table
-from teams_tui.config.home import Home, project_root
-from teams_tui.journal.session_store import SessionStore
 
 
-def session_store() -> SessionStore:
-    """This project's sessions."""
-    return SessionStore(Home.locate(os.environ).sessions(project_root(Path.cwd())))
-
-
-def sessions(arguments: Namespace) -> int:
-    listings = session_store().listings()
-    if arguments.json:
+def sessions(location: Location, as_json: bool) -> int:
+    listings = location.sessions.listings()
+    if as_json:
         say_json([listing._asdict() for listing in listings])
     elif not listings:
         say("This project has no sessions yet.")

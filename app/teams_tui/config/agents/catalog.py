@@ -9,8 +9,8 @@ from pathlib import Path
 from teams_tui.config.agents.file import parse_agent
 from teams_tui.config.home import BUNDLED, Home, expand, project_root, user_folder
 from teams_tui.config.parsing.document import read_text
-from teams_tui.config.parsing.problems import PlanError, Problem, quoted
-from teams_tui.schema.errors import UserError
+from teams_tui.config.parsing.problems import quoted
+from teams_tui.schema.errors import PlanError, Problem, UserError
 from teams_tui.schema.limits import AGENT_FILE_BYTES
 from teams_tui.schema.roles import Role, Scope
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from teams_tui.config.parsing.document import parse_yaml
-from teams_tui.config.parsing.problems import PlanError, quoted
-from teams_tui.schema.errors import UserError
+from teams_tui.config.parsing.problems import quoted
+from teams_tui.schema.errors import PlanError, UserError
 from teams_tui.schema.fields import checked_name
 from teams_tui.schema.roles import ALL_TOOLS, CodingTool, Role, Scope, tool_named
 

@@ -17,8 +17,8 @@ from typing import Any, Literal, Self
 import yaml
 from pydantic.alias_generators import to_snake
 
-from teams_tui.config.parsing.problems import PlanError, Problem, quoted
-from teams_tui.schema.errors import UserError
+from teams_tui.config.parsing.problems import quoted
+from teams_tui.schema.errors import PlanError, Problem, UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS, MB, PLAN_BYTES
 
 Location = tuple[str | int, ...]
@@ -104,7 +104,7 @@ def parse_json(text: str, source: str) -> Document:
 
 
 def _refusal(source: str, message: str, line: int | None = None) -> PlanError:
-    return PlanError([Problem(source, message, line)])
+    return PlanError.of([Problem(source, message, line)])
 
 
 def _yaml_refusal(error: yaml.MarkedYAMLError, text: str, source: str) -> PlanError:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import ValidationError
 
 from teams_tui.config.parsing.document import Document, Location
-from teams_tui.config.parsing.problems import LISTED, PlanError, Problem, nearest, quoted
+from teams_tui.config.parsing.problems import nearest, quoted
 from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.errors import LISTED, PlanError, Problem
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -60,7 +61,7 @@ class Findings:
 
     def raise_any(self) -> None:
         if self._problems:
-            raise PlanError(self._problems)
+            raise PlanError.of(self._problems)
 
     def read(self, model: type[M], data: object, at: Location, stand_ins: Mapping[str, object]) -> M:
         """`data` as a `model`. A bad field is reported and takes its default or, if required, its stand-in."""
@@ -112,6 +113,16 @@ class Findings:
             case ("ephemeralAgents", int(index), *_):
                 return f"Ephemeral agent {index + 1}: "
         return ""
+
+
+def read_fields(model: type[M], given: Mapping[str, object]) -> M:
+    """For values that come from no file. Raises PlanError."""
+    findings = Findings(Document.of(given))
+    try:
+        found = findings.read(model, dict(given), (), {})
+    finally:  # A required field that is bad has no stand-in here.
+        findings.raise_any()
+    return found
 
 
 @cache

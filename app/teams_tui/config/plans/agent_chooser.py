@@ -7,9 +7,9 @@ from teams_tui.config.agents.catalog import Catalog
 from teams_tui.config.models.providers import ALIASES, Models
 from teams_tui.config.parsing.document import Location
 from teams_tui.config.parsing.findings import Findings
-from teams_tui.config.parsing.problems import ModelNeeded, quoted, unknown
-from teams_tui.schema.errors import UserError
-from teams_tui.schema.plan import BUILT_IN
+from teams_tui.config.parsing.problems import quoted, unknown
+from teams_tui.schema.errors import ModelNeeded, UserError
+from teams_tui.schema.model_choice import BUILT_IN, NO_CHOICE, ModelChoice
 from teams_tui.schema.roles import Role
 
 
@@ -17,8 +17,7 @@ from teams_tui.schema.roles import Role
 class Defaults:
     """What the session offers to an agent that names nothing itself."""
 
-    engine: str
-    model: str | None
+    choice: ModelChoice
     engines: frozenset[str]
     models: Models
     need_models: bool
@@ -53,27 +52,31 @@ class AgentChooser:
             self._findings.add_within(at, " ".join([unknown("agent", name, self._catalog.roles), *faults]))
         return role
 
-    def choose(self, role: Role | None, engine: str | None, model: str | None, at: Location) -> tuple[str, str | None]:
-        """The engine and model of an agent that asks for these, at this place in the plan."""
-        defaults = self._defaults
+    def choose(self, role: Role | None, asked: ModelChoice, at: Location) -> ModelChoice:
+        """What an agent runs on: what the plan asks for at this place, then what its role does, then the session's."""
+        session, by_role = self._defaults.choice, role.choice if role else NO_CHOICE
         origin = f" It is named in {role.source}." if role and role.scope != "ephemeral" else ""
-        chosen = engine or (role and role.engine) or defaults.engine
-        if chosen not in defaults.engines:
-            named_by_role = not engine and role and role.engine
-            message = unknown("engine", chosen, defaults.engines) + (origin if named_by_role else "")
+        engine = asked.engine or by_role.engine or session.engine_name
+        if engine not in self._defaults.engines:
+            message = unknown("engine", engine, self._defaults.engines) + ("" if asked.engine else origin)
             self._findings.add_within((*at, "engine"), message)
-        wanted = model or (role.model if role else None)
-        if wanted and wanted.lower() == "inherit":
-            wanted = None
-        if chosen != BUILT_IN:
-            return chosen, wanted or (defaults.model if chosen == defaults.engine else None)
-        if wanted and wanted.lower() in ALIASES:
-            alias, wanted = wanted, defaults.models.alias(wanted)
-            if not wanted:
+        model = asked.model or by_role.model
+        if model and model.lower() == "inherit":
+            model = None
+        if engine == BUILT_IN:
+            model = self._checked_model(model, at, "" if asked.model else origin) or self._session_model(at)
+        elif engine == session.engine_name:
+            model = model or session.model
+        return ModelChoice(engine=engine, model=model)
+
+    def _checked_model(self, model: str | None, at: Location, origin: str) -> str | None:
+        if model and model.lower() in ALIASES:
+            alias, model = model, self._defaults.models.alias(model)
+            if not model:
                 self._notices[f"`{alias}` needs ANTHROPIC_API_KEY, so the session's model stands in for it."] = None
-        if wanted:
-            self._check(wanted, (*at, "model"), "" if model else origin)
-        return chosen, wanted or self._session_model(at)
+        if model:
+            self._check(model, (*at, "model"), origin)
+        return model
 
     def finish(self) -> tuple[str, ...]:
         """Raise whatever stands in the way of starting; else return what the user should be told."""
@@ -83,16 +86,16 @@ class AgentChooser:
         return tuple(self._notices)
 
     def _session_model(self, at: Location) -> str | None:
-        defaults = self._defaults
-        if defaults.engine != BUILT_IN:
+        defaults, session = self._defaults, self._defaults.choice
+        if not session.is_built_in:
             if defaults.need_models:
-                message = f"Give it a `model`: it runs on `{BUILT_IN}`, and the session on {quoted(defaults.engine)}."
-                self._findings.add_within(at, message)
+                engines = f"it runs on `{BUILT_IN}`, and the session on {quoted(session.engine_name)}"
+                self._findings.add_within(at, f"Give it a `model`: {engines}.")
             return None
-        if defaults.model is None:
+        if session.model is None:
             self._model_needed = defaults.need_models
             return None
-        model = ALIASES.get(defaults.model.lower(), defaults.model)
+        model = ALIASES.get(session.model.lower(), session.model)
         self._check(model, (), "")
         return model
 

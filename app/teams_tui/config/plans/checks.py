@@ -8,8 +8,8 @@ from teams_tui.config.parsing.document import Location
 from teams_tui.config.parsing.findings import Findings
 from teams_tui.config.parsing.problems import did_you_mean, quoted
 from teams_tui.rules.graph.kinds.table import TASK_KINDS
-from teams_tui.schema.fields import CONTROL
 from teams_tui.schema.plan import TaskPlan
+from teams_tui.schema.printable import CONTROL
 
 _MAX_CYCLES = 10
 _MAX_PATH = 4096

@@ -10,20 +10,19 @@ from pydantic.alias_generators import to_snake
 
 from teams_tui.config.agents.catalog import load_catalog
 from teams_tui.config.home import Home, expand, project_root
+from teams_tui.config.models.default import with_defaults
 from teams_tui.config.models.providers import Models
 from teams_tui.config.parsing.document import Document, Location
 from teams_tui.config.parsing.findings import Findings, M
-from teams_tui.config.parsing.problems import PlanError, Problem, quoted, unknown
+from teams_tui.config.parsing.problems import quoted, unknown
 from teams_tui.config.plans.agent_chooser import AgentChooser, Defaults
 from teams_tui.config.plans.checks import check_graph, check_kind, check_names, normal_paths
 from teams_tui.config.project_defaults import described, load_defaults
 from teams_tui.rules.graph.kinds.table import kind_for
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import PlanError, Problem, UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
+from teams_tui.schema.model_choice import CHATGPT, ENGINES, NO_CHOICE, ModelChoice
 from teams_tui.schema.plan import (
-    BUILT_IN,
-    CHATGPT,
-    ENGINES,
     MAX_EPHEMERAL_AGENTS,
     MIN_MEMBERS,
     SUMMARY,
@@ -49,7 +48,7 @@ _TEAM = {"objective": "?", "members": [_SOME_ID] * MIN_MEMBERS}
 
 
 class Resolver:
-    """`model` and `engine` are the session's; where they are None, those of the settings apply."""
+    """`choice` is the session's. What it leaves open comes from the settings."""
 
     def __init__(
         self,
@@ -57,21 +56,17 @@ class Resolver:
         home: Home,
         environ: Mapping[str, str],
         settings: Settings,
-        model: str | None,
-        engine: str | None,
+        choice: ModelChoice,
         *,
         need_models: bool = True,
     ) -> None:
         self._cwd = cwd.resolve()
         self._home = home
         self._environ = environ
-        usual_engine = settings.engine or BUILT_IN
-        engine = engine or usual_engine
-        model = model or (settings.model if engine == usual_engine else None)
-        engines = frozenset((*ENGINES, *settings.engines))
-        if engine not in engines:
-            raise UserError(unknown("engine", engine, engines))
-        self._defaults = Defaults(engine, model, engines, Models(settings, environ), need_models)
+        choice, engines = with_defaults(choice, settings), frozenset((*ENGINES, *settings.engines))
+        if choice.engine_name not in engines:
+            raise UserError(unknown("engine", choice.engine_name, engines))
+        self._defaults = Defaults(choice, engines, Models(settings, environ), need_models)
 
     def resolve(self, document: Document) -> Resolved:
         data = _mapping(document)
@@ -131,13 +126,13 @@ class Resolver:
         plan = plan.model_copy(update=filled)
         return ResolvedTeam(plan=plan, cwd=str(self._cwd), roles=chooser.roles, notices=notices, **taken)
 
-    def leader(self) -> tuple[Role, str, str | None]:
-        """The leader's role, engine and model. A role whose scope is `project` needs the user's trust."""
+    def leader(self) -> tuple[Role, ModelChoice]:
+        """The leader's role, and what it runs on. A role whose scope is `project` needs the user's trust."""
         catalog = load_catalog(self._cwd, self._home, self._environ)
         chooser = AgentChooser(self._defaults, catalog, Findings(Document.of({})))
-        engine, model = chooser.choose(chooser.role("leader", ()), None, None, ())
+        choice = chooser.choose(chooser.role("leader", ()), NO_CHOICE, ())
         chooser.finish()
-        return chooser.roles["leader"], engine, model
+        return chooser.roles["leader"], choice
 
     def _folder(self, findings: Findings, written: str | None) -> Path:
         folder = os.path.realpath(self._cwd / expand((written or ".").replace("\\", "/"), self._environ))
@@ -152,12 +147,11 @@ class Resolver:
             return None
         role = chooser.role(plan.summary_agent, ("summaryAgent",))
         # A plan whose tasks all say what they run on should not need a session's model for its summary alone.
-        borrows = self._defaults.model is None and self._defaults.engine == BUILT_IN
-        if borrows and not (role and (role.engine or role.model)):
-            engine, model = first.engine, first.model
+        if self._defaults.choice.is_empty and not (role and (role.engine or role.model)):
+            choice = first.choice
         else:
-            engine, model = chooser.choose(role, None, None, ("summaryAgent",))
-        return TaskPlan(id=SUMMARY, agent=plan.summary_agent, engine=engine, model=model)
+            choice = chooser.choose(role, NO_CHOICE, ("summaryAgent",))
+        return TaskPlan(id=SUMMARY, agent=plan.summary_agent, **dict(choice))
 
 
 def _mapping(document: Document) -> dict[str, Any]:
@@ -165,7 +159,7 @@ def _mapping(document: Document) -> dict[str, Any]:
         return document.data
     found = "is empty" if document.data is None else "is not a mapping"
     message = f"The plan {found}. A run needs `tasks:`; a team needs `objective:` and `members:`."
-    raise PlanError([Problem(document.source, message)])
+    raise PlanError.of([Problem(document.source, message)])
 
 
 def _without(data: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -220,22 +214,22 @@ def _role_of(agent: EphemeralAgent) -> Role:
         description=agent.description,
         prompt=agent.prompt,
         tools=ALL_TOOLS if agent.tools is None else tuple(dict.fromkeys(agent.tools)),
-        model=agent.model,
         scope="ephemeral",
         source="ephemeralAgents",
+        **dict(agent.choice),
     )
 
 
 def _task(findings: Findings, chooser: AgentChooser, task: TaskPlan, at: Location) -> TaskPlan:
     check_kind(findings, task, at)
-    engine = model = None
+    choice = NO_CHOICE
     if kind_for(task).has_agent:
-        engine, model = chooser.choose(chooser.role(task.agent, (*at, "agent")), task.engine, task.model, at)
+        choice = chooser.choose(chooser.role(task.agent, (*at, "agent")), task, at)
     depends_on = tuple(dict.fromkeys(task.depends_on))
     paths = normal_paths(findings, task, at)
-    return task.model_copy(update={"paths": paths, "depends_on": depends_on, "engine": engine, "model": model})
+    return task.model_copy(update={"paths": paths, "depends_on": depends_on, **dict(choice)})
 
 
 def _member(chooser: AgentChooser, member: MemberPlan, at: Location) -> MemberPlan:
-    engine, model = chooser.choose(chooser.role(member.agent, (*at, "agent")), member.engine, member.model, at)
-    return member.model_copy(update={"name": member.name or member.id, "engine": engine, "model": model})
+    choice = chooser.choose(chooser.role(member.agent, (*at, "agent")), member, at)
+    return member.model_copy(update={"name": member.name or member.id, **dict(choice)})

@@ -225,7 +225,7 @@ class AcpChild(ExternalChild):
                 case {"sessionUpdate": "agent_thought_chunk", "content": {"text": text}}:
                     self.on_text("thinking", text)
                 case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                    await self._own.update(update)
+                    self._own.update(update)
                 case {"sessionUpdate": "usage_update", "cost": {"amount": amount, "currency": "USD"}}:
                     self._dollars = amount
         return None

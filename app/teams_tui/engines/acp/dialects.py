@@ -78,7 +78,7 @@ def _claude(inputs: LaunchInputs) -> Launch:
         "allowedEnvVars": [TOKEN],
         "timeout": _CALL_SECONDS,
     }
-    web = ["WebSearch", "WebFetch"] if inputs.spec.sandbox.network else []
+    web = ["WebSearch", "WebFetch"] if inputs.spec.workspace.network else []
     options = {
         "tools": web,
         "allowedTools": [f"mcp__{SERVER}__*", *web],
@@ -91,14 +91,14 @@ def _claude(inputs: LaunchInputs) -> Launch:
         # Otherwise any "@path" in a message would be replaced by that file, wherever it is.
         "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
-        **({"ANTHROPIC_MODEL": inputs.spec.model} if inputs.spec.model else {}),
+        **({"ANTHROPIC_MODEL": inputs.spec.choice.model} if inputs.spec.choice.model else {}),
     }
     session = {"systemPrompt": inputs.system_prompt, "_meta": {"claudeCode": {"options": options}}}
     return Launch({"mcpServers": inputs.servers, **session}, environment=environment, mode="default")
 
 
 def _codex(inputs: LaunchInputs) -> Launch:
-    sandbox = inputs.spec.sandbox
+    workspace = inputs.spec.workspace
     server = {
         "url": inputs.agent_token.tools_url,
         "bearer_token_env_var": TOKEN,
@@ -107,15 +107,15 @@ def _codex(inputs: LaunchInputs) -> Launch:
         "omit_tools_from": ["deferred", "code_mode"],
         "tool_timeout_sec": _CALL_SECONDS,
     }
-    folders = (sandbox.cwd, sandbox.root, sandbox.project)
+    folders = (workspace.cwd, *workspace.folders)
     config = {
         "mcp_servers": {SERVER: server},
         "features": dict.fromkeys(("shell_tool", "view_image", "multi_agent", "multi_agent_v2", "goals"), False),
         "agents": {"enabled": False},
         "projects": {folder: {"trust_level": "untrusted"} for folder in folders},
         "project_doc_max_bytes": 0,
-        **({} if sandbox.network else {"web_search": "disabled"}),
-        **({"model": inputs.spec.model} if inputs.spec.model else {}),
+        **({} if workspace.network else {"web_search": "disabled"}),
+        **({"model": inputs.spec.choice.model} if inputs.spec.choice.model else {}),
     }
     # Its patch tool cannot be turned off. In this mode it asks before each use, and we answer by the agent's paths.
     environment = inputs.merged("CODEX_CONFIG", config)
@@ -123,7 +123,7 @@ def _codex(inputs: LaunchInputs) -> Launch:
 
 
 def _opencode(inputs: LaunchInputs) -> Launch:
-    web = ["webfetch", "websearch"] if inputs.spec.sandbox.network else []
+    web = ["webfetch", "websearch"] if inputs.spec.workspace.network else []
     permission = {"*": "deny", **dict.fromkeys([f"{SERVER}_*", *web], "allow")}
     config = {
         # An agent of our own, since the user's settings for the usual ones outrank those given here for all.
@@ -136,16 +136,16 @@ def _opencode(inputs: LaunchInputs) -> Launch:
     environment = {"OPENCODE_DISABLE_PROJECT_CONFIG": "1", **inputs.merged("OPENCODE_CONFIG_CONTENT", config)}
     # In the project it would still load the plugins there. An unknown model in its settings would be passed over.
     return Launch(
-        {"mcpServers": inputs.servers}, environment=environment, model=inputs.spec.model, cwd=inputs.empty_folder
+        {"mcpServers": inputs.servers}, environment=environment, model=inputs.spec.choice.model, cwd=inputs.empty_folder
     )
 
 
 def _gemini(inputs: LaunchInputs) -> Launch:
-    web = ["web_fetch", "google_web_search"] if inputs.spec.sandbox.network else []
+    web = ["web_fetch", "google_web_search"] if inputs.spec.workspace.network else []
     allowed = [*(f"mcp_{SERVER}_{name}" for name in inputs.tools), *web]
     rules = [("*", "deny", 998), *((name, "allow", 999) for name in allowed)]
     policy = "".join(f'[[rule]]\ntoolName = "{a}"\ndecision = "{b}"\npriority = {c}\n' for a, b, c in rules)
-    model = (f"--model={inputs.spec.model}",) if inputs.spec.model else ()
+    model = (f"--model={inputs.spec.choice.model}",) if inputs.spec.choice.model else ()
     # It takes our tools only in a trusted folder, and the project is not one. So it is started in an empty folder.
     return Launch(
         {"mcpServers": inputs.servers},
@@ -175,4 +175,4 @@ DIALECTS = {
     "opencode": Dialect(_opencode, cost_outlives_process=True),
     "gemini": Dialect(_gemini, forgets_when_cancelled=True),
 }
-USERS_OWN = Dialect(lambda inputs: Launch({"mcpServers": inputs.servers}, model=inputs.spec.model))
+USERS_OWN = Dialect(lambda inputs: Launch({"mcpServers": inputs.servers}, model=inputs.spec.choice.model))

@@ -12,7 +12,7 @@ from anyio.to_thread import run_sync
 from teams_tui.engines.acp.child import AcpChild
 from teams_tui.engines.acp.dialects import DIALECTS, TOKEN, USERS_OWN, LaunchInputs
 from teams_tui.engines.base import Abilities, Child, EngineHost
-from teams_tui.engines.external.child import instructions, secrets_masked
+from teams_tui.engines.external.child import PROMPT_NOTE, secrets_masked
 from teams_tui.engines.external.mcp_server import mcp_server
 from teams_tui.engines.external.process import Json, spawn
 from teams_tui.engines.external.programs import Program
@@ -36,17 +36,17 @@ class Acp:
             ends_turn=dialect.hooked,
             usage_per_request=False,
             resumes=bool(program.known),
-            announces_tools=bool(program.known),
+            runs_own_tools=not program.known,
         )
 
     @asynccontextmanager
     async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
-        program, sandbox = self._program, spec.sandbox
+        program, workspace = self._program, spec.workspace
         command = program.resolved(program.command)
-        if not sandbox.write and not program.known:
-            command = read_only_command(program, sandbox.backend, (sandbox.project, sandbox.root))
-        role = await run_sync(instructions, spec) if program.known else spec.instructions
-        environment = await run_sync(program.environment, sandbox.environment)
+        if not workspace.may_write and not program.known:
+            command = read_only_command(program, workspace.backend, workspace.folders)
+        role = spec.system_prompt(PROMPT_NOTE) if program.known else spec.role_prompt
+        environment = await run_sync(program.environment, workspace.environment)
         empty_folder = program.context.home.state / "engines" / program.name
         empty_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -61,7 +61,7 @@ class Acp:
             stack.enter_context(secrets_masked(spec))
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="teams-tui-")))
             tasks = await stack.enter_async_context(anyio.create_task_group())
-            bridge = ToolBridge(spec, host, tasks, coding=bool(program.known))
+            bridge = ToolBridge(spec, host, tasks, with_workspace_tools=bool(program.known))
             agent_token = await stack.enter_async_context(self._tool_server.admit(mcp_server(bridge.specs, call), hook))
             inputs = LaunchInputs(
                 spec, agent_token, [spec.name for spec in bridge.specs], role, folder, empty_folder, environment
@@ -70,9 +70,9 @@ class Acp:
                 launch = self._dialect.launch(inputs)
             except json.JSONDecodeError as error:
                 raise UserError(f"The settings for {program.name} in your environment are not JSON: {error}") from None
-            cwd = str(launch.cwd or sandbox.cwd)
+            cwd = str(launch.cwd or workspace.cwd)
             environment |= {**launch.environment, **_unproxied(environment), TOKEN: agent_token.token, "PWD": cwd}
-            started = spawn(program.name, [*command, *launch.arguments], cwd, environment, sandbox.tree)
+            started = spawn(program.name, [*command, *launch.arguments], cwd, environment, workspace.process_mark)
             process = await stack.enter_async_context(started)
             resumption = Resumption(program.name, spec.agent, host)
             child = AcpChild(spec, host, process, bridge, resumption, program, self._dialect)

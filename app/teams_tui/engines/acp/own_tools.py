@@ -11,12 +11,19 @@ from teams_tui.engines.external.child import ExternalChild
 from teams_tui.engines.external.process import Json
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
-from teams_tui.schema.limits import KIB, TOOL_RESULT_BYTES
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
-from teams_tui.worker.tools.places import Places
+from teams_tui.tools.base import Effect
+from teams_tui.tools.runner import OwnToolUse
 
+# By the protocol's kinds of tool: the tool of ours that each is shown as, and what it does.
 _NAMES = {"execute": "bash", "edit": "edit", "delete": "edit", "move": "edit", "read": "read", "search": "grep"}
+_EFFECTS = {
+    "execute": Effect.RUNS,
+    **dict.fromkeys(["edit", "delete", "move"], Effect.WRITES),
+    **dict.fromkeys(["read", "search"], Effect.READS),
+}
 
 
 @dataclass
@@ -60,7 +67,6 @@ class OwnTools:
         self._child = child
         self._name = name
         self._host = child.host
-        self._places = Places(child.spec.sandbox)
         self._uses: dict[str, _Use] = {}
         names = "|".join(spec.name for spec in child.bridge.specs)
         self._served = re.compile(rf"(mcp[_.]+)?{SERVER}([_./]+|: )({names})(__[\w-]+)?")
@@ -75,7 +81,7 @@ class OwnTools:
         """Such a call reaches us by MCP, and is recorded there. Gemini names the tool only in the call's id."""
         return any(self._served.fullmatch(use.fields.get(key, "")) for key in ("title", "name", "toolCallId"))
 
-    async def update(self, update: Json) -> None:
+    def update(self, update: Json) -> None:
         use = self._merged(update)
         status = use.fields.get("status")
         ended = status in ("completed", "failed")
@@ -86,59 +92,44 @@ class OwnTools:
                 # Words that came before the call are not the answer, even if they reached us after it.
                 self._child.record()
         elif ended or status == "in_progress":
-            call = await self._show(use)
+            call = self._show(use)
             if ended:
                 text = cut(self._child.masked(use.output), TOOL_RESULT_BYTES)
-                self._host.end_tool(call, ToolReply(text=text or status, ok=status == "completed"))
+                self._host.record_result(call, ToolReply(text=text or status, ok=status == "completed"))
 
     def settle(self) -> None:
         """After a prompt, nothing is still running."""
         for use in self._uses.values():
             if use.call:
-                self._host.end_tool(use.call, ToolReply(text="It did not finish.", ok=False))
+                self._host.record_result(use.call, ToolReply(text="It did not finish.", ok=False))
         self._uses.clear()
 
-    async def _show(self, use: _Use) -> Call:
+    def _show(self, use: _Use) -> Call:
         if not use.call:
             subject = {"command": use.command} if use.name == "bash" else {"path": ", ".join(use.paths) or use.title}
             arguments = self._child.masked(json.dumps(use.input | subject, ensure_ascii=False))
             use.call = Call(id=uuid.uuid4().hex, name=self._child.masked(use.name), arguments=arguments)
             self._child.record(use.call)
-            await self._host.begin_tool(use.call)
+            self._host.record_call(use.call)
         return use.call
 
     async def permit(self, request: Json) -> Json:
         """Only ever for this once, so that the program stores no permission of its own."""
         use = self._merged(request["toolCall"])
+        kind = "allow_once"
         try:
-            refusal = await self._refusal(use)
-        except UserError as error:
-            refusal = str(error)
-        if refusal:
-            self._child.aside = f"Your request ({use.title}) was refused. {refusal}"
-        kind = "reject_once" if refusal else "allow_once"
+            await self._require_permission(use)
+        except UserError as refusal:
+            self._child.aside, kind = f"Your request ({use.title}) was refused. {refusal}", "reject_once"
         chosen = next((option["optionId"] for option in request["options"] if option["kind"] == kind), None)
         return {"outcome": {"outcome": "selected", "optionId": chosen} if chosen else {"outcome": "cancelled"}}
 
-    async def _refusal(self, use: _Use) -> str | None:
+    async def _require_permission(self, use: _Use) -> None:
         if self._is_served(use):
-            return None
+            return
         if not self._child.bridge.open:
-            return "Your turn has ended."
-        host, places, masked = self._host, self._places, self._child.masked
-        paths = [places.resolve(path) for path in use.paths]
-        if use.name == "bash":
-            return await host.approve("command", masked(use.command), f"{self._name} runs it outside our sandbox.")
-        if use.name == "edit" and not {"edit", "write"} & {*self._child.spec.coding_tools}:
-            return "You may not change files. Describe the change instead."
-        if use.name == "edit" and paths:
-            for path in paths:
-                places.check_write(path)
-            return await host.may_write(*map(str, paths))
-        if use.name in ("read", "grep") and paths:
-            if any(map(places.is_hidden, paths)):
-                return "It may hold credentials or private state, so agents cannot read it."
-            if all(map(places.is_open, paths)):
-                return None
-        subject = cut(masked(f"{use.title} {json.dumps(use.input or use.paths, ensure_ascii=False)}"), 4 * KIB)
-        return await host.approve("tool", subject, f"{self._name} asks before it uses this.")
+            raise UserError("Your turn has ended.")
+        effects = _EFFECTS.get(use.fields.get("kind", ""), Effect(0))
+        subject = f"{use.title} {json.dumps(use.input or use.paths, ensure_ascii=False)}"
+        subject = self._child.masked(use.command if Effect.RUNS in effects else subject)
+        await self._host.permit(OwnToolUse(self._name, effects, use.paths, subject))

@@ -1,23 +1,27 @@
 """Drives the built-in worker."""
 
 import signal
+import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 
 import anyio
+from anyio.abc import UNIXSocketStream
 
+from teams_tui.channel import MessageChannel, Received
 from teams_tui.engines.base import Abilities, Child, EngineHost
 from teams_tui.engines.builtin.forks import Forks
+from teams_tui.log import logger, where_logged
 from teams_tui.schema.agent_spec import AgentSpec
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.events.stored import STORED_NAMES
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import protocol
 from teams_tui.workspace.processes import end_tree
 
 
 class BuiltIn:
-    abilities = Abilities(steers=True, ends_turn=True, usage_per_request=True, resumes=True, announces_tools=True)
+    abilities = Abilities(steers=True, ends_turn=True, usage_per_request=True, resumes=True)
 
     def __init__(self, forks: Forks) -> None:
         self._forks = forks
@@ -25,69 +29,91 @@ class BuiltIn:
     @asynccontextmanager
     async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
         assert spec.endpoint
-        history = tuple((STORED_NAMES[type(entry)], entry.model_dump()) for entry in host.conversation())
         end = self._forks.take(spec.endpoint.api, spec.endpoint.name)
-        worker = _Worker(protocol.Line(end), host, self._forks)
+        channel = MessageChannel(await UNIXSocketStream.from_socket(end), protocol.MESSAGES)
+        worker = _Worker(end, channel, host, self._forks)
         try:
-            await worker.line.send(protocol.Setup(spec=spec, history=history))
-            yield worker
+            async with aclosing(channel):
+                await channel.send(protocol.Setup(spec=spec, history=tuple(host.stored_conversation())))
+                yield worker
         finally:
-            end.close()
-            if worker.running:
-                host.waste(worker.running)
+            if worker.in_flight:
+                host.waste(worker.in_flight)
             # An idle child leaves by itself once its socket closes. A busy one may be stuck.
             if worker.busy and worker.pid:
-                await end_tree(spec.sandbox.tree, worker.pid)
+                await end_tree(spec.workspace.process_mark, worker.pid)
 
 
 class _Worker:
-    def __init__(self, line: protocol.Line, host: EngineHost, forks: Forks) -> None:
-        self.line = line
+    def __init__(self, end: socket.socket, channel: MessageChannel, host: EngineHost, forks: Forks) -> None:
         self.pid: int | None = None
         self.busy = False
-        self.running: Usage | None = None
-        """The cost so far of the request in flight."""
+        self.in_flight: Usage | None = None
+        """The cost so far of the request under way."""
+        self._socket = end
+        self._channel = channel
         self._host = host
         self._forks = forks
 
     @property
     def alive(self) -> bool:
-        return self.line.is_quiet()
+        """Between turns a living child says nothing."""
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     async def interrupt(self) -> None:
-        await self.line.send(protocol.Interrupt())
+        await self._channel.send(protocol.Interrupt())
+        self._host.stop_call()
 
     async def turn(self, *, resuming: bool) -> None:
         self.busy = True
-        await self.line.send(protocol.Go(resuming=resuming))
-        # An answer may take long, and meanwhile the child may die.
-        async with anyio.create_task_group() as answers:
-            while (message := await self.line.receive()) and not isinstance(
-                message, protocol.TurnOver | protocol.Exited
-            ):
-                if not isinstance(message, protocol.Stream) or message.kind == "reset":
-                    self.running = message.usage if isinstance(message, protocol.Running) else None
-                    if not isinstance(message, protocol.Respond | protocol.Waste | protocol.Compact):
-                        self._host.estimate(self.running)
-                if isinstance(message, protocol.Question):
-                    answers.start_soon(self._answer, message)
-                else:
-                    self._note(message)
-            answers.cancel_scope.cancel()
-        if not isinstance(message, protocol.TurnOver):
+        await self._channel.send(protocol.Go(resuming=resuming))
+        last = await self._serve()
+        if not isinstance(last, protocol.TurnOver):
             self.pid = None
-            raise UserError(f"the agent's process {self._death(message)}")
+            raise UserError(f"the agent's process {self._death(last)}")
         self.busy = False
-        if message.error:
-            raise UserError(message.error)
+        if last.error:
+            raise UserError(last.error)
 
-    def _death(self, message: protocol.Message | None) -> str:
+    async def _serve(self) -> FrozenModel | None:
+        """Returns the message that ends the turn. An answer may take long, and meanwhile the child may die."""
+        async with anyio.create_task_group() as answers:
+            while received := await self._channel.receive():
+                if isinstance(received.message, protocol.TurnOver | protocol.Exited):
+                    break
+                self._meter(received.message)
+                if received.id:
+                    answers.start_soon(self._answer, received)
+                else:
+                    self._note(received.message)
+            answers.cancel_scope.cancel()
+        return received.message if received else None
+
+    def _meter(self, message: FrozenModel) -> None:
+        match message:
+            case protocol.Running():
+                self.in_flight = message.usage
+                self._host.estimate(message.usage)
+            case protocol.Respond() | protocol.Waste() | protocol.Compact():
+                self.in_flight = None
+            case protocol.BackOff() | protocol.NextInput() | protocol.Stream(kind="reset"):
+                self.in_flight = None
+                self._host.estimate(None)
+
+    def _death(self, message: FrozenModel | None) -> str:
         if isinstance(message, protocol.Exited) and message.code < 0:
             return f"was killed by {signal.Signals(-message.code).name}"
         status = f"exited with status {message.code}" if isinstance(message, protocol.Exited) else "was lost"
-        return f"{status}: {self._forks.last_words()}".removesuffix(": ")
+        stderr = self._forks.stderr().strip()
+        logger.error("A child %s. The children's standard error ends:\n%s", status, stderr)
+        last_line = stderr.rpartition("\n")[2]
+        return f"{status}: {last_line}{where_logged()}" if stderr else status
 
-    def _note(self, message: protocol.Message) -> None:
+    def _note(self, message: FrozenModel) -> None:
         match message:
             case protocol.Stream():
                 self._host.stream(message.kind, message.text)
@@ -97,29 +123,24 @@ class _Worker:
                 )
             case protocol.Waste():
                 self._host.waste(message.usage)
-            case protocol.EndTool():
-                self._host.end_tool(message.call, message.reply)
+            case protocol.NotRun():
+                self._host.record_result(message.call, message.reply)
             case protocol.Started():
                 self.pid = message.pid
                 self._host.started(message.pid)
 
-    async def _answer(self, question: protocol.Question) -> None:
-        host, text, reply = self._host, None, None
-        match question:
-            case protocol.NextInput():
-                text = await host.next_input()
-            case protocol.CallCore():
-                reply = await host.call(question.call)
-            case protocol.BeginTool():
-                await host.begin_tool(question.call)
-            case protocol.AfterTool():
-                reply = await host.after_tool(question.reply)
-            case protocol.Approve():
-                text = await host.approve(question.kind, question.subject, question.reason)
-            case protocol.MayWrite():
-                text = await host.may_write(question.path)
+    async def _answer(self, received: Received) -> None:
+        host, request = self._host, received.message
+        answer: FrozenModel
+        match request:
+            case protocol.CallTool():
+                answer = await host.call(request.call)
             case protocol.BackOff():
-                text = "" if host.back_off(question.cause, question.failures, question.retry_after) else None
+                answer = protocol.Patience(
+                    try_again=host.back_off(request.cause, request.failures, request.retry_after)
+                )
             case protocol.Compact():
-                text = host.compact(question.summary, question.usage)
-        await self.line.send(protocol.Answer(text=text, reply=reply))
+                answer = protocol.Answer(text=host.compact(request.summary, request.usage))
+            case _:
+                answer = protocol.Answer(text=await host.next_input())
+        await self._channel.reply(received.id, answer)

@@ -13,6 +13,7 @@ from contextlib import suppress
 from teams_tui.worker.fork_server import REQUEST_BYTES
 
 _SPARES = 2
+_STDERR_BYTES = 16_000
 
 
 class Forks:
@@ -60,11 +61,10 @@ class Forks:
     def take(self, api: str, model: str) -> socket.socket:
         return self.prepare(api, model).popleft()
 
-    def last_words(self) -> str:
-        """The last line that the server or a child wrote to stderr."""
+    def stderr(self) -> str:
+        """The end of what the server and its children have written there."""
         end = os.fstat(self._stderr.fileno()).st_size
-        lines = os.pread(self._stderr.fileno(), 2000, max(0, end - 2000)).decode(errors="replace").splitlines()
-        return lines[-1] if lines else ""
+        return os.pread(self._stderr.fileno(), _STDERR_BYTES, max(0, end - _STDERR_BYTES)).decode(errors="replace")
 
     def __enter__(self) -> "Forks":
         return self

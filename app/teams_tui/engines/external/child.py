@@ -15,11 +15,14 @@ from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.usage import Usage
-from teams_tui.worker.context import project_context
-from teams_tui.workspace.sandbox.policy import home_of
 from teams_tui.workspace.secrets import mask
 
 CUT_OFF = "the reply was cut off at the model's output limit"
+PROMPT_NOTE = (
+    "That holds whatever is said elsewhere. The names of your tools may have a prefix that is left out here. "
+    "Where earlier guidance names a tool that you do not have, use the nearest one that you do."
+)
+"""For a program that has a system prompt of its own."""
 _START_SECONDS = 180
 _GO_ON = "Go on."
 
@@ -106,7 +109,7 @@ class ExternalChild(ABC):
 
     def masked(self, text: str) -> str:
         # JSON can carry half of a surrogate pair, which cannot be stored.
-        return mask(text, self.spec.sandbox.secrets).encode(errors="replace").decode()
+        return mask(text, self.spec.workspace.secrets).encode(errors="replace").decode()
 
     @contextmanager
     def starting(self) -> Iterator[None]:
@@ -119,17 +122,6 @@ class ExternalChild(ABC):
 def _literal(text: str) -> str:
     """The programs take a leading slash for a command of their own."""
     return f"Message: {text}" if text.lstrip().startswith("/") else text
-
-
-def instructions(spec: AgentSpec) -> str:
-    """For a program that is kept from reading the project's files itself. Blocks."""
-    context = project_context(spec.sandbox, home_of(spec.sandbox)) if spec.coding_tools else ""
-    place = (
-        f"Your working directory is {spec.sandbox.cwd}, whatever is said elsewhere. "
-        "The names of your tools may have a prefix that is left out here. "
-        "Where earlier guidance names a tool that you do not have, use the nearest one that you do."
-    )
-    return "\n\n".join(filter(None, [spec.instructions, context, place]))
 
 
 def spent(input: int, output: int, cache_read: int, cache_write: int, dollars: float, requests: int = 1) -> Usage:
@@ -153,5 +145,5 @@ def secrets_masked(spec: AgentSpec) -> Iterator[None]:
         yield
     except Exception as error:
         if isinstance(cause := root_cause(error), UserError):
-            raise UserError(mask(str(cause), spec.sandbox.secrets)) from None
+            raise UserError(mask(str(cause), spec.workspace.secrets)) from None
         raise

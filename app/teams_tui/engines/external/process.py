@@ -11,6 +11,7 @@ import anyio
 from anyio.abc import Process as Spawned
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from teams_tui.log import logger
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import KIB, MB
 from teams_tui.workspace.process_tree import Tree
@@ -79,6 +80,7 @@ class Process:
     def failure(self, what: str) -> UserError:
         lines = [line for line in self._stderr.decode(errors="replace").splitlines() if line.strip()]
         last_words = "\n".join([line for line in lines if not line.startswith("    at ")][-_LAST_LINES:])
+        logger.error("%s %s. Its standard error ends:\n%s", self._name, what, "\n".join(lines))
         return UserError(f"{self._name} {what}: {last_words}".removesuffix(": "))
 
     async def death(self) -> UserError:

@@ -16,7 +16,7 @@ from teams_tui.config.context import Context
 from teams_tui.config.models.providers import PROVIDERS
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import ModelChosen
-from teams_tui.schema.plan import BUILT_IN, CHATGPT, ENGINES
+from teams_tui.schema.model_choice import BUILT_IN, CHATGPT, ENGINES, ModelChoice
 from teams_tui.schema.settings import EngineSettings
 from teams_tui.workspace.programs import find_program, trusted_path
 
@@ -204,7 +204,10 @@ def programs(context: Context) -> list[Program]:
     return [Program(name, context) for name in dict.fromkeys([*ENGINES, *context.settings.engines]) if name != BUILT_IN]
 
 
-def model_chosen(context: Context, model: str | None, engine: str | None) -> ModelChosen:
-    if engine and engine != BUILT_IN:
-        return ModelChosen(model=model, engine=engine, payer=Program(engine, context).payer())
-    return ModelChosen(model=model, payer=context.models.payer(model) if model else "")
+def model_chosen(context: Context, choice: ModelChoice) -> ModelChosen:
+    """The event for a session's choice. It names the built-in engine only where the settings name another."""
+    if not choice.is_built_in:
+        return ModelChosen(**dict(choice), payer=Program(choice.engine_name, context).payer())
+    engine = None if context.settings.is_built_in else choice.engine
+    payer = context.models.payer(choice.model) if choice.model else ""
+    return ModelChosen(**dict(choice) | {"engine": engine}, payer=payer)

@@ -1,4 +1,4 @@
-"""The tools that we run for an outside program: the core's, and the built-in worker's coding tools."""
+"""Takes an outside program's calls of our tools to the core, in order, and only while its turn lasts."""
 
 import anyio
 from anyio.abc import TaskGroup
@@ -8,23 +8,20 @@ from teams_tui.rules.turns import TURN_IS_OVER
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.tools.base import ToolReply
-from teams_tui.schema.tools.coding import CODING_TOOLS
-from teams_tui.worker.tools.toolbox import Toolbox
 
 _DROPPED = ToolReply(text="This call was interrupted before it finished.", ok=False)
 
 
 class ToolBridge:
-    def __init__(self, spec: AgentSpec, host: EngineHost, tasks: TaskGroup, *, coding: bool) -> None:
-        self._coding = {str(name): CODING_TOOLS[name] for name in spec.coding_tools if coding}
-        self.specs = (*(tool.spec() for tool in self._coding.values()), *spec.core_tools)
+    def __init__(self, spec: AgentSpec, host: EngineHost, tasks: TaskGroup, *, with_workspace_tools: bool) -> None:
+        self.specs = (*spec.workspace_tools, *spec.core_tools) if with_workspace_tools else spec.core_tools
         self.open = False
         """Whether calls are carried out: only while a prompt is being answered, and until one ends the turn."""
+        self._core_tools = {tool.name for tool in spec.core_tools}
         self._host = host
         self._tasks = tasks
-        self._toolbox = Toolbox(spec.sandbox, host)
         self._in_order = anyio.Lock(fast_acquire=True)
-        self._running = anyio.CancelScope()
+        self._core_call = anyio.CancelScope()
 
     async def run(self, call: Call) -> ToolReply:
         """The work is done in the child's own tasks, whoever asks, so that it ends with the child."""
@@ -47,7 +44,8 @@ class ToolBridge:
     def drop(self) -> None:
         """Stop the call that is running, and take no more calls."""
         self.open = False
-        self._running.cancel()
+        self._core_call.cancel()
+        self._host.stop_call()
 
     async def settle(self) -> None:
         """After a prompt: a call that the program gave up on must not run into the next one."""
@@ -58,15 +56,13 @@ class ToolBridge:
     async def _run(self, call: Call) -> ToolReply:
         if not self.open:
             return TURN_IS_OVER
-        self._running, reply = anyio.CancelScope(), _DROPPED
-        if call.name not in self._coding:
-            with self._running:
-                reply = await self._host.call(call)
-            self.open &= not reply.ends_turn
-            return reply
-        await self._host.begin_tool(call)
-        with self._running:
-            reply = await self._toolbox.run(call)
-        reply = await self._host.after_tool(reply)
-        self._host.end_tool(call, reply)
+        names = [tool.name for tool in self.specs]
+        if call.name not in names:
+            return ToolReply(text=f"You have no tool named {call.name!r}. Yours are: {', '.join(names)}.", ok=False)
+        if call.name not in self._core_tools:
+            return await self._host.call(call)
+        reply = _DROPPED
+        with anyio.CancelScope() as self._core_call:
+            reply = await self._host.call(call)
+        self.open &= not reply.ends_turn
         return reply

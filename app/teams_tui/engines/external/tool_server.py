@@ -5,11 +5,13 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import anyio
-import uvicorn
 from anyio.abc import TaskGroup, TaskStatus
+from hypercorn.asyncio import serve
+from hypercorn.config import Config
+from hypercorn.typing import ASGIFramework
 from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
@@ -22,10 +24,8 @@ from teams_tui.schema.limits import MB, PLAN_BYTES
 Hook = Callable[[], Awaitable[Json]]
 
 _KEEP_ALIVE_SECONDS = 3600
-
-# With no handler, what they log about a program that went away would be written over the console.
-for _library in ("uvicorn", "mcp", "acp"):
-    logging.getLogger(_library).addHandler(logging.NullHandler())
+_STOP_SECONDS = 3
+"""For the programs to end, which closes their connections."""
 
 
 class AgentToken(NamedTuple):
@@ -50,7 +50,7 @@ class ToolServer:
 
     @asynccontextmanager
     async def admit(self, server: Server[Any], hook: Hook) -> AsyncIterator[AgentToken]:
-        """The ticket is good until the block is left."""
+        """The token is good until the block is left."""
         async with self._starting:
             self._address = self._address or await self._tasks.start(self._listen)
         token = secrets.token_urlsafe(32)
@@ -63,33 +63,34 @@ class ToolServer:
                 del self._admitted[f"Bearer {token}"]
 
     async def _listen(self, task_status: TaskStatus[str]) -> None:
-        config = uvicorn.Config(
-            self._serve,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        )
-        config.load()
-        # Not `serve`, which takes over the process's signals and wakes ten times a second.
-        server = uvicorn.Server(config)
-        server.lifespan = config.lifespan_class(config)
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            # Its connections inherit this. A small reply would otherwise wait 40 ms for an acknowledgement.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            await server.startup([listener])
+        listener = socket.create_server(("127.0.0.1", 0))
+        # Its connections inherit this. A small reply would otherwise wait 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        task_status.started(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        config = Config()
+        config.bind = [f"fd://{listener.detach()}"]
+        config.errorlog = logging.getLogger("hypercorn")
+        config.keep_alive_timeout, config.graceful_timeout = _KEEP_ALIVE_SECONDS, _STOP_SECONDS
+        stopping, serving = anyio.Event(), anyio.CancelScope(shield=True)
+
+        async def stop_when_cancelled() -> None:
             try:
-                task_status.started(f"http://127.0.0.1:{listener.getsockname()[1]}")
                 await anyio.sleep_forever()
             finally:
-                for each in server.servers:
-                    each.close()
-                for connection in list(server.server_state.connections):
-                    connection.shutdown()
+                stopping.set()
+                serving.deadline = anyio.current_time() + _STOP_SECONDS + 1
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(stop_when_cancelled)
+            with serving:
+                await serve(cast(ASGIFramework, self._serve), config, shutdown_trigger=stopping.wait, mode="asgi")
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            for phase in ("startup", "shutdown"):
+                await receive()
+                await send({"type": f"lifespan.{phase}.complete"})
+            return
         admitted = self._admitted.get(Headers(scope=scope).get("authorization", ""))
         if not admitted:
             await Response("This token is not, or no longer, an agent's.", 403)(scope, receive, send)

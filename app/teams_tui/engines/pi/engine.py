@@ -12,7 +12,7 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
 from teams_tui.engines.base import Abilities, Child, EngineHost
-from teams_tui.engines.external.child import CUT_OFF, ExternalChild, PromptResult, instructions, secrets_masked, spent
+from teams_tui.engines.external.child import CUT_OFF, PROMPT_NOTE, ExternalChild, PromptResult, secrets_masked, spent
 from teams_tui.engines.external.process import Json, Process, spawn
 from teams_tui.engines.external.programs import Program
 from teams_tui.engines.external.resuming import ResumeToken, Resumption
@@ -33,7 +33,7 @@ _STARTS_AT_ONCE = 4
 
 
 class Pi:
-    abilities = Abilities(steers=True, ends_turn=True, usage_per_request=True, resumes=True, announces_tools=True)
+    abilities = Abilities(steers=True, ends_turn=True, usage_per_request=True, resumes=True)
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -41,27 +41,27 @@ class Pi:
 
     @asynccontextmanager
     async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
-        program, sandbox = self._program, spec.sandbox
+        program, workspace = self._program, spec.workspace
         resumption = Resumption(program.name, spec.agent, host)
         resume_token = resumption.resume_token or ResumeToken(session=str(uuid.uuid4()))
         with secrets_masked(spec), tempfile.TemporaryDirectory(prefix="teams-tui-") as folder:
             role, tools = Path(folder, "role.md"), Path(folder, "tools.json")
-            role.write_text(await run_sync(instructions, spec), "utf-8")
-            environment = await run_sync(program.environment, sandbox.environment)
+            role.write_text(spec.system_prompt(PROMPT_NOTE), "utf-8")
+            environment = await run_sync(program.environment, workspace.environment)
             environment |= {"TEAMS_TUI_TOOLS": str(tools), "PI_SKIP_VERSION_CHECK": "1"}
             async with anyio.create_task_group() as tasks:
-                bridge = ToolBridge(spec, host, tasks, coding=True)
+                bridge = ToolBridge(spec, host, tasks, with_workspace_tools=True)
                 tools.write_text(json.dumps([spec.model_dump() for spec in bridge.specs]))
                 command = [
                     *program.resolved(program.command),
                     *_OPTIONS,
                     *("--extension", str(_EXTENSION), "--append-system-prompt", str(role)),
                     *("--tools", ",".join(spec.name for spec in bridge.specs), "--session-id", resume_token.session),
-                    *(("--model", spec.model) if spec.model else ()),
+                    *(("--model", spec.choice.model) if spec.choice.model else ()),
                 ]
                 async with AsyncExitStack() as stack:
                     async with self._starts:
-                        started = spawn(program.name, command, sandbox.cwd, environment, sandbox.tree)
+                        started = spawn(program.name, command, workspace.cwd, environment, workspace.process_mark)
                         child = _Pi(spec, host, await stack.enter_async_context(started), bridge, resumption, tasks)
                         await child.start()
                     resumption.keep(resume_token)
@@ -127,7 +127,7 @@ class _Pi(ExternalChild):
             case {"type": "compaction_end", "result": {"usage": usage}}:
                 self.host.respond(Responded(agent=self.spec.agent), usage=_usage(usage))
             case {"type": "tool_execution_end", "toolCallId": id} if id in self._unserved:
-                self._tasks.start_soon(self._show_refused, self._unserved.pop(id), event["result"])
+                self._show_refused(self._unserved.pop(id), event["result"])
             case {"type": "extension_ui_request", "method": "input" | "confirm" | "select" | "editor"}:
                 self._tasks.start_soon(self._answer, event)
             case {"type": "response", "success": False}:
@@ -154,11 +154,11 @@ class _Pi(ExternalChild):
         else:
             self._result = PromptResult(usage, CUT_OFF if reason == "length" else None)
 
-    async def _show_refused(self, call: Call, result: Json) -> None:
+    def _show_refused(self, call: Call, result: Json) -> None:
         """A call that Pi turned down itself, for its name or its arguments."""
         text = "\n".join(part.get("text", "") for part in result["content"])
-        await self.host.begin_tool(call)
-        self.host.end_tool(call, ToolReply(text=cut(self.masked(text), TOOL_RESULT_BYTES), ok=False))
+        self.host.record_call(call)
+        self.host.record_result(call, ToolReply(text=cut(self.masked(text), TOOL_RESULT_BYTES), ok=False))
 
     async def _answer(self, request: Json) -> None:
         answer: Json

@@ -16,7 +16,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded
 from teams_tui.schema.events.graph import CommandRan, Reported, SentBack, TaskBriefed
 from teams_tui.schema.limits import KIB
-from teams_tui.schema.tools.base import Tool, ToolReply
+from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.schema.tools.task import ReadResult, Report
 from teams_tui.schema.truncation import listed, size
 
@@ -28,8 +28,8 @@ def instructions(task: Task, state: State) -> str:
     return prompts.instructions(task)
 
 
-def tools(task: Task) -> dict[str, type[Tool]]:
-    tools: list[type[Tool]] = [Report, ReadResult] if task.incoming else [Report]
+def tools(task: Task) -> dict[str, type[ToolSchema]]:
+    tools: list[type[ToolSchema]] = [Report, ReadResult] if task.incoming else [Report]
     return {tool.tool_name: tool for tool in tools}
 
 
@@ -53,7 +53,7 @@ def recap(task: Task, tx: Tx) -> str:
     return kind_of(task).assignment(task, tx.state)
 
 
-def call(task: Task, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
+def call(task: Task, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | None:
     if isinstance(tool, ReadResult):
         return results.read(task, tx.state, tool)
     assert isinstance(tool, Report)

@@ -9,7 +9,7 @@ from teams_tui.rules.graph.kinds.table import kind_for, kind_of
 from teams_tui.rules.graph.state import Attempt, Run, Task
 from teams_tui.rules.state import AgentProfile, State
 from teams_tui.schema.events import graph as ev
-from teams_tui.schema.plan import BUILT_IN, TaskPlan
+from teams_tui.schema.plan import TaskPlan
 from teams_tui.schema.truncation import listed
 
 _RANK = attrgetter("rank")
@@ -39,7 +39,7 @@ def on_run_started(event: ev.RunStarted, state: State) -> None:
         resolved=resolved,
     )
     state.activate(run)
-    _grow(run, resolved.task_plans, state)
+    _grow(run, resolved.agent_plans, state)
 
 
 def on_tasks_added(event: ev.TasksAdded, state: State) -> None:
@@ -70,7 +70,7 @@ def _add_task(plan: TaskPlan, run: Run, state: State) -> Task:
         id=plan.id,
         name=kind.label(plan),
         job=run,
-        profile=AgentProfile(role, plan.engine or BUILT_IN, plan.model, run.cwd, plan.access, plan.paths, plan.network),
+        profile=AgentProfile(role, plan.choice, run.cwd, plan.access, plan.paths, plan.network),
         plan=plan,
         kind=kind.name,
         is_derived=kind.is_derived,

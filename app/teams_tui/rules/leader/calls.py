@@ -19,7 +19,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.leader import AwaitBegan, Watched
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools import leader as tools
-from teams_tui.schema.tools.base import Tool, ToolReply
+from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.schema.tools.task import ReadResult
 from teams_tui.schema.truncation import listed
 
@@ -28,7 +28,7 @@ _A_YEAR = 365 * 24 * 3600
 _CANCELLED = "cancelled by the leader"
 
 
-def leader_tools(leader: Leader) -> dict[str, type[Tool]]:
+def leader_tools(leader: Leader) -> dict[str, type[ToolSchema]]:
     return tools.LEADER_TOOLS
 
 
@@ -57,7 +57,7 @@ def _watch(leader: Leader, tx: Tx, job: Job) -> ToolReply:
     return ToolReply(text=look(leader, tx, job))
 
 
-def call(leader: Leader, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
+def call(leader: Leader, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | None:
     state = tx.state
     match tool:
         case ReadResult():

@@ -12,8 +12,7 @@ def _leader(state: State) -> Leader:
 
 
 def on_leader_appointed(event: ev.LeaderAppointed, state: State) -> None:
-    writes = not {"write", "edit"}.isdisjoint(event.role.tools)
-    profile = AgentProfile(event.role, event.engine, event.model, state.cwd, "write" if writes else "read")
+    profile = AgentProfile(event.role, event.choice, state.cwd, event.access)
     state.agents.setdefault(LEADER, Leader(address=LEADER, id=LEADER, name=LEADER, job=None, profile=profile))
     leader = _leader(state)
     # Choosing another model for the session does not unseat a guest.

@@ -18,7 +18,7 @@ class Leader(Agent):
 
     @property
     def is_mcp(self) -> bool:
-        return self.profile.engine == MCP_ENGINE
+        return self.profile.choice.engine_name == MCP_ENGINE
 
     @property
     def wants_turn(self) -> bool:

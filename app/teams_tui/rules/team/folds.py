@@ -5,7 +5,6 @@ from hashlib import sha256
 from teams_tui.rules.state import AgentProfile, State
 from teams_tui.rules.team.state import Lifecycle, Member, Milestone, MilestoneKind, Round, Team
 from teams_tui.schema.events import team as ev
-from teams_tui.schema.plan import BUILT_IN
 
 
 def found_team(event: ev.TeamStarted, state: State) -> Team:
@@ -23,7 +22,7 @@ def found_team(event: ev.TeamStarted, state: State) -> Team:
     )
     for one in plan.members:
         role = resolved.roles[one.agent] if one.agent else None
-        profile = AgentProfile(role, one.engine or BUILT_IN, one.model, team.cwd, one.access, network=one.network)
+        profile = AgentProfile(role, one.choice, team.cwd, one.access, network=one.network)
         address = f"{team.id}/{one.id}"
         member = Member(address=address, id=one.id, name=one.name or one.id, job=team, profile=profile, plan=one)
         team.members[one.id] = state.agents[address] = member

@@ -9,10 +9,10 @@ from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.tools import team as tools
-from teams_tui.schema.tools.base import Tool
+from teams_tui.schema.tools.base import ToolSchema
 
 # Each commits a command and says what it did. A UserError rejects it, and must come before any event.
-TOOL_HANDLERS: dict[type[Tool], Callable[[Any, Member, Tx], str]] = {
+TOOL_HANDLERS: dict[type[ToolSchema], Callable[[Any, Member, Tx], str]] = {
     tools.TeamClaim: claims.claim,
     tools.TeamRelease: claims.release,
     tools.TeamWait: lifecycle.wait,

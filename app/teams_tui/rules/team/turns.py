@@ -13,8 +13,7 @@ from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.agent import TurnConcluded
 from teams_tui.schema.events.entries import Call, Responded
-from teams_tui.schema.plan import BUILT_IN
-from teams_tui.schema.tools.base import Tool, ToolReply
+from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.schema.tools.team import MEMBER_TOOLS, TeamBlock, TeamFinish, TeamWait
 
 _COMMANDS_A_RESPONSE = 16
@@ -28,7 +27,7 @@ def instructions(member: Member, state: State) -> str:
     return prompts.instructions(member)
 
 
-def tools(member: Member) -> dict[str, type[Tool]]:
+def tools(member: Member) -> dict[str, type[ToolSchema]]:
     return MEMBER_TOOLS
 
 
@@ -92,11 +91,11 @@ def on_response(member: Member, tx: Tx, response: Responded, final: bool) -> Non
         post(team, tx, member.id, "direct", response.text, to=(USER,))
 
 
-def call(member: Member, tx: Tx, tool: Tool, call_id: str) -> ToolReply | None:
+def call(member: Member, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | None:
     if member.job.round.settlement:
         return _SETTLED
     # An outside engine does not say where one response ends, so its whole turn has to count as one.
-    most = _COMMANDS_A_RESPONSE if member.profile.engine == BUILT_IN else _REQUESTS_A_TURN
+    most = _COMMANDS_A_RESPONSE if member.profile.choice.is_built_in else _REQUESTS_A_TURN
     if len(member.calls) > most:
         text = f"Too many commands at once: {most} were applied and {1 + _calls_after(member, call_id)} dropped."
         notify(member, tx, "COMMAND_BUDGET_EXCEEDED", text)

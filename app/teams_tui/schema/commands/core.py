@@ -20,6 +20,10 @@ class StartTeam(Command):
     resolved: ResolvedTeam
 
 
+def start_command(resolved: Resolved) -> StartRun | StartTeam:
+    return StartRun(resolved=resolved) if isinstance(resolved, ResolvedRun) else StartTeam(resolved=resolved)
+
+
 class ExpireRun(Command):
     run: str
 

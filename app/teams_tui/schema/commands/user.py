@@ -64,6 +64,8 @@ class StartPlan(UserCommand):
     """The reply is the new run's or team's id."""
 
     plan: dict[str, Any]
+    by_hand: bool = True
+    """The user has made it in the console, so it asks for nothing that they did not."""
 
 
 class SavePlan(UserCommand):
@@ -115,26 +117,23 @@ class TrustProject(UserCommand):
     message: str
 
 
-USER_COMMANDS: dict[str, type[UserCommand]] = {
-    command.__name__: command
-    for command in (
-        Say,
-        Cancel,
-        Retry,
-        Answer,
-        SetBudget,
-        ChooseModel,
-        ListModels,
-        ChooseTheme,
-        StartFile,
-        StartPlan,
-        SavePlan,
-        Export,
-        ReadDiff,
-        Apply,
-        StartMerge,
-        Undo,
-        Redo,
-        TrustProject,
-    )
-}
+USER_COMMANDS: tuple[type[UserCommand], ...] = (
+    Say,
+    Cancel,
+    Retry,
+    Answer,
+    SetBudget,
+    ChooseModel,
+    ListModels,
+    ChooseTheme,
+    StartFile,
+    StartPlan,
+    SavePlan,
+    Export,
+    ReadDiff,
+    Apply,
+    StartMerge,
+    Undo,
+    Redo,
+    TrustProject,
+)

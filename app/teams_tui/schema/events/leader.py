@@ -1,15 +1,16 @@
 """What happens to the leader."""
 
 from teams_tui.schema.events.base import Event
+from teams_tui.schema.model_choice import ModelChoice
+from teams_tui.schema.plan import Access
 from teams_tui.schema.roles import Role
 
 
-class LeaderAppointed(Event):
+class LeaderAppointed(ModelChoice, Event):
     """Also when its model changes. The conversation goes on."""
 
     role: Role
-    engine: str
-    model: str | None
+    access: Access = "read"
     roster: str
     """The agents and engines that it may use, as it is told of them."""
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from teams_tui.schema.events.base import AgentEvent, Event
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.usage import Budget
 
 SessionKind = Literal["run", "team", "leader"]
@@ -48,9 +49,7 @@ class BudgetSet(Event):
     budget: Budget
 
 
-class ModelChosen(Event):
-    model: str | None
-    engine: str | None = None
+class ModelChosen(ModelChoice, Event):
     payer: str = ""
 
 

@@ -44,7 +44,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "CommandRan": graph.CommandRan,
     "SentBack": graph.SentBack,
     "TaskEnded": graph.TaskEnded,
-    "LeaderAppointed": leader.LeaderAppointed,
+    "LeaderAppointed/2": leader.LeaderAppointed,
     "LeaderHeld": leader.LeaderHeld,
     "Watched/2": leader.Watched,
     "Unwatched/2": leader.Unwatched,

@@ -18,7 +18,7 @@ class ToolSpec(FrozenModel):
     parameters: dict[str, Any]
 
 
-class Tool(FrozenModel):
+class ToolSchema(FrozenModel):
     """One call's arguments. The subclass's docstring is the description that the model reads."""
 
     tool_name: ClassVar[str]

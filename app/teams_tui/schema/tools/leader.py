@@ -5,20 +5,21 @@ from typing import Any
 from pydantic import Field
 
 from teams_tui.schema.fields import Names, Text
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.plan import Access, RunPlan, TeamPlan
-from teams_tui.schema.tools.base import Tool
+from teams_tui.schema.tools.base import ToolSchema
 from teams_tui.schema.tools.task import ReadResult
 
 MAX_FANOUT = 32
 
 
-class StartRunTool(Tool, RunPlan):
+class StartRunTool(ToolSchema, RunPlan):
     """Start a run: a graph of tasks, each done by one fresh agent. Results flow along `dependsOn`."""
 
     tool_name = "teammate_run"
 
 
-class CancelRun(Tool):
+class CancelRun(ToolSchema):
     """Cancel a run, or one task and what depends on it. Work done so far is kept."""
 
     tool_name = "teammate_cancel"
@@ -26,7 +27,7 @@ class CancelRun(Tool):
     node_id: str | None = None
 
 
-class RetryRun(Tool):
+class RetryRun(ToolSchema):
     """Try a run's failed and cancelled tasks again, or only the named ones. You are woken when the run ends."""
 
     tool_name = "teammate_retry"
@@ -34,7 +35,7 @@ class RetryRun(Tool):
     node_ids: Names = ()
 
 
-class FanOut(Tool):
+class FanOut(ModelChoice, ToolSchema):
     """Start a run with one task for each item of a completed task's JSON array: its `data`, or else its result."""
 
     tool_name = "teammate_fanout"
@@ -45,15 +46,13 @@ class FanOut(Tool):
     access: Access = "read"
     paths: Names = Field(default=(".",), description="`{item}` may be used here too.")
     verify: str | None = None
-    model: str | None = None
-    engine: str | None = None
     concurrency: int = 4
     worktree: bool = False
     background: bool = True
     summarize: bool | None = None
 
     def plan(self, items: list[str]) -> dict[str, Any]:
-        each = self.model_dump(include={"agent", "access", "verify", "model", "engine"}, exclude_none=True)
+        each = self.model_dump(include={"agent", "access", "verify", *ModelChoice.model_fields}, exclude_none=True)
         prompt = self.prompt if "{item}" in self.prompt else self.prompt + "\n\nYour item: {item}"
         tasks = [
             {
@@ -68,7 +67,7 @@ class FanOut(Tool):
         return {"tasks": tasks, **whole}
 
 
-class MessageTask(Tool):
+class MessageTask(ToolSchema):
     """Write to a task that has not ended. It reads the message before its next request."""
 
     tool_name = "teammate_message"
@@ -78,20 +77,20 @@ class MessageTask(Tool):
     subject: str = ""
 
 
-class StartTeamTool(Tool, TeamPlan):
+class StartTeamTool(ToolSchema, TeamPlan):
     """Start a team: members with mailboxes who talk, claim work and vote until they settle."""
 
     tool_name = "team_start"
 
 
-class GetTeam(Tool):
+class GetTeam(ToolSchema):
     """A team's present state and latest result."""
 
     tool_name = "team_get"
     run_id: str
 
 
-class WaitForTeam(Tool):
+class WaitForTeam(ToolSchema):
     """Sleep until a team changes in a way that matters: a member blocks, finishes or fails, a poll closes, or it ends.
 
     Given a run's id, sleep until that run ends.
@@ -103,7 +102,7 @@ class WaitForTeam(Tool):
     timeout_ms: int | None = Field(default=None, ge=1, le=300_000)
 
 
-class PromptMember(Tool):
+class PromptMember(ToolSchema):
     """Write to a member, as the user. It unblocks the member; after settlement it starts a new round."""
 
     tool_name = "team_prompt"
@@ -112,7 +111,7 @@ class PromptMember(Tool):
     message: Text = Field(max_length=8_000)
 
 
-class CancelTeam(Tool):
+class CancelTeam(ToolSchema):
     """Cancel a team's round. The team keeps its conversations, and team_prompt can continue it."""
 
     tool_name = "team_cancel"
@@ -121,7 +120,7 @@ class CancelTeam(Tool):
     round_id: str | None = Field(default=None, description="Cancel only if this is still the present round")
 
 
-LEADER_TOOLS: dict[str, type[Tool]] = {
+LEADER_TOOLS: dict[str, type[ToolSchema]] = {
     tool.tool_name: tool
     for tool in (
         *(StartRunTool, CancelRun, RetryRun, FanOut, MessageTask, ReadResult),

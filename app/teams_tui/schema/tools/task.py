@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from teams_tui.schema.events.graph import ReportStatus
-from teams_tui.schema.tools.base import Tool
+from teams_tui.schema.tools.base import ToolSchema
 
 
-class Report(Tool):
+class Report(ToolSchema):
     """Report to the leader. Status `completed` or `failed` ends your task, with `body` as its result."""
 
     tool_name = "teammate_message"
@@ -18,7 +18,7 @@ class Report(Tool):
     data: JsonValue = Field(None, description="Optional JSON output, such as an array to fan out over")
 
 
-class ReadResult(Tool):
+class ReadResult(ToolSchema):
     """Read a task's stored result, diff or verify output, one page at a time."""
 
     tool_name = "teammate_result"

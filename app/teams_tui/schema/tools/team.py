@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from teams_tui.schema.tools.base import Tool
+from teams_tui.schema.tools.base import ToolSchema
 
 
-class TeamSay(Tool):
+class TeamSay(ToolSchema):
     """Speak to the whole team. Only those named in `to` are woken; the others read it when they next wake."""
 
     tool_name = "team_say"
@@ -15,14 +15,14 @@ class TeamSay(Tool):
     to: tuple[str, ...] = Field((), description="Ids of the members who should answer")
 
 
-class TeamBroadcast(Tool):
+class TeamBroadcast(ToolSchema):
     """Speak to the whole team and wake everyone."""
 
     tool_name = "team_broadcast"
     body: str
 
 
-class TeamDm(Tool):
+class TeamDm(ToolSchema):
     """Send a private message and wake its recipient."""
 
     tool_name = "team_dm"
@@ -30,7 +30,7 @@ class TeamDm(Tool):
     body: str
 
 
-class TeamHandoff(Tool):
+class TeamHandoff(ToolSchema):
     """Privately pass work to a member: give the context, the progress, the next step and who to tell."""
 
     tool_name = "team_handoff"
@@ -38,7 +38,7 @@ class TeamHandoff(Tool):
     body: str
 
 
-class TeamGroupCreate(Tool):
+class TeamGroupCreate(ToolSchema):
     """Create a private group of you and `members`. Nobody is woken, and its members cannot change."""
 
     tool_name = "team_group_create"
@@ -47,7 +47,7 @@ class TeamGroupCreate(Tool):
     members: tuple[str, ...] = Field(min_length=1)
 
 
-class TeamGroupSend(Tool):
+class TeamGroupSend(ToolSchema):
     """Write to a group that you are in, and wake its other members."""
 
     tool_name = "team_group_send"
@@ -55,7 +55,7 @@ class TeamGroupSend(Tool):
     body: str
 
 
-class TeamClaim(Tool):
+class TeamClaim(ToolSchema):
     """Try to become a resource's one owner. Ends your turn; you wake at once with the answer.
 
     Claim `path:src/db` to keep others from writing there, and `reporter` to write the final report.
@@ -65,14 +65,14 @@ class TeamClaim(Tool):
     resource: str
 
 
-class TeamRelease(Tool):
+class TeamRelease(ToolSchema):
     """Give up a claim of yours."""
 
     tool_name = "team_release"
     resource: str
 
 
-class TeamVoteOpen(Tool):
+class TeamVoteOpen(ToolSchema):
     """Open a poll on an id that you have claimed. Nobody is woken, so announce it."""
 
     tool_name = "team_vote_open"
@@ -82,7 +82,7 @@ class TeamVoteOpen(Tool):
     on_reminder_exhausted: Literal["leave-missing", "abstain"] = "abstain"
 
 
-class TeamVoteCast(Tool):
+class TeamVoteCast(ToolSchema):
     """Vote, or change your vote. Choices are counted by exact match."""
 
     tool_name = "team_vote_cast"
@@ -90,41 +90,41 @@ class TeamVoteCast(Tool):
     choice: str
 
 
-class TeamVoteAbstain(Tool):
+class TeamVoteAbstain(ToolSchema):
     """Abstain from a poll."""
 
     tool_name = "team_vote_abstain"
     poll_id: str
 
 
-class TeamVoteClose(Tool):
+class TeamVoteClose(ToolSchema):
     """Fix a poll's result and tell everyone. While voters are missing, only its initiator may."""
 
     tool_name = "team_vote_close"
     poll_id: str
 
 
-class TeamWait(Tool):
+class TeamWait(ToolSchema):
     """End your turn and sleep until a message wakes you."""
 
     tool_name = "team_wait"
 
 
-class TeamBlock(Tool):
+class TeamBlock(ToolSchema):
     """End your turn and pause until the user answers. Only for what the user alone can supply."""
 
     tool_name = "team_block"
     reason: str = Field(description="Your question. The whole team sees it")
 
 
-class TeamFinish(Tool):
+class TeamFinish(ToolSchema):
     """End your part for good and release your claims. Teammates do not see `summary`."""
 
     tool_name = "team_finish"
     summary: str
 
 
-_ALL: tuple[type[Tool], ...] = (
+_ALL: tuple[type[ToolSchema], ...] = (
     TeamSay,
     TeamBroadcast,
     TeamDm,

@@ -1,7 +1,5 @@
 """Core tool calls, some of which need files, git or the user before the rules can take them."""
 
-from typing import TYPE_CHECKING
-
 import anyio
 
 from teams_tui.config.parsing.document import Document, parse_json
@@ -18,20 +16,18 @@ from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.leader import FanOut, StartRunTool, StartTeamTool
 from teams_tui.schema.tools.task import ReadResult
 from teams_tui.schema.truncation import cut
+from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.changes.review import Review
 from teams_tui.session.planning import resolving
 from teams_tui.session.services import Services
 from teams_tui.workspace.secrets import mask
 
-if TYPE_CHECKING:
-    from teams_tui.session.agents.host import AgentHost
-
 
 class CoreTools:
-    def __init__(self, services: Services, host: "AgentHost") -> None:
+    def __init__(self, services: Services, link: AgentLink) -> None:
         self._services = services
-        self._host = host
-        self._agent = host.agent
+        self._link = link
+        self._agent = link.agent
 
     async def answer(self, call: Call) -> ToolReply:
         agent = self._agent
@@ -41,7 +37,7 @@ class CoreTools:
         try:
             reply = await self._take(call)
         except UserError as error:
-            reply = await self._answer_here(call, ToolReply(text=cut(str(error), TOOL_RESULT_BYTES), ok=False))
+            reply = self._answer_here(call, ToolReply(text=cut(str(error), TOOL_RESULT_BYTES), ok=False))
         if reply:
             return reply
         assert isinstance(agent, Leader)
@@ -60,14 +56,15 @@ class CoreTools:
         if tool is ReadResult and (read := ReadResult.parse(call.arguments)).part == "diff":
             task = results.find(agent, state, read.run_id, read.node_id)
             patch = await Review(self._services.context, state).patch(task)
-            return await self._answer_here(
+            return self._answer_here(
                 call,
                 results.page(
-                    mask(patch.decode(errors="replace"), await self._services.site.secrets()) or "It changed no files.",
+                    mask(patch.decode(errors="replace"), await self._services.machine.secrets())
+                    or "It changed no files.",
                     read.offset,
                 ),
             )
-        reply: ToolReply | None = self._host.send(CallTool, call=call)
+        reply: ToolReply | None = self._link.send(CallTool, call=call)
         return reply
 
     async def _dispatch(self, call: Call, document: Document, *, is_run: bool) -> ToolReply | None:
@@ -75,22 +72,22 @@ class CoreTools:
         if isinstance(resolved, ResolvedRun) != is_run:
             raise UserError("teammate_run takes `tasks`; team_start takes `objective` and `members`.")
         if trust.needs and not self._services.trusting:
-            if refusal := await self._host.approve("trust", trust.needs, "The leader wants to start this."):
+            if refusal := await self._link.approve("trust", trust.needs, "The leader wants to start this."):
                 raise UserError(f"Nothing was started. {trust.needs} {refusal}")
             trust.remember()
-        reply: ToolReply | None = self._host.send(Dispatch, call=call, resolved=resolved)
+        reply: ToolReply | None = self._link.send(Dispatch, call=call, resolved=resolved)
         return reply
 
-    async def _answer_here(self, call: Call, reply: ToolReply) -> ToolReply:
-        await self._host.begin_tool(call)
-        self._host.end_tool(call, reply)
+    def _answer_here(self, call: Call, reply: ToolReply) -> ToolReply:
+        self._link.record_call(call)
+        self._link.record_result(call, reply)
         return reply
 
     async def _await(self, leader: Leader, call: Call) -> ToolReply:
         if awaited := leader.awaits.get(call.id):
             with anyio.move_on_after(awaited.seconds):
                 await self._services.core.until(lambda: call.id not in leader.awaits)
-            self._host.send(StopAwaiting, call_id=call.id)
-        entries = reversed(self._host.conversation())
+            self._link.send(StopAwaiting, call_id=call.id)
+        entries = reversed(self._services.core.journal.conversation(leader.address))
         ended = next(entry for entry in entries if isinstance(entry, ToolEnded) and entry.call_id == call.id)
         return ToolReply(text=ended.text, ok=ended.ok, ends_turn=ended.ends_turn)

@@ -1,25 +1,27 @@
 """Carries out one agent's turns: its workspace, its child, its commands and its time limit."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from typing import Literal
+from functools import partial
 
 import anyio
 
-from teams_tui.engines.base import Child
-from teams_tui.rules.agent_kinds import time_limit
+from teams_tui.engines.base import Child, Engine
+from teams_tui.log import describe, logger
+from teams_tui.machines.base import Workspace
+from teams_tui.rules.agent_kinds import agent_kind, time_limit
 from teams_tui.rules.graph.kinds.base import CommandStep
 from teams_tui.rules.graph.kinds.table import next_step
-from teams_tui.rules.graph.prompts import command_failure
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent
-from teams_tui.schema.commands.core import Close, Expire, Fail, FinishCommand
-from teams_tui.schema.errors import UserError, describe
+from teams_tui.schema.agent_spec import AgentSpec
+from teams_tui.schema.commands.core import Close, Expire, Fail
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import Noticed
 from teams_tui.session.agents.host import AgentHost
-from teams_tui.session.agents.shell_steps import ShellSteps
+from teams_tui.session.agents.link import AgentLink
+from teams_tui.session.agents.shell_steps import run_setup, run_step
 from teams_tui.session.services import Services
-from teams_tui.session.tool_effects import ToolEffects
-from teams_tui.workspace.processes import end_tree
 
 # After this long without a turn a child is stopped. Its next turn reloads it from its history.
 _IDLE_SECONDS = 300
@@ -34,7 +36,6 @@ class Driver:
         self._turn = agent.turn
         self._scope = anyio.CancelScope()
         self._child: Child | None = None
-        self._announced = True
 
     def abort(self) -> None:
         self._scope.cancel()
@@ -53,7 +54,7 @@ class Driver:
                 if not agent.ending or (isinstance(agent, Task) and next_step(agent)):
                     await self._work_safely()
             if agent.working and agent.turn == self._turn:
-                error = await self._services.workspaces.leave(agent)
+                error = await self._services.machine.save(agent)
                 self._core.execute(Close(agent=agent.address, turn=self._turn, error=error))
 
     async def _work_safely(self) -> None:
@@ -65,7 +66,9 @@ class Driver:
         except Exception as error:
             if self._core.failure:
                 raise
-            self._core.execute(Fail(agent=self._agent.address, turn=self._turn, error=describe(error)))
+            words = describe(error)
+            logger.warning("%s failed: %s", self._agent.address, words)
+            self._core.execute(Fail(agent=self._agent.address, turn=self._turn, error=words))
 
     async def _keep_time(self) -> None:
         agent = self._agent
@@ -73,64 +76,72 @@ class Driver:
         self._core.execute(Expire(agent=agent.address, turn=agent.turn))
 
     async def _work(self) -> None:
-        agent, services = self._agent, self._services
-        engine = await services.engines.get(agent.profile.engine)
-        self._announced = engine.abilities.announces_tools
-        place = await services.workspaces.enter(agent, in_our_sandbox=self._announced)
-        sandbox = await services.site.confine(agent, place)
-        if (lacks := engine.abilities.lacks()) and agent.profile.engine not in services.introduced:
-            services.introduced.add(agent.profile.engine)
-            self._core.record(Noticed(text=f"On {agent.profile.engine}, {'; '.join(lacks)}."))
-        effects = services.workspaces.effects(agent, sandbox)
-        host = AgentHost(services, agent, sandbox.cwd, effects, announces_tools=self._announced)
-        commands = ShellSteps(host, sandbox)
-        try:
-            await services.workspaces.set_up(agent, lambda command: self._set_up(commands, command))
-            async with AsyncExitStack() as stack:
-                if not isinstance(agent, Task):
-                    self._child = await stack.enter_async_context(engine.open(services.site.spec(agent, sandbox), host))
-                    await self._converse(self._child, host, effects)
-                while isinstance(agent, Task) and (step := next_step(agent)) is not None:
-                    if isinstance(step, CommandStep):
-                        if self._resumed_turn == agent.turn and not agent.has_agent:
-                            self._core.record(
-                                Noticed(text=f"The command of {agent.id} was cut short, so it runs again.")
-                            )
-                        await self._check(host, step.purpose, step.command, commands)
-                        continue
-                    self._child = self._child or await stack.enter_async_context(
-                        engine.open(services.site.spec(agent, sandbox), host)
-                    )
-                    await self._take_turn(self._child, effects)
-        finally:
-            self._child = None
-            if host.used_shell:
-                await end_tree(sandbox.tree)
-            await effects.close()
+        agent, link = self._agent, AgentLink(self._core, self._agent)
+        engine = await self._engine()
+        preparing = self._services.machine.prepare(agent, link, runs_own_tools=engine.abilities.runs_own_tools)
+        async with preparing as workspace, AsyncExitStack() as stack:
+            stack.callback(setattr, self, "_child", None)
 
-    async def _take_turn(self, child: Child, effects: ToolEffects) -> None:
-        agent = self._agent
-        resuming, self._resumed_turn = self._resumed_turn == agent.turn, None
+            async def child() -> Child:
+                if not self._child:
+                    spec, host = await self._spec(workspace), AgentHost(self._services, link, workspace)
+                    self._child = await stack.enter_async_context(engine.open(spec, host))
+                return self._child
+
+            await workspace.set_up(partial(run_setup, link, workspace))
+            if isinstance(agent, Task):
+                await self._attempt(agent, child, link, workspace)
+            else:
+                await self._converse(await child(), link, workspace)
+
+    async def _engine(self) -> Engine:
+        name, introduced = self._agent.profile.choice.engine_name, self._services.introduced
+        engine = await self._services.engines.get(name)
+        if (lacks := engine.abilities.lacks()) and name not in introduced:
+            introduced.add(name)
+            self._core.record(Noticed(text=f"On {name}, {'; '.join(lacks)}."))
+        return engine
+
+    async def _spec(self, workspace: Workspace) -> AgentSpec:
+        agent, context = self._agent, self._services.context
+        kind, choice = agent_kind(agent), agent.profile.choice
+        return AgentSpec(
+            agent=agent.address,
+            role_prompt=kind.instructions(agent, self._core.state),
+            project_instructions=await workspace.project_instructions(),
+            workspace_tools=workspace.tools,
+            core_tools=tuple(tool.spec() for tool in kind.tools(agent).values()),
+            workspace=workspace.info,
+            choice=choice,
+            endpoint=context.models.endpoint(choice.model or "") if choice.is_built_in else None,
+            stall_seconds=context.settings.stall_seconds,
+        )
+
+    def _is_resuming(self) -> bool:
+        """True only for the first step of a turn that an earlier process began."""
+        resuming, self._resumed_turn = self._resumed_turn == self._agent.turn, None
+        return resuming
+
+    async def _take_turn(self, child: Child, workspace: Workspace) -> None:
+        agent, resuming = self._agent, self._is_resuming()
         if not agent.ending:
-            if not self._announced:
-                await effects.begin("command", sandboxed=False)
-            await child.turn(resuming=resuming)
-            await effects.end()
+            async with workspace.agent_at_work():
+                await child.turn(resuming=resuming)
         if not agent.ending:
             raise UserError("the agent stopped without finishing its turn")
 
-    async def _check(
-        self, host: AgentHost, purpose: Literal["run", "verify"], command: str, commands: ShellSteps
+    async def _attempt(
+        self, task: Task, child: Callable[[], Awaitable[Child]], link: AgentLink, workspace: Workspace
     ) -> None:
-        result = await commands.run(purpose, command)
-        host.send(FinishCommand, purpose=purpose, exit_code=result.exit_code, output=result.output)
+        while step := next_step(task):
+            if isinstance(step, CommandStep):
+                if self._is_resuming() and not task.ending:
+                    self._core.record(Noticed(text=f"The command of {task.id} was cut short, so it runs again."))
+                await run_step(link, workspace, step)
+            else:
+                await self._take_turn(await child(), workspace)
 
-    async def _set_up(self, commands: ShellSteps, command: str) -> None:
-        result = await commands.run("setup", command)
-        if result.exit_code:
-            raise UserError(command_failure(f"setup (`{command}`)", result.exit_code, result.output))
-
-    async def _converse(self, child: Child, host: AgentHost, effects: ToolEffects) -> None:
+    async def _converse(self, child: Child, link: AgentLink, workspace: Workspace) -> None:
         """A member or the leader keeps its child from turn to turn."""
         agent, state = self._agent, self._core.state
         profile = agent.profile
@@ -139,11 +150,11 @@ class Driver:
             return agent.job is not None and agent.job.id not in state.active
 
         while True:
-            await self._take_turn(child, effects)
-            await effects.end_turn()
-            host.send(Close, error=await self._services.workspaces.leave(agent))
+            await self._take_turn(child, workspace)
+            await workspace.end_turn()
+            link.send(Close, error=await self._services.machine.save(agent))
             with anyio.move_on_after(_IDLE_SECONDS):
                 await self._core.until(lambda: agent.working or round_is_over())
             if not agent.working or agent.profile != profile or not child.alive:
                 return
-            self._turn = host.turn = agent.turn
+            self._turn = link.turn = agent.turn

@@ -1,54 +1,46 @@
-"""The door of a session that another process runs.
+"""A client of a session that another process runs.
 
-The past is read from the journal, so that a visitor costs the session only what is new.
+The past is read from the journal, so that a client costs the session only what is new.
 """
 
-import socket
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing, suppress
-from itertools import count
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from pathlib import Path
 from typing import NamedTuple
 
 import anyio
 
+from teams_tui.channel import MessageChannel
 from teams_tui.journal.codec import decode
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import is_live
 from teams_tui.rules.machine import apply
+from teams_tui.rules.session_result import is_busy
 from teams_tui.rules.state import State
-from teams_tui.schema import errors
 from teams_tui.schema.commands.base import UserCommand
-from teams_tui.schema.errors import UserError, root_cause
+from teams_tui.schema.errors import NotRunning, UserError
 from teams_tui.schema.events.base import Delta, Record
 from teams_tui.session import replay
-from teams_tui.session.attach.messages import KEY, Accepted, Halt, Hello, Order, Outcome, Updates, address
+from teams_tui.session.attach.messages import KEY, MESSAGES, Accepted, Done, Hello, Stop, Updates, address
 from teams_tui.session.client import Update
 from teams_tui.session.core import StatePublisher
-from teams_tui.worker.protocol import Line
+from teams_tui.workspace.concurrency import task_group
 
 _ANSWER_SECONDS = 30
 # A lock that is let go, or a socket that appears, announces nothing.
 _LOOK_AGAIN_SECONDS = 0.05
 
 
-class Ended(UserError):
-    """The session is not running, so nothing was asked of it."""
-
-    def __init__(self, folder: Path) -> None:
-        id = folder.name
-        super().__init__(
-            f"Session {id} is not running. `teams-tui show {id}` prints its result; `teams-tui resume {id}` opens it."
-        )
+def not_running(folder: Path) -> NotRunning:
+    id = folder.name
+    return NotRunning(
+        f"Session {id} is not running. `teams-tui show {id}` prints its result; `teams-tui resume {id}` opens it."
+    )
 
 
 class _Connection(NamedTuple):
-    connection: socket.socket
-    line: Line
+    channel: MessageChannel
     seq: int
-
-    def close(self) -> None:
-        self.connection.close()
 
 
 def _is_running(folder: Path) -> bool:
@@ -58,92 +50,83 @@ def _is_running(folder: Path) -> bool:
         return False
 
 
-async def _knock(folder: Path) -> _Connection | None:
-    connection = socket.socket(socket.AF_UNIX)
-    line, answer = Line(connection), None
-    try:
-        with suppress(OSError):
+async def _say_hello(folder: Path) -> _Connection | None:
+    async with AsyncExitStack() as stack:
+        try:
             with address(folder) as name:
-                connection.connect(name)
-            await line.send(Hello(key=(folder / KEY).read_text()))
-            answer = await line.receive()
-    finally:
-        if not isinstance(answer, Accepted):
-            connection.close()
-    return _Connection(connection, line, answer.seq) if isinstance(answer, Accepted) else None
+                channel = MessageChannel(await anyio.connect_unix(name), MESSAGES)
+            stack.push_async_callback(channel.aclose)
+            await channel.send(Hello(key=(folder / KEY).read_text()))
+        except OSError:
+            return None
+        if (received := await channel.receive()) and isinstance(received.message, Accepted):
+            stack.pop_all()
+            return _Connection(channel, received.message.seq)
+    return None
 
 
-async def _enter(folder: Path) -> _Connection | None:
+async def _wait_for_connection(folder: Path) -> _Connection | None:
     """None if the session is not running. One that is starting, or saving its work as it stops, is waited for."""
     while _is_running(folder):
-        if visit := await _knock(folder):
-            return visit
+        if connection := await _say_hello(folder):
+            return connection
         await anyio.sleep(_LOOK_AGAIN_SECONDS)
     return None
 
 
-async def _visit(folder: Path) -> _Connection:
+async def _connect(folder: Path) -> _Connection:
     with anyio.move_on_after(_ANSWER_SECONDS):
-        if not (visit := await _enter(folder)):
-            raise Ended(folder)
-        return visit
-    raise UserError(f"Session {folder.name} is running but does not answer. Its process may be suspended.")
+        if not (connection := await _wait_for_connection(folder)):
+            raise not_running(folder)
+        return connection
+    raise UserError(
+        f"Session {folder.name} is running but does not answer. Its process may be suspended, or of an earlier release."
+    )
 
 
-def _order(number: int, command: UserCommand) -> Order:
-    return Order(number=number, type=type(command).__name__, data=command.model_dump_json())
-
-
-def _reply(outcome: Outcome | None) -> str:
-    if not outcome:
-        raise UserError("The session stopped before it answered.")
-    if outcome.error:
-        raise errors.BY_NAME.get(outcome.error, UserError)(outcome.text)
-    return outcome.text
+async def _drain(channel: MessageChannel) -> None:
+    while await channel.receive():
+        pass
 
 
 async def send_to_live(folder: Path, command: UserCommand) -> str:
-    """Have the process that runs a session carry out one command. Raises Ended if there is none."""
-    with closing(await _visit(folder)) as visit:
-        await visit.line.send(_order(0, command))
-        while isinstance(news := await visit.line.receive(), Updates):
-            if news.outcomes:
-                return _reply(news.outcomes[0])
-    return _reply(None)
+    """Have the process that runs a session carry out one command. Raises NotRunning if there is none."""
+    async with aclosing((await _connect(folder)).channel) as channel, task_group() as tasks:
+        tasks.start_soon(_drain, channel)
+        done = await channel.request(command, Done)
+    return done.text
 
 
 async def stop_live(folder: Path) -> None:
     """Returns once the session has saved its work and let go."""
-    with closing(await _visit(folder)) as visit:
-        await visit.line.send(Halt())
-        while await visit.line.receive():
-            pass
-    if resumed := await _enter(folder):
-        resumed.close()
+    async with aclosing((await _connect(folder)).channel) as channel:
+        await channel.send(Stop())
+        await _drain(channel)
+    if resumed := await _wait_for_connection(folder):
+        await resumed.channel.aclose()
 
 
 class AttachedClient(StatePublisher):
-    def __init__(self, journal: Journal, visit: _Connection) -> None:
+    def __init__(self, journal: Journal, connection: _Connection) -> None:
         super().__init__(State())
         self._journal = journal
-        self._visit: _Connection | None = visit
-        self._numbers = count()
-        self._outcomes: dict[int, Outcome] = {}
+        self._connection: _Connection | None = connection
         for record in journal.events():
-            if record.seq <= visit.seq:
+            if record.seq <= connection.seq:
                 apply(record, self.state)
-        self.state.seq = visit.seq
+        self.state.seq = connection.seq
 
     async def send(self, command: UserCommand) -> str:
-        if not (visit := self._visit):
-            raise Ended(self._journal.folder)
-        number = next(self._numbers)
-        await visit.line.send(_order(number, command))
-        await self.until(lambda: number in self._outcomes or self._visit is not visit)
-        return _reply(self._outcomes.pop(number, None))
+        if not self._connection:
+            raise not_running(self._journal.folder)
+        return (await self._connection.channel.request(command, Done)).text
 
-    async def past(self) -> list[Record]:
-        return self._known(self._journal.events())
+    @property
+    def is_done(self) -> bool:
+        return not self.state.live or not is_busy(self.state)
+
+    async def past(self, after: int = 0) -> list[Record]:
+        return self._known(self._journal.events(after))
 
     async def history(self, agent: str) -> list[Record]:
         return self._known(self._journal.history(agent))
@@ -154,15 +137,14 @@ class AttachedClient(StatePublisher):
 
     async def listen(self) -> None:
         """Keep the state up to date until the session ends."""
-        while visit := self._visit:
-            with closing(visit):
-                while isinstance(news := await visit.line.receive(), Updates):
-                    self._outcomes |= {outcome.number: outcome for outcome in news.outcomes}
-                    self._take([one if isinstance(one, Delta) else decode([one])[0] for one in news.updates])
-            self._visit = None
-            self.wake()
-            self._visit = await _enter(self._journal.folder)
-            self._catch_up(self._visit.seq if self._visit else self._journal.last()[0])
+        while connection := self._connection:
+            async with aclosing(connection.channel) as channel:
+                while received := await channel.receive():
+                    if isinstance(news := received.message, Updates):
+                        self._take([one if isinstance(one, Delta) else decode([one])[0] for one in news.updates])
+            self._connection = None
+            self._connection = await _wait_for_connection(self._journal.folder)
+            self._catch_up(self._connection.seq if self._connection else self._journal.last()[0])
         self.publish(list(replay.mark_stopped(self.state)))
         self.wake()
 
@@ -185,13 +167,11 @@ class AttachedClient(StatePublisher):
 
 @asynccontextmanager
 async def attach_to(folder: Path) -> AsyncIterator[AttachedClient]:
-    """Leaving stops nothing. If the session ends first, the door's state says so."""
-    with closing(await _visit(folder)) as visit, closing(Journal(folder)) as journal:
-        client = AttachedClient(journal, visit)
-        try:
-            async with anyio.create_task_group() as tasks:
+    """Leaving stops nothing. If the session ends first, the client's state says so."""
+    connection = await _connect(folder)
+    async with aclosing(connection.channel):
+        with closing(Journal(folder)) as journal:
+            client = AttachedClient(journal, connection)
+            async with task_group() as tasks:
                 tasks.start_soon(client.listen)
                 yield client
-                tasks.cancel_scope.cancel()
-        except BaseExceptionGroup as errors:
-            raise root_cause(errors) from None

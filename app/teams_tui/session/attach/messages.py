@@ -1,4 +1,4 @@
-"""What a live session and its visitors say to each other, and where they meet."""
+"""What a live session and its attached clients say to each other, and where they meet."""
 
 import os
 import tempfile
@@ -6,51 +6,44 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from teams_tui.channel import MessageTypes
+from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.commands.user import USER_COMMANDS
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.stored import Row
-from teams_tui.worker.protocol import Message
 
 # Both lie in the session's folder, which the sandbox hides. The key is for the sandboxes that can stop a command from
 # reading a file but not from connecting to a socket.
-SOCKET = "door.sock"
-KEY = "door.key"
+SOCKET = "attach.sock"
+KEY = "attach.key"
 
 _LONGEST_ADDRESS = 103  # on macOS; Linux takes 107 bytes
 
 
-class Hello(Message):
+class Hello(FrozenModel):
     key: str
 
 
-class Accepted(Message):
+class Accepted(FrozenModel):
     seq: int
     """The journal holds everything up to here. All that comes later is sent."""
 
 
-class Order(Message):
-    """A user's command, by its type's name."""
-
-    number: int
-    type: str
-    data: str
-
-
-class Halt(Message):
+class Stop(FrozenModel):
     """Stop the session, resumably."""
 
 
-class Outcome(Message):
-    number: int
+class Done(FrozenModel):
+    """The reply to a user's command. It never comes before the updates that the command caused."""
+
     text: str
-    error: str | None = None
-    """The name of its type."""
 
 
-class Updates(Message):
-    """An outcome never comes before the updates that its command caused."""
-
+class Updates(FrozenModel):
     updates: tuple[Row | Delta, ...]
-    outcomes: tuple[Outcome, ...]
+
+
+MESSAGES = MessageTypes(1, [Hello, Accepted, Stop, Done, Updates, *USER_COMMANDS])
 
 
 @contextmanager

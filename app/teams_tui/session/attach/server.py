@@ -1,35 +1,40 @@
-"""Serves a live session's door to the user's other processes."""
+"""Serves a live session to the user's other processes."""
 
 import hmac
 import os
 import socket
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from pathlib import Path
 
 import anyio
+from anyio.abc import UNIXSocketStream
 
-from teams_tui.schema.commands.user import USER_COMMANDS
-from teams_tui.schema.errors import describe
+from teams_tui.channel import Failure, Garbled, MessageChannel
+from teams_tui.log import as_error, describe, logger
+from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.errors import Error
 from teams_tui.schema.events.base import Delta, Record
 from teams_tui.schema.events.entries import Blob
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.events.stored import Row, encode
-from teams_tui.session.attach.messages import KEY, SOCKET, Accepted, Halt, Hello, Order, Outcome, Updates, address
+from teams_tui.session.attach.messages import KEY, MESSAGES, SOCKET, Accepted, Done, Hello, Stop, Updates, address
 from teams_tui.session.client import Update
 from teams_tui.session.core import Subscription
-from teams_tui.session.session import Session
-from teams_tui.worker.protocol import Line
+from teams_tui.session.session import LocalSession
 
-# A visitor that reads nothing for this long is let go, so that its backlog stops growing. It can come back.
+# A client that reads nothing for this long is let go, so that its backlog stops growing. It can come back.
 _PATIENCE_SECONDS = 30
+_LARGEST_HELLO = 1000
+# Few enough that the largest events still fit in one.
+_UPDATES_A_MESSAGE = 20
 
 
 class AttachServer:
-    def __init__(self, session: Session, halt: Callable[[], None]) -> None:
+    def __init__(self, session: LocalSession, stop: Callable[[], None]) -> None:
         self.clients = 0
         self._session = session
-        self._halt = halt
+        self._stop = stop
         self._key = os.urandom(16).hex()
 
     async def serve(self) -> None:
@@ -38,11 +43,11 @@ class AttachServer:
         try:
             with socket.socket(socket.AF_UNIX) as listener:
                 self._listen(listener, folder)
-                async with anyio.create_task_group() as visits:
+                async with anyio.create_task_group() as connections:
                     while True:
                         await anyio.wait_readable(listener)
                         with suppress(BlockingIOError, ConnectionError):
-                            visits.start_soon(self._visit, listener.accept()[0])
+                            connections.start_soon(self._admit, listener.accept()[0])
         except* OSError as errors:
             self._session.core.record(Noticed(text=f"This session cannot be attached to: {describe(errors)}"))
         finally:
@@ -59,54 +64,78 @@ class AttachServer:
         listener.setblocking(False)
         listener.listen()
 
-    async def _visit(self, connection: socket.socket) -> None:
-        # What cannot be read ends that visit, and nothing else.
-        with connection, suppress(KeyError, ValueError, OSError):
-            line = Line(connection)
-            with anyio.fail_after(_PATIENCE_SECONDS):
-                knock = await line.receive()
-            if isinstance(knock, Hello) and hmac.compare_digest(knock.key.encode(), self._key.encode()):
-                self.clients += 1
-                try:
-                    await self._entertain(line)
-                finally:
-                    self.clients -= 1
-                    self._session.core.wake()
-
-    async def _entertain(self, line: Line) -> None:
-        outcomes: list[Outcome] = []
-
-        async def carry_out(order: Order, subscription: Subscription) -> None:
+    async def _admit(self, connection: socket.socket) -> None:
+        """What cannot be read ends that connection, and nothing else."""
+        async with aclosing(MessageChannel(await UNIXSocketStream.from_socket(connection), MESSAGES)) as channel:
             try:
-                text = await self._session.send(USER_COMMANDS[order.type].model_validate_json(order.data))
-                outcomes.append(Outcome(number=order.number, text=text))
-            except Exception as error:
-                outcomes.append(Outcome(number=order.number, text=describe(error), error=type(error).__name__))
-            subscription.put([])
+                if await self._has_key(channel):
+                    await self._attend(channel)
+            except Garbled as error:
+                logger.warning("A client was let go: %s", error)
+                with anyio.move_on_after(1):
+                    await channel.send(Failure.of(error))
 
-        async def tell(subscription: Subscription, seq: int, scope: anyio.CancelScope) -> None:
-            await line.send(Accepted(seq=seq))
-            async for updates in subscription:
-                news = Updates(updates=tuple(filter(None, map(_encode, updates))), outcomes=tuple(outcomes))
-                outcomes.clear()
-                with anyio.move_on_after(_PATIENCE_SECONDS) as waiting:
-                    await line.send(news)
-                if waiting.cancelled_caught:
-                    scope.cancel()
+    async def _has_key(self, channel: MessageChannel) -> bool:
+        with anyio.move_on_after(_PATIENCE_SECONDS):
+            received = await channel.receive(_LARGEST_HELLO)
+            if received and isinstance(hello := received.message, Hello):
+                return hmac.compare_digest(hello.key.encode(), self._key.encode())
+        return False
 
-        # A command that has begun, such as an apply, is finished even if its sender leaves.
-        async with anyio.create_task_group() as orders:
+    async def _attend(self, channel: MessageChannel) -> None:
+        self.clients += 1
+        try:
             with self._session.follow() as subscription:
-                seq = self._session.state.seq
-                async with anyio.create_task_group() as talk:
-                    talk.start_soon(tell, subscription, seq, talk.cancel_scope)
-                    with suppress(KeyError, ValueError, OSError):
-                        while message := await line.receive():
-                            if isinstance(message, Order):
-                                orders.start_soon(carry_out, message, subscription)
-                            elif isinstance(message, Halt):
-                                self._halt()
-                    talk.cancel_scope.cancel()
+                await _Connection(self._session, channel, subscription, self._stop).serve()
+        finally:
+            self.clients -= 1
+            self._session.core.wake()
+
+
+class _Connection:
+    def __init__(
+        self, session: LocalSession, channel: MessageChannel, subscription: Subscription, stop: Callable[[], None]
+    ) -> None:
+        self._session = session
+        self._channel = channel
+        self._subscription = subscription
+        self._stop = stop
+        self._seq = session.state.seq
+        self._replies: list[tuple[int, Done | Error]] = []
+
+    async def serve(self) -> None:
+        # A command that has begun, such as an apply, is finished even if its sender leaves.
+        async with anyio.create_task_group() as commands, anyio.create_task_group() as talk:
+            talk.start_soon(self._keep_informed, talk.cancel_scope)
+            with suppress(Garbled):
+                while received := await self._channel.receive():
+                    if isinstance(received.message, UserCommand):
+                        commands.start_soon(self._run, received.message, received.id)
+                    elif isinstance(received.message, Stop):
+                        self._stop()
+            talk.cancel_scope.cancel()
+
+    async def _run(self, command: UserCommand, id: int) -> None:
+        reply: Done | Error
+        try:
+            reply = Done(text=await self._session.send(command))
+        except Exception as error:
+            reply = as_error(error)
+        self._replies.append((id, reply))
+        self._subscription.put([])
+
+    async def _keep_informed(self, talk: anyio.CancelScope) -> None:
+        await self._channel.send(Accepted(seq=self._seq))
+        async for updates in self._subscription:
+            replies, self._replies = self._replies, []
+            encoded = tuple(filter(None, map(_encode, updates)))
+            with anyio.move_on_after(_PATIENCE_SECONDS) as waiting:
+                for start in range(0, len(encoded), _UPDATES_A_MESSAGE):
+                    await self._channel.send(Updates(updates=encoded[start : start + _UPDATES_A_MESSAGE]))
+                for id, reply in replies:
+                    await self._channel.reply(id, reply)
+            if waiting.cancelled_caught:
+                talk.cancel()
 
 
 def _encode(update: Update) -> Row | Delta | None:

@@ -5,14 +5,13 @@ import uuid
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from teams_tui.rules.changes import changes_of, owner_of
+from teams_tui.rules.changes import changes_of, owner_of, set_aside_note
 from teams_tui.rules.graph.state import Run, Task, built_on
 from teams_tui.rules.state import Changes, State, Target, job_of
 from teams_tui.schema.errors import Conflicting, InTheWay, UserError
 from teams_tui.schema.events.changes import ChangesApplied
 from teams_tui.schema.truncation import listed
-from teams_tui.session.changes.undo import Recorder, files_named
-from teams_tui.session.worktrees import set_aside_note
+from teams_tui.session.changes.undo import ThreadRecorder, files_named
 from teams_tui.workspace.disk import folders_above
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
@@ -49,7 +48,7 @@ class Applying:
         self._repo = repo
         self._store = store
 
-    def apply(self, target: Target, recorder: Recorder, *, keep_mine: bool) -> str:
+    def apply(self, target: Target, recorder: ThreadRecorder, *, keep_mine: bool) -> str:
         owner, state, repo = owner_of(target), self._state, self._repo
         commits, notes = range_of(target, state, repo), self._notes(target)
         if not commits or commits.before == commits.after:

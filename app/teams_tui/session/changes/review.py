@@ -15,12 +15,12 @@ from teams_tui.schema.commands.user import Apply, Redo, Undo
 from teams_tui.schema.errors import Conflicting, UserError
 from teams_tui.schema.events.base import Event
 from teams_tui.session.changes.apply import Applying
-from teams_tui.session.changes.undo import Recorder, Undoing
+from teams_tui.session.changes.undo import ThreadRecorder, Undoing
+from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.project import format_1
 from teams_tui.workspace.project.commit_ranges import range_of
 from teams_tui.workspace.project.stores import project_of, repository_of, store_of
 from teams_tui.workspace.store.patches import commits_of, patch
-from teams_tui.workspace.threads import in_thread
 
 
 class Review:
@@ -42,7 +42,7 @@ class Review:
 
     async def change(self, command: Apply | Undo | Redo, folder: Path, record: Callable[[Event], None]) -> str:
         """`record` writes to the journal in `folder`. Cancelling does not cut this short."""
-        recorder = Recorder(folder, lambda event: anyio.from_thread.run_sync(record, event))
+        recorder = ThreadRecorder(folder, lambda event: anyio.from_thread.run_sync(record, event))
         if isinstance(command, Redo):
             return await in_thread(self._redo, recorder, command.force)
         target = self._state.find(command.target)
@@ -57,7 +57,7 @@ class Review:
             return await in_thread(self._redo, recorder, False)
         return f"Nothing to apply: the changes of {owner_of(target)} are already in your files."
 
-    def _redo(self, recorder: Recorder, force: bool) -> str:
+    def _redo(self, recorder: ThreadRecorder, force: bool) -> str:
         if not (undos := [undo for undo in self._state.undos if undo.event.write]):
             return "Nothing to redo: this session has no undo to take back."
         target = self._state.find(undos[-1].event.owner)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from teams_tui.machines.local.in_place import lost_among
 from teams_tui.rules.changes import changes_of, owner_of
 from teams_tui.rules.state import State, Target, UndoRecord, job_of
 from teams_tui.schema.errors import Lost, Skipped
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.changes import ChangesRedone, ChangesUndone, MovedRef
 from teams_tui.schema.truncation import listed
-from teams_tui.session.in_place import lost_among
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.sandbox.history import move_back
@@ -22,7 +22,7 @@ from teams_tui.workspace.store.reversing import Reversal, has_file, reverse
 from teams_tui.workspace.store.store import Store, Transaction
 
 
-class Recorder(NamedTuple):
+class ThreadRecorder(NamedTuple):
     """A session's journal, for a thread."""
 
     folder: Path
@@ -54,7 +54,7 @@ class Undoing:
             claimed = [change for _, found in self._claimed(transaction, target) for change in found]
         return [net.edit for net in net_of(claimed)]
 
-    def undo(self, target: Target, recorder: Recorder, *, force: bool) -> str:
+    def undo(self, target: Target, recorder: ThreadRecorder, *, force: bool) -> str:
         owner, all_changes = owner_of(target), changes_of(target, self._state)
         with self._store.transaction("undo the changes") as transaction:
             report = _reverse(transaction, net_of(self._not_undone(transaction, target)), force)
@@ -79,7 +79,7 @@ class Undoing:
         words = _account(report, refs, "`redo` takes this back, with any edit of yours that was among it.")
         return _said(words or [self._nothing_to_undo(target)], report)
 
-    def redo(self, undo: UndoRecord, recorder: Recorder, *, force: bool) -> str:
+    def redo(self, undo: UndoRecord, recorder: ThreadRecorder, *, force: bool) -> str:
         with self._store.transaction("redo the changes") as transaction:
             nets = net_of(transaction.ledger.changes_of(undo.event.write))
             left = [net for net in nets if not undo.left or shown(net.edit.path) in undo.left]

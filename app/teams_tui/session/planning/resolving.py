@@ -7,30 +7,36 @@ from teams_tui.config.context import Context
 from teams_tui.config.parsing.document import Document
 from teams_tui.config.trust import Trust
 from teams_tui.engines.external.programs import programs
+from teams_tui.schema.errors import as_bad_input
 from teams_tui.schema.events.leader import LeaderAppointed
 from teams_tui.schema.limits import DIGEST_BYTES
-from teams_tui.schema.plan import BUILT_IN, Resolved
+from teams_tui.schema.model_choice import BUILT_IN, ModelChoice
+from teams_tui.schema.plan import Access, Resolved
 from teams_tui.schema.truncation import cut
 from teams_tui.session.planning.preflight import check, confirm
 from teams_tui.session.services import Services
+from teams_tui.tools.base import Effect
+from teams_tui.tools.table import has_effect, tools_of
 
 
-async def resolve(services: Services, document: Document) -> tuple[Resolved, Trust]:
+async def resolve(services: Services, document: Document, *, by_hand: bool = False) -> tuple[Resolved, Trust]:
     context, state = services.context, services.core.state
 
     def work() -> tuple[Resolved, Trust]:
-        resolved = context.resolver(state.model, state.engine).resolve(document)
-        check(context, resolved)
-        return resolved, Trust(context, resolved)
+        with as_bad_input():
+            resolved = context.resolver(state.choice).resolve(document)
+            check(context, resolved)
+        return resolved, Trust(context, resolved, by_hand=by_hand)
 
     return await run_sync(work, abandon_on_cancel=True)
 
 
-def appointment(context: Context, model: str | None, engine: str | None) -> LeaderAppointed:
+def appointment(context: Context, choice: ModelChoice) -> LeaderAppointed:
     """Blocks."""
-    role, engine, model = context.resolver(model, engine).leader()
-    confirm(context, {(engine, model)})
-    return LeaderAppointed(role=role, engine=engine, model=model, roster=roster(context))
+    role, choice = context.resolver(choice).leader()
+    confirm(context, {choice})
+    access: Access = "write" if has_effect(tools_of(role), Effect.WRITES) else "read"
+    return LeaderAppointed(role=role, **dict(choice), access=access, roster=roster(context))
 
 
 def roster(context: Context) -> str:

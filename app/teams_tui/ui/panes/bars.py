@@ -56,7 +56,7 @@ class Header(Lines):
                 ]
             )
         flag = [Span(f" {one_line(banner)} ", "warning reverse"), Span(" ")] if banner else []
-        provider, slash, name = one_line(state.model or state.engine or "").rpartition("/")
+        provider, slash, name = one_line(state.choice.model or state.choice.engine or "").rpartition("/")
         counted = state.budget.max_tokens or state.usage.unpriced_tokens == state.usage.tokens
         choose = "app.slash('model')"
         # In the order in which they are given room.

@@ -4,7 +4,7 @@ from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Job, Target
-from teams_tui.schema.plan import BUILT_IN
+from teams_tui.schema.model_choice import BUILT_IN
 from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, cells, fit, one_line
@@ -23,7 +23,7 @@ def _name(task: Task) -> Line:
 
 
 def _role(task: Task) -> str:
-    role, engine = task.profile.role, task.profile.engine
+    role, engine = task.profile.role, task.profile.choice.engine_name
     if not role:
         return task.kind
     return one_line(role.name if engine == BUILT_IN else engine)

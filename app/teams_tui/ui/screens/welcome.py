@@ -39,7 +39,7 @@ async def greet(console: "Console") -> None:
         elif await console.confirm("Resume the last session?", about, "resume"):
             console.exit(Switch(session=last.id))
             return
-    if state.model is None and state.engine is None:
+    if state.choice.is_empty:
         models = await slash.usable_models(console)
         if len(models) > 1:
             await slash.ask_model(console, models)

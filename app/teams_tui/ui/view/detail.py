@@ -78,7 +78,7 @@ def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object],
     paths = "all of its folder" if profile.paths == (".",) else ", ".join(profile.paths)
     facts: dict[str, object] = {
         "Agent": profile.role and profile.role.name,
-        "Model": profile.model and f"{profile.model} · {profile.engine}",
+        "Model": profile.choice.model and f"{profile.choice.model} · {profile.choice.engine_name}",
         "Access": f"{profile.access} · {paths}{' · network' * profile.network}",
         "Folder": profile.cwd,
         "Process": agent.working and agent.pid,

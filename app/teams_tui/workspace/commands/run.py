@@ -11,10 +11,10 @@ from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.workspace.commands.output import Output
 from teams_tui.workspace.commands.shell import CHUNK_BYTES, Shell
+from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.sandbox import overlays
 from teams_tui.workspace.sandbox.refusals import Refusal, find_refusal
 from teams_tui.workspace.secrets import newest_secrets, url_passwords
-from teams_tui.workspace.threads import in_thread
 
 _COULD_NOT_START = 126
 _TIMED_OUT = 124

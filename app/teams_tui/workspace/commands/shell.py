@@ -24,8 +24,6 @@ _HOLD = ("/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "sh")
 # Linux's limit on one argument.
 _COMMAND_BYTES = 128 * 1024 - 1
 
-_finished_groups: set[int] = set()
-
 
 class Shell:
     """A running command. `output` is the descriptor, not blocking, of its stdout and stderr."""
@@ -90,8 +88,6 @@ class Shell:
         else:
             # Something runs on in the background, and would die of SIGPIPE if nobody read what it prints.
             threading.Thread(target=self._discard_output, daemon=True).start()
-        _finished_groups.add(self._process.pid)
-        _reap_orphans()
         if self._pnpm_store:
             self._pnpm_store.give_back()
         self._tree.forget_if_empty(self._process.pid)
@@ -110,13 +106,3 @@ def _check(command: str, cwd: Path) -> None:
         raise UserError("It is longer than 128 KiB. Write it to a file and run that.")
     if not cwd.is_dir():
         raise UserError(f"The working directory {cwd} does not exist.")
-
-
-def _reap_orphans() -> None:
-    """Collect the exited orphans that a worker adopted. Going by group leaves other children to their owners."""
-    for group in list(_finished_groups):
-        try:
-            while os.waitpid(-group, os.WNOHANG)[0]:
-                pass
-        except ChildProcessError:
-            _finished_groups.discard(group)

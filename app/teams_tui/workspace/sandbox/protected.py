@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import teams_tui
 from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import is_folder
 from teams_tui.workspace.folder_kinds import made_for
@@ -28,7 +27,7 @@ _SHADOWED = ("git", "git-lfs", "gh", "glab", "ssh", "gpg", "sudo", "sh", "bash",
 
 def own_code(project: Path) -> list[Path]:
     """Where teams-tui itself is installed in the project."""
-    places = {real(sys.prefix), real(sys.base_prefix), real(Path(teams_tui.__file__).parent)}
+    places = {real(sys.prefix), real(sys.base_prefix), real(Path(__file__).parents[2])}
     return sorted(place for place in places if project in place.parents)
 
 

@@ -39,8 +39,10 @@ class Refusal(NamedTuple):
     """A file or folder that the user could open to commands."""
 
 
-def why_outside(command: str) -> str | None:
-    """For a command that is sure to be refused."""
+def why_outside(command: str, sandbox: SandboxSpec) -> str | None:
+    """For a command that can only run outside the sandbox."""
+    if sandbox.backend == "none":
+        return "There is no sandbox."
     # Only the first line: later ones are often the body of a file being written.
     words = _QUOTED.sub("''", command.strip().partition("\n")[0])
     return "Docker's socket gives control of the whole machine." if _DOCKER.search(words) else None

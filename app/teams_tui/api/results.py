@@ -1,0 +1,113 @@
+"""What came of a session. These are what `--json` prints, with the names in snake_case."""
+
+from typing import Any, Literal
+
+from pydantic import JsonValue
+
+from teams_tui.rules import session_result
+from teams_tui.rules.state import State
+from teams_tui.schema.base import FrozenModel
+
+Status = Literal["pending", "running", "interrupted", "completed", "failed", "cancelled"]
+
+
+class _Json(FrozenModel):
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class UsageResult(_Json):
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    total_tokens: int
+    requests: int
+    cost: float | None
+    """In dollars. None if any of it is unknown."""
+
+
+class TaskResult(_Json):
+    status: Status
+    result: str | None
+    data: JsonValue
+    error: str | None
+    verified: bool
+    attempts: int
+    ref: str | None
+    changed: list[str]
+    worktree: str | None
+    usage: UsageResult
+
+
+class RunResult(_Json):
+    session: str
+    id: str
+    kind: Literal["run"]
+    name: str | None
+    status: Status
+    summary: str | None
+    summary_error: str | None
+    tasks: dict[str, TaskResult]
+    usage: UsageResult
+    ref: str | None
+    changed: list[str]
+    worktree: str | None
+
+
+class MemberResult(_Json):
+    state: Literal["idle", "ready", "running", "waiting", "blocked", "finished", "errored"]
+    turns: int
+    session_ref: str
+    summary: str | None
+    error: str | None
+    blocked_reason: str | None
+    usage: UsageResult
+
+
+class TeamResult(_Json):
+    session: str
+    id: str
+    kind: Literal["team"]
+    status: Literal["running", "cancelling", "settled", "cancelled", "interrupted"]
+    settlement: str | None
+    reason: str | None
+    round_id: str
+    round_index: int
+    objective: str
+    objective_status: str
+    reporter_id: str | None
+    report: str | None
+    report_error: str | None
+    user_interventions: int
+    audit_head: str
+    counts: dict[str, int]
+    waits_for: dict[str, list[str]]
+    members: dict[str, MemberResult]
+    usage: UsageResult
+    ref: str | None
+    changed: list[str]
+    worktree: str | None
+
+
+class SessionResult(_Json):
+    """Of a session with a leader, or with several runs and teams."""
+
+    session: str
+    kind: Literal["leader"]
+    status: str
+    answer: str | None
+    error: str | None
+    usage: UsageResult
+    runs: list[RunResult]
+    teams: list[TeamResult]
+
+
+Result = RunResult | TeamResult | SessionResult
+_BY_KIND: dict[str, type[Result]] = {"run": RunResult, "team": TeamResult, "leader": SessionResult}
+
+
+def result_of(state: State, job: str | None = None) -> Result:
+    """The whole session's, unless a run or team is named."""
+    fields = session_result.job_result(state.find_job(job), state) if job else session_result.result(state)
+    return _BY_KIND[fields["kind"]].model_validate(fields)

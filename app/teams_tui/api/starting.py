@@ -1,0 +1,122 @@
+"""The ways to start or continue a session. All that can be refused is refused here, before anything starts.
+
+Everything here blocks. With `forks`, the built-in agents' processes warm up meanwhile.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from teams_tui.api.changes import choose_target
+from teams_tui.api.location import Location
+from teams_tui.api.sessions import stored
+from teams_tui.api.terms import Terms
+from teams_tui.config.plans.lookup import Plan, load_plan
+from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.external.programs import model_chosen
+from teams_tui.rules.leader.state import leader_of
+from teams_tui.rules.state import LEADER
+from teams_tui.rules.turns import check_message
+from teams_tui.schema.commands.base import Command
+from teams_tui.schema.commands.core import start_command
+from teams_tui.schema.commands.user import Retry, Say, StartMerge
+from teams_tui.schema.errors import UserError, as_bad_input
+from teams_tui.schema.events.session import ModelChosen, SessionKind
+from teams_tui.schema.plan import ResolvedRun
+from teams_tui.session.planning import preflight
+
+
+@dataclass(frozen=True)
+class Start:
+    """A session that is ready to go live."""
+
+    terms: Terms
+    folder: Path | None = None
+    """Of the session to continue."""
+    kind: SessionKind = "leader"
+    chosen: ModelChosen | None = None
+    commands: tuple[Command, ...] = ()
+    """Its first work."""
+    notes: tuple[str, ...] = ()
+
+
+@as_bad_input()
+def for_plan(terms: Terms, plan: Plan, forks: Forks | None = None) -> Start:
+    terms.check_model()
+    context, document = terms.context, load_plan(plan, terms.context)
+    resolved = terms.with_a_model(lambda: context.resolver(terms.choice).resolve(document))
+    preflight.warm_up(context, forks, preflight.choices_in(resolved))
+    preflight.check(context, resolved)
+    terms.require_trust(resolved)
+    kind: SessionKind = "run" if isinstance(resolved, ResolvedRun) else "team"
+    return Start(terms, kind=kind, chosen=terms.model_chosen(), commands=(start_command(resolved),))
+
+
+@as_bad_input()
+def for_goal(terms: Terms, goal: str, forks: Forks | None = None) -> Start:
+    goal = goal.encode(errors="replace").decode()
+    if not goal.strip():
+        raise UserError("The goal is empty.")
+    check_message(goal)
+    terms.check_model()
+    role, choice = terms.with_a_model(lambda: terms.context.resolver(terms.choice).leader())
+    preflight.warm_up(terms.context, forks, [choice])
+    preflight.confirm(terms.context, [choice])
+    terms.require_trust(role)
+    return Start(terms, chosen=terms.model_chosen(), commands=(Say(to=LEADER, text=goal),))
+
+
+@as_bad_input()
+def for_later_work(terms: Terms) -> Start:
+    """It starts even without a usable model. The first thing that needs one says what is wrong."""
+    terms.check_model()
+    with suppress(UserError):
+        terms.with_a_model(lambda: terms.context.resolver(terms.choice).leader())
+    return Start(terms, chosen=terms.model_chosen())
+
+
+@as_bad_input()
+def for_resuming(terms: Terms, location: Location, session: str | None, forks: Forks | None = None) -> Start:
+    with stored(location, session) as (state, journal):
+        start = Start(terms, journal.folder)
+    options = terms.options
+    if options.engine not in (None, state.choice.engine_name):
+        raise UserError("A session keeps its engine. Start a new one to use another.")
+    going_on = (
+        agent for agent in state.agents.values() if agent.working or (agent.job and agent.job.id in state.active)
+    )
+    choices = {agent.profile.choice for agent in going_on}
+    if options.model:
+        moved = state.choice.with_model(options.model)
+        choices = {moved, *(choice for choice in choices if not choice.runs_like(state.choice))}
+    preflight.warm_up(terms.context, forks, choices)
+    preflight.confirm(terms.context, choices)
+    if options.model and options.model != state.choice.model:
+        start = replace(start, chosen=model_chosen(terms.context, state.choice.with_model(options.model)))
+    leader = leader_of(state)
+    if leader and not leader.working and leader.ending and leader.ending.error and not leader.ending.cancelled:
+        start = replace(start, commands=(Retry(target=LEADER),))
+    return start
+
+
+@as_bad_input()
+def for_merging(
+    terms: Terms, location: Location, session: str | None, run: str | None, forks: Forks | None = None
+) -> Start:
+    with stored(location, session) as (state, _):
+        target, notes = choose_target(state, run=run)
+    start = for_resuming(terms, location, state.id, forks)
+    return replace(start, commands=(*start.commands, StartMerge(target=target)), notes=tuple(notes))
+
+
+@as_bad_input()
+def for_mcp(terms: Terms, location: Location, resume: str | None) -> Start:
+    """`resume` is a session's id, or empty for the newest."""
+    if resume is None:
+        return for_later_work(terms)
+    with stored(location, resume or None) as (state, journal):
+        folder = journal.folder
+    if (leader := leader_of(state)) and not leader.is_mcp:
+        raise UserError(f"Session {state.id} has a leader of its own. Continue it with `teams-tui resume`.")
+    keeps_model = not state.choice.is_empty and not terms.options.model
+    return Start(terms, folder) if keeps_model else replace(for_later_work(terms), folder=folder)

@@ -1,0 +1,1 @@
+"""This machine: the user's own files, or worktrees beside them."""

@@ -1,0 +1,84 @@
+"""One agent's place of work on this machine."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from anyio.to_thread import run_sync
+
+from teams_tui.machines.base import StepResult
+from teams_tui.machines.local.change_tracker import ChangeTracker
+from teams_tui.machines.local.project_instructions import project_instructions
+from teams_tui.machines.local.worktrees import Worktrees
+from teams_tui.rules.state import Agent
+from teams_tui.schema.agent_spec import WorkspaceInfo
+from teams_tui.schema.events.entries import Call
+from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.schema.tools.base import ToolReply
+from teams_tui.tools.runner import Gate, OwnToolUse, ToolRunner
+from teams_tui.tools.table import tools_of
+from teams_tui.workspace.processes import end_tree
+from teams_tui.workspace.sandbox.policy import home_of
+
+
+class LocalWorkspace:
+    def __init__(
+        self,
+        agent: Agent,
+        sandbox: SandboxSpec,
+        gate: Gate,
+        tracker: ChangeTracker,
+        worktrees: Worktrees | None,
+        *,
+        runs_own_tools: bool,
+    ) -> None:
+        tools = tools_of(agent.profile.role, may_write=sandbox.write)
+        self.tools = tuple(tool.spec() for tool in tools)
+        self.info = WorkspaceInfo(
+            cwd=sandbox.cwd,
+            folders=(sandbox.root, sandbox.project),
+            may_write=sandbox.write,
+            network=sandbox.network,
+            backend=sandbox.backend,
+            environment=sandbox.environment,
+            secrets=sandbox.secrets,
+            process_mark=sandbox.tree,
+        )
+        self.tracker = tracker
+        self._agent = agent
+        self._sandbox = sandbox
+        self._worktrees = worktrees
+        self._runs_own_tools = runs_own_tools
+        self._runner = ToolRunner(tools, sandbox, gate, tracker, runs_own_tools=runs_own_tools)
+
+    async def project_instructions(self) -> str:
+        return await run_sync(project_instructions, self._sandbox, home_of(self._sandbox)) if self.tools else ""
+
+    async def set_up(self, run: Callable[[str], Awaitable[None]]) -> None:
+        job = self._agent.job
+        if self._worktrees and job and (command := job.setup):
+            await self._worktrees.set_up(self._agent, lambda: run(command))
+
+    async def run_tool(self, call: Call) -> ToolReply:
+        return await self._runner.run(call)
+
+    async def run_step(self, purpose: str, command: str) -> StepResult:
+        result = await self._runner.run_step(purpose, command)
+        return StepResult(result.exit_code, result.output, self._runner.take_notes())
+
+    async def permit(self, use: OwnToolUse) -> None:
+        await self._runner.permit(use)
+
+    @asynccontextmanager
+    async def agent_at_work(self) -> AsyncIterator[None]:
+        if self._runs_own_tools:  # Nothing says when it changes files.
+            await self.tracker.begin("command", sandboxed=False)
+        yield
+        await self.tracker.end()
+
+    async def end_turn(self) -> None:
+        await self.tracker.end_turn()
+
+    async def close(self) -> None:
+        if self._runner.has_run_commands or self._runs_own_tools:
+            await end_tree(self._sandbox.tree)
+        await self.tracker.close()

@@ -1,1 +1,0 @@
-"""The coding tools of the built-in worker."""
