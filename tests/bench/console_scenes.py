@@ -13,7 +13,6 @@ from teams_tui.schema.events.team import Posted
 from tests.support import teams
 from tests.support.rules import Driver
 from tests.ui import scenes
-from tests.ui.stage import RulesClient, console
 
 WORDS = "the token check runs after the redirect so an expired session gets through".split()  # noqa: SIM905
 
@@ -52,6 +51,9 @@ def messages(count):
 
 
 async def play(driver, files):
+    # Textual reads its settings as it is imported, so not before `startup.begin`.
+    from tests.ui.stage import RulesClient, console
+
     patch = "".join(scenes.PATCH.replace(".py", f"{number}.py") for number in range(files // 2))
     client, born = RulesClient(driver, {ReadDiff: lambda _: patch}), time.monotonic()
 
@@ -69,7 +71,7 @@ async def play(driver, files):
     print("opening", flush=True)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(stream)
-        await app.run_async()
+        await app.show()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import anyio
 
 from teams_tui.workspace.processes import end_tree
 from teams_tui.workspace.sandbox import bubblewrap, landlock
-from tests.support.confinement import confine, put, sh
+from tests.support.sandbox import put, sandbox_for, sh
 
 ROUNDS = 60
 GOAL_MS = 15
@@ -28,7 +28,7 @@ async def succeed(spec):
 
 async def main(top):
     put(top / "home", dict.fromkeys([".ssh/id", ".aws/config", ".config/gh/hosts.yml", ".npmrc", ".bashrc"], ""))
-    plain = confine(top, write=True)
+    plain = sandbox_for(top, write=True)
     backends = ["none", *(name for name, each in (("bubblewrap", bubblewrap), ("landlock", landlock)) if each.works())]
     times = {backend: [] for backend in backends}
     # Interleaved, so that a change in the machine's load falls on all alike.

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
-from tests.support.confinement import SANDBOXES
 from tests.support.git import put
 from tests.support.model_server import call
 from tests.support.project import eventually
+from tests.support.sandbox import SANDBOXES
 
 every_sandbox = pytest.mark.parametrize("sandbox", SANDBOXES)
 CHECKER = {

@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from tests.support.confinement import SANDBOXES
 from tests.support.model_server import Reply, call
 from tests.support.project import eventually, task_of
+from tests.support.sandbox import SANDBOXES
 
 WAIT = "until [ -e go ]; do sleep 0.02; done"
 LINES = "".join(f"line {number}\n" for number in range(1, 21))

@@ -70,7 +70,7 @@ async def test_one_that_forgets_its_sessions_is_told_the_record(project):
     add_engine(project)
     async with live(project) as session:
         task = await start_task(session, engine="mine", access="write", prompt="Count.\n!hang")
-        await until(session, lambda: task.attempts[-1].briefed)
+        await until(session, lambda: task.attempts[-1].has_assignment)
     async with live(project) as session:
         told = (await result_of(session))["tasks"]["a"]["result"]
     assert "You do one task" in told and "Count." in told and "You were stopped" in told

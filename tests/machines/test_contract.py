@@ -14,7 +14,7 @@ from teams_tui.schema.events.session import Launched
 from teams_tui.session import replay
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.core import Core
-from tests.support.confinement import running, unique_sleep, until
+from tests.support.sandbox import running, unique_sleep, until
 from tests.support.work import Work
 
 pytestmark = pytest.mark.anyio

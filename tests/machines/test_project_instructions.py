@@ -1,10 +1,10 @@
 from teams_tui.machines.local.project_instructions import INSTRUCTIONS_BYTES, project_instructions
 from teams_tui.schema.truncation import size
-from tests.support.confinement import confine, put
+from tests.support.sandbox import put, sandbox_for
 
 
 def context(tmp_path, files, cwd="project"):
-    return project_instructions(confine(tmp_path, files=files, cwd=str(tmp_path / cwd)), tmp_path / "home")
+    return project_instructions(sandbox_for(tmp_path, files=files, cwd=str(tmp_path / cwd)), tmp_path / "home")
 
 
 def test_instructions_run_from_the_root_down_and_a_long_file_does_not_crowd_out_the_next(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from teams_tui.schema.events.entries import Call
 from teams_tui.tools.runner import ToolRunner
 from teams_tui.tools.table import TOOLS
-from tests.support.confinement import confine
+from tests.support.sandbox import sandbox_for
 
 
 class Untracked:
@@ -25,7 +25,7 @@ class Untracked:
 
 class Agent:
     def __init__(self, top, files=None, sandbox="none", **changes):
-        self.spec = confine(top, sandbox, files, **{"write": True} | changes)
+        self.spec = sandbox_for(top, sandbox, files, **{"write": True} | changes)
         self.project = Path(self.spec.project)
         self.asked = []
         self.refusal = None

@@ -11,8 +11,8 @@ from teams_tui.schema.tools.base import ToolReply
 from teams_tui.tools import table
 from teams_tui.tools.base import Effect, Tool
 from teams_tui.tools.table import TOOLS
-from tests.support.confinement import put
 from tests.support.model_server import call
+from tests.support.sandbox import put
 from tests.support.toolbox import Agent
 
 KEY = "made-up-Zq8x7w6v5"

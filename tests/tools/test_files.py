@@ -4,7 +4,7 @@ import re
 import pytest
 
 from teams_tui.workspace.secrets import MASK
-from tests.support.confinement import put
+from tests.support.sandbox import put
 from tests.support.toolbox import Agent
 
 pytestmark = pytest.mark.anyio

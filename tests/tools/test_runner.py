@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.confinement import SANDBOXES, git, put
+from tests.support.sandbox import SANDBOXES, git, put
 from tests.support.toolbox import Agent
 
 pytestmark = pytest.mark.anyio

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from teams_tui.tools.support import search
-from tests.support.confinement import git, put
+from tests.support.sandbox import git, put
 from tests.support.toolbox import Agent
 
 pytestmark = pytest.mark.anyio

@@ -14,7 +14,7 @@ from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Entry
 from teams_tui.schema.events.session import ModelChosen
 from teams_tui.session.core import StatePublisher
-from teams_tui.ui.app import Console
+from teams_tui.ui.app import ConsoleApp
 from teams_tui.ui.options import ConsoleOptions
 
 THEMES, _ = load_themes(Path(__file__).parent / "no-such-folder")
@@ -72,7 +72,7 @@ class RulesClient(StatePublisher):
 
 
 def console(client, **options):
-    return Console(client, ConsoleOptions(**{"themes": THEMES, "clock": lambda: client.driver.now, **options}))
+    return ConsoleApp(client, ConsoleOptions(**{"themes": THEMES, "clock": lambda: client.driver.now, **options}))
 
 
 class User:

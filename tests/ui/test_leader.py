@@ -109,8 +109,11 @@ async def test_commands_reach_the_session_and_mistakes_are_explained():
 async def test_the_palette_switches_the_theme_live_and_has_it_remembered():
     async with opened(scenes.review(), SMALL) as me:
         await me.press("ctrl+p")
-        await me.sees("Commands")
-        await me.says("theme")
+        await me.sees("Commands", "/export")
+        await me.types("theme")
+        await me.loses("/export")
+        await me.sees("/theme")
+        await me.press("enter")
         await me.clicks("light")
         await me.until(lambda: me.client.sent == [user.ChooseTheme(theme="light")])
         await me.pilot.pause()

@@ -10,7 +10,7 @@ import pytest
 from textual.events import Key
 
 from teams_tui.schema.listing import Listing
-from teams_tui.ui.app import Console
+from teams_tui.ui.app import ConsoleApp
 from teams_tui.ui.options import ConsoleOptions, Opening
 from tests.support.rules import Driver
 from tests.ui.stage import LARGE, SMALL, THEMES, RulesClient, User
@@ -29,7 +29,7 @@ async def early(size=LARGE, driver=None, **options):
         opened.set()
         await shown.wait()
 
-    app = Console(
+    app = ConsoleApp(
         Opening(deepcopy(client.state), when_opened), ConsoleOptions(themes=THEMES, shown=shown.set, **options)
     )
     async with app.run_test(size=size, notifications=True) as pilot:
@@ -81,9 +81,9 @@ async def test_a_fault_while_opening_ends_the_console_though_a_key_waits():
         await anyio.wait_all_tasks_blocked()
         raise ZeroDivisionError
 
-    app = Console(Opening(empty().state, faulty), ConsoleOptions(themes=THEMES))
+    app = ConsoleApp(Opening(empty().state, faulty), ConsoleOptions(themes=THEMES))
     with pytest.raises(ZeroDivisionError):
-        await app.run_async(headless=True)
+        await app.show(headless=True)
 
 
 def test_the_first_frame_does_without_the_core():

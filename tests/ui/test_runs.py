@@ -181,12 +181,10 @@ async def test_quitting_asks_only_if_it_would_stop_work():
 
 
 async def test_a_fault_is_raised_to_the_caller_and_prints_no_traceback(capfd):
-    async def undo(pilot):
-        pilot.app.command(user.Undo(target="run_1"))
-
-    app = console(RulesClient(scenes.review(), {user.Undo: ZeroDivisionError()}))
+    client = RulesClient(scenes.review(), {user.Undo: ZeroDivisionError()})
+    app = console(client, shown=lambda: app.command(user.Undo(target="run_1")))
     with pytest.raises(ZeroDivisionError):
-        await app.run_async(headless=True, auto_pilot=undo)
+        await app.show(headless=True)
     assert "Traceback" not in "".join(capfd.readouterr())
 
 

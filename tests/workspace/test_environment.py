@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from teams_tui.workspace.commands.environment import allowed_environment
-from tests.support.confinement import BACKENDS, confine, in_worktree, put, sh
+from tests.support.sandbox import BACKENDS, in_worktree, put, sandbox_for, sh
 
 HOOK = """
 import importlib.util, sys
@@ -25,7 +25,7 @@ def test_keys_and_sockets_are_left_out_unless_the_user_names_them():
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("install", ["path file", "import hook", "PYTHONPATH"])
 async def test_a_worktree_runs_its_own_code_and_not_the_checkouts(tmp_path, backend, install):
-    spec = confine(tmp_path, backend, {"src/shop/__init__.py": "print('sound')"})
+    spec = sandbox_for(tmp_path, backend, {"src/shop/__init__.py": "print('sound')"})
     project, worktree = Path(spec.project), tmp_path / "worktree"
     venv.create(project / ".venv", symlinks=True)
     libraries = next(project.glob(".venv/lib/*/site-packages"))

@@ -12,7 +12,7 @@ import pytest
 
 from teams_tui.workspace.process_tree import Tree
 from teams_tui.workspace.processes import Watchdog, end_tree, tree_environment
-from tests.support.confinement import BACKENDS, confine, put, running, sh, unique_sleep, until
+from tests.support.sandbox import BACKENDS, put, running, sandbox_for, sh, unique_sleep, until
 
 pytestmark = pytest.mark.anyio
 every_backend = pytest.mark.parametrize("backend", BACKENDS)
@@ -47,7 +47,7 @@ def host(spec, command, role):
 
 @every_backend
 async def test_ending_a_tree_kills_what_ignores_sigterm_after_its_worker_was_killed(tmp_path, backend):
-    spec, sleep = confine(tmp_path, backend), unique_sleep()
+    spec, sleep = sandbox_for(tmp_path, backend), unique_sleep()
     with host(spec, f"trap '' TERM; {escapees(sleep)}", "worker") as worker:
         await until(lambda: len(running(sleep)) == 3)
         worker.kill()
@@ -57,7 +57,7 @@ async def test_ending_a_tree_kills_what_ignores_sigterm_after_its_worker_was_kil
 
 @every_backend
 async def test_cancelling_a_command_ends_its_tree_and_no_other(tmp_path, backend):
-    spec, sleep, earlier = confine(tmp_path, backend), unique_sleep(), unique_sleep()
+    spec, sleep, earlier = sandbox_for(tmp_path, backend), unique_sleep(), unique_sleep()
     await sh(f"{earlier} &", spec)
     async with anyio.create_task_group() as group:
         group.start_soon(sh, f"{escapees(sleep)}; wait", spec)
@@ -71,14 +71,14 @@ async def test_cancelling_a_command_ends_its_tree_and_no_other(tmp_path, backend
 @every_backend
 async def test_a_timeout_ends_the_tree(tmp_path, backend):
     sleep = unique_sleep()
-    result = await sh(f"{escapees(sleep)}; wait", confine(tmp_path, backend), timeout=0.2)
+    result = await sh(f"{escapees(sleep)}; wait", sandbox_for(tmp_path, backend), timeout=0.2)
     assert result.timed_out and not running(sleep)
 
 
 @every_backend
 @pytest.mark.parametrize("death", [None, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 async def test_nothing_outlives_the_main_process(tmp_path, backend, death):
-    spec, sleep = confine(tmp_path, backend), unique_sleep()
+    spec, sleep = sandbox_for(tmp_path, backend), unique_sleep()
     put(spec.cwd, {"psutil.py": "raise SystemExit", "teams_tui.py": "raise SystemExit"})
     with host(spec, escapees(sleep), "main") as main:
         main.stdout.readline()
@@ -89,7 +89,7 @@ async def test_nothing_outlives_the_main_process(tmp_path, backend, death):
 
 
 async def test_an_outside_program_is_found_by_its_environment_and_a_neighbour_is_spared(tmp_path):
-    session = confine(tmp_path).tree.split("/")[0]
+    session = sandbox_for(tmp_path).tree.split("/")[0]
     start = partial(subprocess.Popen, unique_sleep().split())
     with closing(Watchdog(session, tmp_path, tmp_path)) as watchdog:
         watchdog.start()
@@ -103,7 +103,7 @@ async def test_an_outside_program_is_found_by_its_environment_and_a_neighbour_is
 
 @every_backend
 async def test_a_hundred_commands_leave_no_process_or_descriptor(tmp_path, backend):
-    spec, us = confine(tmp_path, backend, write=True), psutil.Process()
+    spec, us = sandbox_for(tmp_path, backend, write=True), psutil.Process()
     await sh("true", spec)
     descriptors, children = us.num_fds(), set(us.children())
     sleep = unique_sleep()
@@ -117,7 +117,7 @@ async def test_a_hundred_commands_leave_no_process_or_descriptor(tmp_path, backe
 async def test_where_no_environment_can_be_read_a_commands_group_is_still_ended(tmp_path, monkeypatch):
     monkeypatch.setattr(Tree, "_holds", lambda *_: False)
     with tempfile.TemporaryDirectory(dir="/tmp") as session:
-        mine, neighbours = (confine(tmp_path / name, tree=f"{Path(session).name}/{name}") for name in ("a1", "a10"))
+        mine, neighbours = (sandbox_for(tmp_path / name, tree=f"{Path(session).name}/{name}") for name in ("a1", "a10"))
         sleep, other = unique_sleep(), unique_sleep()
         await sh(f"{sleep} &", mine)
         await sh(f"{other} &", neighbours)
@@ -130,7 +130,7 @@ async def test_where_no_environment_can_be_read_a_commands_group_is_still_ended(
 
 @every_backend
 async def test_what_a_command_leaves_running_is_noticed(tmp_path, backend):
-    spec = confine(tmp_path, backend)
+    spec = sandbox_for(tmp_path, backend)
     await sh("true", spec)
     assert not Tree(spec.tree).has_leftovers()
     await sh(f"{unique_sleep()} >/dev/null 2>&1 &", spec)

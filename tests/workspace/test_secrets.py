@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from teams_tui.workspace.secrets import MASK, mask, mask_encoded, project_secrets
-from tests.support.confinement import put
+from tests.support.sandbox import put
 
 DOTENV = """\ufeffAPI_KEY="sk-live-12345" # production\r
 export DB_PASSWORD='hunter two'

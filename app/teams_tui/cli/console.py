@@ -9,7 +9,7 @@ from teams_tui.cli import startup
 from teams_tui.config.themes import load_themes
 from teams_tui.rules.state import State
 from teams_tui.session.client import SessionClient
-from teams_tui.ui.app import Console
+from teams_tui.ui.app import ConsoleApp
 from teams_tui.ui.options import ConsoleOptions, Opening, Switch
 
 
@@ -43,8 +43,7 @@ async def show_console(
         problems=tuple(problems),
         shown=after_start,
     )
-    switch: Switch | None = await Console(source, options).run_async()
-    return switch
+    return await ConsoleApp(source, options).show()
 
 
 class EarlyConsole:

@@ -8,6 +8,8 @@ def begin() -> None:
     gc.disable()
     # Looking for pydantic's plugins reads the metadata of every installed package.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+    # The console paces streams itself. Textual's own 60 frames a second would only hold back a key that follows one.
+    os.environ.setdefault("TEXTUAL_FPS", "200")
 
 
 def end() -> None:

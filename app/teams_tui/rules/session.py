@@ -1,7 +1,7 @@
 """How the session's own events change its state."""
 
 from teams_tui.rules.state import State
-from teams_tui.rules.turns import carry_on
+from teams_tui.rules.turns import resume_work
 from teams_tui.schema.events import session as ev
 
 
@@ -29,7 +29,7 @@ def on_launched(event: ev.Launched, state: State) -> None:
     for job in state.active.values():
         job.clock.start(state.at)
     for agent in state.working.values():
-        carry_on(agent, state)
+        resume_work(agent, state)
 
 
 def on_stopped(event: ev.Stopped, state: State) -> None:

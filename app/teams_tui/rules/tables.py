@@ -90,7 +90,7 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     session_events.ApprovalAnswered: approvals.on_approval_answered,
     run_events.RunStarted: run_folds.on_run_started,
     run_events.AttemptStarted: run_folds.on_attempt_started,
-    run_events.TaskBriefed: run_folds.on_task_briefed,
+    run_events.TaskAssigned: run_folds.on_task_assigned,
     run_events.Reported: run_folds.on_reported,
     run_events.CommandRan: run_folds.on_command_ran,
     run_events.SentBack: run_folds.on_sent_back,

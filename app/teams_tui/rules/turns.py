@@ -22,7 +22,7 @@ def on_turn_started(event: ev.TurnStarted, state: State) -> None:
     agent.working, agent.ending, agent.requests = True, None, 0
     agent.calls.clear()
     agent.clock = Stopwatch()
-    carry_on(agent, state)
+    resume_work(agent, state)
 
 
 def on_child_started(event: ev.ChildStarted, state: State) -> None:
@@ -83,10 +83,10 @@ def on_wait_began(event: ev.WaitBegan, state: State) -> None:
 
 
 def on_wait_ended(event: ev.WaitEnded, state: State) -> None:
-    carry_on(state.agents[event.agent], state)
+    resume_work(state.agents[event.agent], state)
 
 
-def carry_on(agent: Agent, state: State) -> None:
+def resume_work(agent: Agent, state: State) -> None:
     """For folds: the agent is at work, on the clock and in a slot."""
     _stop_waiting(agent, state)
     agent.clock.start(state.at)

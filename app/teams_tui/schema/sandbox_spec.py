@@ -55,4 +55,4 @@ class SandboxSpec(FrozenModel):
     secrets: frozenset[str] = Field(default=frozenset(), repr=False)
     backend: Backend
     tree: str
-    """The mark, "SESSION/AGENT", of every process started under this confinement."""
+    """The mark, "SESSION/AGENT", of every process started in this sandbox."""

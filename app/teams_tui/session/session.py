@@ -96,7 +96,7 @@ class LocalSession:
         return not is_busy(self.state) and not self._tended
 
     def _react(self, event: Event) -> None:
-        # A guest leader has no driver.
+        # A leader that calls over MCP has no driver.
         if (
             isinstance(event, TurnStarted | Interrupted)
             and self.state.agents[event.agent].profile.choice.engine_name == MCP_ENGINE

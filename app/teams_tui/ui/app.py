@@ -1,76 +1,68 @@
-"""The console. It shows a session, and passes on the user's commands."""
+"""The console as a whole: its screens, its link to the session, and how it ends."""
 
 import asyncio
-import os
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+import io
+import sys
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
-import textual.screen
+import rich.console
 from textual import events
-from textual.app import App
 from textual.screen import Screen
-from textual.worker import WorkerFailed
 
-from teams_tui.rules.graph.state import Run
-from teams_tui.rules.state import Job, State, Target, job_of
-from teams_tui.rules.team.state import Team
 from teams_tui.schema.commands.base import UserCommand
-from teams_tui.schema.errors import UserError
-from teams_tui.schema.theme import Theme
 from teams_tui.session.client import SessionClient
 from teams_tui.ui import keys, slash
-from teams_tui.ui.draw.figures import count
-from teams_tui.ui.draw.styles import Palette, textual_theme
-from teams_tui.ui.draw.text import Line, clean, one_line
+from teams_tui.ui.console import Console
 from teams_tui.ui.options import ConsoleOptions, Opening, Switch
 from teams_tui.ui.screens.base import Painted
 from teams_tui.ui.screens.main import Main
-from teams_tui.ui.view.shape import tree
-from teams_tui.ui.widgets.lines import Lines
+from teams_tui.ui.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from teams_tui.ui.view.session_view import SessionView
 
-T = TypeVar("T")
 
-_LONGEST_TOAST = 1_200
-_LONGEST_COPY = 1_000_000
-
-# Streams are paced here, so Textual's own 60 frames a second would only hold back a key that follows a frame.
-textual.screen.UPDATE_PERIOD = 1 / 200  # type: ignore[misc]
-
-
-class Console(App[Switch | None]):
+class ConsoleApp(Console):
     CSS_PATH = "console.tcss"
     TITLE = "teams-tui"
+    # `action_palette` opens it, under a key that the user can change, and only over the main screen.
     ENABLE_COMMAND_PALETTE = False
     BINDINGS = keys.bindings(keys.GLOBAL)
 
     def __init__(self, source: SessionClient | Opening, options: ConsoleOptions) -> None:
-        colourless = bool(os.environ.get("NO_COLOR"))
-        super().__init__(ansi_color=True if colourless else None)
-        self._source, self.options = source, options
-        self.state: State = source.state
-        self._takes_text, self._joined = asyncio.Event(), asyncio.Event()
+        super().__init__(source.state, options)
         self.main = Main()
-        self.selected: Target | None = None
+        self._source = source
+        self._takes_text, self._joined = asyncio.Event(), asyncio.Event()
         self._farewell: Screen[bool | None] | None = None
-        self._themes = {name: Theme() if colourless else theme for name, theme in options.themes.items()}
-        self._themes.setdefault(ConsoleOptions.theme, Theme())
-        for name, theme in self._themes.items():
-            self.register_theme(textual_theme(name, theme))
-        self.theme = options.theme if options.theme in self._themes else ConsoleOptions.theme
-        self.palette = self._palette()
-        self.stylesheet.set_variables(self.get_css_variables())
-        self._styled_as = self.theme
+        self._fault: BaseException | None = None
+        # After a fault Textual would print every local variable. `show` raises the error instead.
+        self.error_console = rich.console.Console(file=io.StringIO())
 
-    def refresh_css(self, animate: bool = True) -> None:
-        # Textual would parse all styles a second time for the theme that they were first parsed with.
-        if self._styled_as != self.theme:
-            self._styled_as = self.theme
-            super().refresh_css(animate)
+    async def show(self, *, headless: bool = False) -> Switch | None:
+        """Until the user leaves. Even if this is cancelled, the terminal is restored before it returns."""
+        running = asyncio.create_task(self.run_async(headless=headless))
+        try:
+            result = await asyncio.shield(running)
+        except asyncio.CancelledError:
+            import anyio
+
+            self._takes_text.set()
+            self._joined.set()
+            self.exit()
+            with anyio.CancelScope(shield=True):
+                await running
+            raise
+        if self.return_code:
+            raise self._fault or RuntimeError("the console failed")
+        return result
+
+    def bell(self) -> None:
+        """Textual rings it while it handles a fault, which is the one moment at which that can be had."""
+        if self.return_code:
+            self._fault = self._fault or sys.exception()
+        super().bell()
 
     def get_default_screen(self) -> Main:
         return self.main
@@ -84,7 +76,6 @@ class Console(App[Switch | None]):
             self.toast(text, error=True)
 
     async def take_up(self) -> None:
-        """Called when the main screen is mounted, and not yet drawn."""
         self._takes_text.set()
         if isinstance(source := self._source, Opening):
             # Not through the app's own queue, where a key may already be waiting for this very thing.
@@ -103,7 +94,7 @@ class Console(App[Switch | None]):
     async def _join(self, client: SessionClient) -> None:
         from teams_tui.ui.following import Following
 
-        self.state, self._following = client.state, Following(self, client)
+        self.state, self._following = client.state, Following(self, self.main, client)
         await self._following.start()
         self._joined.set()
         self.call_after_refresh(self.options.shown)
@@ -117,21 +108,6 @@ class Console(App[Switch | None]):
             await (self._takes_text if typed else self._joined).wait()
         await super().on_event(event)
 
-    def _fatal_error(self) -> None:
-        # Textual would print a traceback with every local variable. The caller says what went wrong instead.
-        self.panic()
-
-    async def run_async(self, **options: Any) -> Switch | None:
-        try:
-            result = await super().run_async(**options)
-        finally:
-            # When cancelled, Textual may return before its thread has written what restores the terminal.
-            if self._driver:
-                self._driver.close()
-        if error := self._exception:
-            raise error.error if isinstance(error, WorkerFailed) else error
-        return result
-
     def _greet(self) -> None:
         from teams_tui.ui.screens.welcome import greet
 
@@ -142,119 +118,26 @@ class Console(App[Switch | None]):
         return self._following.view
 
     @property
-    def now(self) -> float:
-        return self.options.clock()
+    def is_typing(self) -> bool:
+        return self.focused is self.main.prompt
 
     @property
-    def moment(self) -> int:
-        """Changes when a long page is worth making again: with each event, but at most once a second under load."""
-        return int(self.now) if self.state.working and self.state.live else -self.state.seq
+    def is_untouched(self) -> bool:
+        return not self.main.prompt.is_used and self.screen is self.main
+
+    def paint_soon(self) -> None:
+        self._following.paint_soon()
 
     def paint(self, *, whole: bool = True) -> None:
         for screen in self.screen_stack:
             if isinstance(screen, Painted) and screen.is_mounted and screen.is_current:
                 screen.paint(whole=whole)
 
-    def _palette(self) -> Palette:
-        return Palette(self._themes[self.theme], lambda: (a.id for a in self.state.agents.values() if a.job))
-
-    def set_theme(self, theme: str) -> None:
-        self.theme = theme
-        self.palette = self._palette()
-        for screen in self.screen_stack:
-            for widget in screen.query(Lines):
-                widget.refresh()
-
-    def select(self, target: Target) -> None:
-        self.selected = target
-        self.paint()
-
-    def select_job(self, id: str) -> None:
-        """Select its first task or member."""
-        job = self.state.jobs.get(id)
-        if isinstance(job, Run):
-            self.selected = next(iter(tree(job)))
-        elif isinstance(job, Team):
-            self.selected = next(iter(job.members.values()))
-        self._following.paint_soon()
-
-    @property
-    def selected_job(self) -> Job | None:
-        """For the leader, the newest."""
-        job = job_of(self.selected) if self.selected else None
-        return job or next(reversed(self.state.jobs.values()), None)
-
     async def send(self, command: UserCommand) -> str:
         await self._joined.wait()
         reply = await self._following.client.send(command)
         self.paint()
         return reply
-
-    def command(self, command: UserCommand) -> None:
-        """Send without waiting, and show the reply if there is one."""
-
-        async def send() -> None:
-            if reply := await self.send(command):
-                self.toast(reply)
-
-        self.start(send())
-
-    def start(self, job: Awaitable[object]) -> None:
-        async def work() -> None:
-            with self.reporting():
-                await job
-
-        self.run_worker(work())
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except UserError as error:
-            self.toast(str(error), error=True)
-
-    def toast(self, text: str, *, error: bool = False) -> None:
-        shown = clean(text[:_LONGEST_TOAST]) + "…" * (len(text) > _LONGEST_TOAST)
-        # One at a time, since a pile of them would hide the panes. Both steps go through the same queue.
-        self.call_later(self.clear_notifications)
-        self.notify(shown, severity="error" if error else "information", timeout=8 if error else 3, markup=False)
-
-    def ring(self, text: str) -> None:
-        """A bell, and a desktop notification in terminals that know OSC 9."""
-        self.bell()
-        if self._driver and not self.is_headless:
-            self._driver.write(f"\x1b]9;teams-tui: {one_line(text)}\x1b\\")
-
-    def copy(self, text: str) -> None:
-        if kept := text[-_LONGEST_COPY:]:
-            self.copy_to_clipboard(clean(kept, tabs=True))
-            self.toast(f"Copied {'the last ' * (kept != text)}{count(len(kept.splitlines()), 'line')}.")
-
-    def key(self, id: str) -> str:
-        return keys.shown(id, self.options.keys)[0]
-
-    def key_from_here(self, id: str) -> str:
-        """What to press for a key of the main screen, from where the user is."""
-        return f"{self.key('leave-prompt')} " * (self.focused is self.main.prompt) + self.key(id)
-
-    async def ask(self, screen: Screen[T]) -> T:
-        return await self.push_screen_wait(screen)
-
-    async def confirm(self, question: str, explanation: str, yes: str) -> bool:
-        from teams_tui.ui.screens.dialogs import Confirm
-
-        return bool(await self.ask(Confirm(question, explanation, yes)))
-
-    async def choose(
-        self,
-        title: str,
-        choices: Mapping[str, Line],
-        current: str | None = None,
-        preview: Callable[[str], None] | None = None,
-    ) -> str | None:
-        from teams_tui.ui.screens.dialogs import Picker
-
-        return await self.ask(Picker(title, choices, current, preview))
 
     def leave(self, result: Switch | None) -> None:
         state = self.state
@@ -268,7 +151,9 @@ class Console(App[Switch | None]):
             return
         from teams_tui.ui.screens.dialogs import Confirm
 
-        self._farewell = Confirm("Leave this session?" if result else "Quit?", loss, "leave" if result else "quit")
+        self._farewell = Confirm(
+            self.palette, "Leave this session?" if result else "Quit?", loss, "leave" if result else "quit"
+        )
         self.push_screen(self._farewell, lambda yes: self.exit(result) if yes else None)
 
     def action_leave(self) -> None:
@@ -281,10 +166,10 @@ class Console(App[Switch | None]):
         self.action_leave()
 
     def action_palette(self) -> None:
-        from teams_tui.ui.screens.palette import open_palette
+        from teams_tui.ui.screens.palette import command_palette
 
         if self.screen is self.main:
-            self.start(open_palette(self))
+            self.push_screen(command_palette())
 
     def action_slash(self, name: str) -> None:
         if slash.COMMANDS[name].needs_argument:
@@ -294,3 +179,8 @@ class Console(App[Switch | None]):
 
     async def action_press(self, id: str) -> None:
         await self.run_action(keys.BY_ID[id].action, self.focused or self.screen)
+
+    async def action_press_in_pane(self, id: str) -> None:
+        """For a key of the panes, though the prompt may have the focus."""
+        pane = self.main.focused if isinstance(self.main.focused, Pane) else self.main.panes.chat
+        await self.run_action(keys.BY_ID[id].action, pane)

@@ -4,20 +4,18 @@ All that knows events is imported from here, so that a blank session's first fra
 """
 
 import math
-from typing import TYPE_CHECKING
 
 import anyio
 
 from teams_tui.session.client import SessionClient
 from teams_tui.ui.alerts import alert
+from teams_tui.ui.console import Console
 from teams_tui.ui.panes.activity import Activity
 from teams_tui.ui.panes.nodes import Nodes
 from teams_tui.ui.panes.roster import Roster
+from teams_tui.ui.screens.main import Main
 from teams_tui.ui.view.session_view import SessionView
 from teams_tui.ui.view.status import TICK
-
-if TYPE_CHECKING:
-    from teams_tui.ui.app import Console
 
 # Waiting before a paint merges what comes meanwhile, and lets the core start the next agent first.
 _FRAME = 0.05
@@ -25,15 +23,15 @@ _GATHER = 0.02
 
 
 class Following:
-    def __init__(self, console: "Console", client: SessionClient) -> None:
-        self._console, self.client = console, client
+    def __init__(self, console: Console, main: Main, client: SessionClient) -> None:
+        self._console, self._main, self.client = console, main, client
         self.view = SessionView(client, console.options.clock, console.key_from_here)
         self._stale = anyio.Event()
 
     async def start(self) -> None:
         console = self._console
-        await console.main.panes.mount_panes(Roster(), Nodes(), Activity())
-        console.main.gather()
+        await self._main.panes.mount_panes(Roster(), Nodes(), Activity())
+        self._main.gather()
         console.run_worker(self._follow())
         console.run_worker(self._keep_painted())
 

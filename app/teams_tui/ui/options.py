@@ -12,7 +12,7 @@ from teams_tui.session.client import SessionClient
 
 
 class Opening(NamedTuple):
-    """In place of a door: a blank session, which is opened once the first frame is up."""
+    """In place of a client: a blank session, which is opened once the first frame is up."""
 
     state: State
     """What is shown until then."""

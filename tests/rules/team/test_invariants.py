@@ -73,7 +73,9 @@ class RandomTeam(RuleBasedStateMachine):
                 return
             id = self.working(index)
             # A response may have been asked for before the latest mail came.
-            if self.table[id].ending or (not (late and self.table[id].briefed) and self.table.next_input(id) is None):
+            if self.table[id].ending or (
+                not (late and self.table[id].has_assignment) and self.table.next_input(id) is None
+            ):
                 self.table.close(id)
                 continue
             marked = [(name, args | {"body": next(self.marks)} if "body" in args else args) for name, args in batch]

@@ -7,7 +7,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.workspace.commands.environment import SHIMS
 from teams_tui.workspace.sandbox import bubblewrap, choose_sandbox, landlock, sandbox_advice, seatbelt
 from teams_tui.workspace.sandbox.policy import policy_for
-from tests.support.confinement import confine, put
+from tests.support.sandbox import put, sandbox_for
 
 
 @pytest.mark.skipif(not landlock.works(), reason="needs Landlock")
@@ -23,7 +23,7 @@ def test_without_bubblewrap_landlock_is_chosen_and_the_user_is_told_how_to_get_i
 
 def test_the_seatbelt_profile_puts_each_exception_after_its_rule(tmp_path):
     put(tmp_path, {"home/.ssh/id": ""})
-    profile = seatbelt.profile(policy_for(confine(tmp_path, "seatbelt", write=True)))
+    profile = seatbelt.profile(policy_for(sandbox_for(tmp_path, "seatbelt", write=True)))
     writable = "(allow file-read-data file-read-xattr file-write* network-bind network-outbound"
     in_order = [
         "(deny default)",
@@ -39,13 +39,13 @@ def test_the_seatbelt_profile_puts_each_exception_after_its_rule(tmp_path):
 
 
 def test_the_seatbelt_profile_follows_access_and_network_and_quotes_paths(tmp_path):
-    profile = seatbelt.profile(policy_for(confine(tmp_path / 'a"b', "seatbelt", network=True)))
+    profile = seatbelt.profile(policy_for(sandbox_for(tmp_path / 'a"b', "seatbelt", network=True)))
     assert f'(deny file-write* (subpath "{tmp_path}/a\\"b/project"))' in profile
     assert '(remote ip "*:*")' in profile
 
 
 def test_the_seatbelt_profile_reads_no_file_and_no_sysctl_that_it_does_not_name(tmp_path):
-    profile = seatbelt.profile(policy_for(confine(tmp_path, "seatbelt")))
+    profile = seatbelt.profile(policy_for(sandbox_for(tmp_path, "seatbelt")))
     assert "(allow file-read*)" not in profile and "(allow sysctl-read\n  (sysctl-name" in profile
     assert "procargs" not in profile and '"kern."' not in profile and profile.count("(") == profile.count(")")
 
@@ -67,7 +67,7 @@ def test_the_seatbelt_profile_closes_the_servers_that_the_machine_already_runs(t
         "tcp4       0      0  127.0.0.1.5432         *.*                    LISTEN\n"
         "tcp46      0      0  *.3000                 *.*                    LISTEN\n"
     )
-    lines = seatbelt.profile(policy_for(confine(tmp_path, "seatbelt")), ports).splitlines()
+    lines = seatbelt.profile(policy_for(sandbox_for(tmp_path, "seatbelt")), ports).splitlines()
     assert [line for line in lines if "network-outbound (remote" in line] == [
         '(allow network-outbound (remote ip "localhost:*"))',
         '(deny network-outbound (remote ip "localhost:3000"))',

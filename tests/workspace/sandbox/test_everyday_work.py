@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support.confinement import SANDBOXES, confine, git, put, sh
+from tests.support.sandbox import SANDBOXES, git, put, sandbox_for, sh
 
 SERVER_TEST = """
 import http.server, multiprocessing, os, pty, threading, urllib.request
@@ -39,7 +39,7 @@ WORK = {
 @pytest.mark.parametrize("write", [False, True], ids=["read", "write"])
 @pytest.mark.parametrize("program", WORK)
 async def test_everyday_commands_work_under_the_defaults(tmp_path, backend, write, program):
-    spec = confine(tmp_path, backend, FILES, write=write)
+    spec = sandbox_for(tmp_path, backend, FILES, write=write)
     put(tmp_path / "home", {".npmrc": "fund=false", ".netrc": "", ".bashrc": ""})
     if not shutil.which(program, path=spec.environment["PATH"]):
         pytest.skip(f"needs {program}")

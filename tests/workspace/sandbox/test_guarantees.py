@@ -10,13 +10,13 @@ import pytest
 
 from teams_tui.workspace.sandbox import attributes, landlock
 from teams_tui.workspace.sandbox.refusals import opening
-from tests.support.confinement import SANDBOXES, confine, git, in_worktree, put, sh
+from tests.support.sandbox import SANDBOXES, git, in_worktree, put, sandbox_for, sh
 
 pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("backend", SANDBOXES)]
 
 
 async def test_a_reader_cannot_change_the_project_and_is_told_how_to_ask(tmp_path, backend):
-    spec = confine(tmp_path, backend)
+    spec = sandbox_for(tmp_path, backend)
     result = await sh("echo x >README.md; truncate -s0 README.md; mv README.md b; rm README.md; touch c", spec)
     assert git(spec.project, "status", "--short") == ""
     assert "access is read" in result.refusal.words
@@ -24,7 +24,7 @@ async def test_a_reader_cannot_change_the_project_and_is_told_how_to_ask(tmp_pat
 
 
 async def test_a_writer_writes_to_its_workspace_and_private_folder_only(tmp_path, backend):
-    spec = confine(tmp_path, backend, write=True)
+    spec = sandbox_for(tmp_path, backend, write=True)
     assert (await sh('mkdir d; touch a "$TMPDIR/b"; ln a d/a && mv "$TMPDIR/b" d', spec)).exit_code == 0
     await sh("touch ../beside ~/home ../state/journal", spec)
     assert not any((tmp_path / name).exists() for name in ("beside", "home/home", "state/journal"))
@@ -35,7 +35,7 @@ async def test_keys_cannot_be_read_even_from_a_folder_that_the_user_has_opened(t
     closed = ["home/.ssh/id", "home/.netrc", "home/.config/gh/hosts.yml", "home/.claude/auth", "state/journal.db"]
     put(tmp_path, dict.fromkeys(closed, "made-up-key"))
     put(tmp_path, {"home/.local/bin/tool": "tool ", "home/.claude/skills/a/SKILL.md": "skill"})
-    spec = confine(tmp_path, backend, readable=(str(tmp_path / "home"),))
+    spec = sandbox_for(tmp_path, backend, readable=(str(tmp_path / "home"),))
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"KEY": "made-up-key"}) as holder:
         command = f"env; cat /proc/{holder.pid}/environ; cd ..; cat {' '.join(closed)}"
         assert "made-up-key" not in (await sh(command, spec)).output
@@ -44,7 +44,7 @@ async def test_keys_cannot_be_read_even_from_a_folder_that_the_user_has_opened(t
 
 
 async def test_in_a_worktree_git_can_look_but_not_commit_and_the_checkout_is_safe(tmp_path, backend):
-    spec = in_worktree(confine(tmp_path, backend, write=True), tmp_path / "worktree")
+    spec = in_worktree(sandbox_for(tmp_path, backend, write=True), tmp_path / "worktree")
     result = await sh("echo more >>README.md; git status --short && git diff && git log --format=%s", spec)
     assert result.exit_code == 0 and all(text in result.output for text in ("M README.md", "+more", "First"))
     await sh("git -c user.name=a -c user.email=b commit -am Second; touch ../project/new", spec)
@@ -60,7 +60,7 @@ async def test_a_server_outside_is_reached_only_with_network(tmp_path, backend, 
         if kind == "tcp":
             server.listen()
         take = server.accept if kind == "tcp" else lambda: server.recv(10)
-        spec, command = confine(tmp_path, backend), f"echo >/dev/{kind}/127.0.0.1/{server.getsockname()[1]}"
+        spec, command = sandbox_for(tmp_path, backend), f"echo >/dev/{kind}/127.0.0.1/{server.getsockname()[1]}"
         refused = await sh(command, spec)
         with pytest.raises(BlockingIOError):
             take()
@@ -72,7 +72,7 @@ async def test_a_server_outside_is_reached_only_with_network(tmp_path, backend, 
 async def test_another_programs_socket_is_out_of_reach(tmp_path, backend, old_kernel, monkeypatch):
     if old_kernel:
         monkeypatch.setattr(landlock, "abi", lambda: landlock.OLDEST_ABI)
-    spec = confine(tmp_path, backend, network=True)
+    spec = sandbox_for(tmp_path, backend, network=True)
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as server:
         server.bind(f"{folder}/socket")
         server.listen()
@@ -87,7 +87,7 @@ async def test_the_rest_of_home_and_other_projects_are_closed_until_the_user_ope
         tmp_path,
         {"home/diary": "private ", "home/.tool/data/a": "tool ", "other/src/a.py": "other ", "other/.git/HEAD": ""},
     )
-    spec = confine(tmp_path, backend)
+    spec = sandbox_for(tmp_path, backend)
     assert "private" not in (await sh("cat ~/diary; ls ~ ..; grep -r private ~", spec)).output
     for name, offered in {
         "~/diary": "home/diary",
@@ -112,7 +112,7 @@ async def test_toolchains_are_found_from_the_path_and_a_project_cannot_add_to_th
     (tmp_path / "project/.venv/bin/python").symlink_to(tmp_path / "home/Documents/bin/python")
     (tmp_path / "project/bin").symlink_to(tmp_path / "home/Documents/bin")
     path = f"{tmp_path}/project/bin:{tmp_path}/home/bin:/usr/bin:/bin"
-    spec = confine(tmp_path, backend, environment={"HOME": str(tmp_path / "home"), "PATH": path})
+    spec = sandbox_for(tmp_path, backend, environment={"HOME": str(tmp_path / "home"), "PATH": path})
     output = (await sh("tool; cat ~/Documents/bin/python ~/diary", spec)).output
     assert output.startswith("works") and "private" not in output
 
@@ -120,7 +120,7 @@ async def test_toolchains_are_found_from_the_path_and_a_project_cannot_add_to_th
 @pytest.mark.parametrize("write", [False, True])
 async def test_modes_and_times_change_only_where_files_can_be_written(tmp_path, backend, write):
     put(tmp_path, {"home/sdk/file": "", "home/.ssh/id": ""})
-    spec = confine(tmp_path, backend, write=write, readable=(str(tmp_path / "home/sdk"),))
+    spec = sandbox_for(tmp_path, backend, write=write, readable=(str(tmp_path / "home/sdk"),))
     files = [tmp_path / "home/sdk/file", tmp_path / "home/.ssh/id", *[tmp_path / "project/README.md"] * (not write)]
     before = [file.stat().st_ctime_ns for file in files]
     by_descriptor = "python -c 'import os, sys; os.fchmod(os.open(sys.argv[1], 0), 0)'"
@@ -135,7 +135,7 @@ async def test_modes_and_times_change_only_where_files_can_be_written(tmp_path, 
 
 
 async def test_a_command_let_outside_gets_the_workspaces_python_but_not_its_git(tmp_path, backend):
-    spec = confine(tmp_path, backend, write=True)
+    spec = sandbox_for(tmp_path, backend, write=True)
     spec.environment.pop("VIRTUAL_ENV", None)
     plant = "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; cd .venv/bin; for name in git cp python own"
     await sh(f"{plant}; do echo echo planted $name > $name; chmod +x $name; done", spec)
@@ -145,7 +145,7 @@ async def test_a_command_let_outside_gets_the_workspaces_python_but_not_its_git(
 
 async def test_what_the_project_links_to_or_imports_from_elsewhere_is_named(tmp_path, backend):
     put(tmp_path, {"shared/.env": "A=1", "library/lib.py": ""})
-    spec = confine(tmp_path, backend)
+    spec = sandbox_for(tmp_path, backend)
     spec.environment.pop("VIRTUAL_ENV", None)
     (tmp_path / "project/.env").symlink_to("../shared/.env")
     put(tmp_path, {"project/.venv/lib/python3/site-packages/lib.pth": f"{tmp_path}/library\n"})
@@ -156,7 +156,7 @@ async def test_what_the_project_links_to_or_imports_from_elsewhere_is_named(tmp_
 async def test_the_whole_machine_can_be_opened(tmp_path, backend):
     put(tmp_path, {"home/.netrc": "made-up-key"})
     result = await sh(
-        "git status -s && ls /var >/dev/null && ! grep -s . ~/.netrc", confine(tmp_path, backend, readable=("/",))
+        "git status -s && ls /var >/dev/null && ! grep -s . ~/.netrc", sandbox_for(tmp_path, backend, readable=("/",))
     )
     assert (result.exit_code, result.output) == (0, "")
 
@@ -164,7 +164,7 @@ async def test_the_whole_machine_can_be_opened(tmp_path, backend):
 async def test_other_programs_shared_memory_cannot_be_found_but_semaphores_work(tmp_path, backend):
     with tempfile.NamedTemporaryFile("w", dir="/dev/shm", prefix=(prefix := f"test-{uuid.uuid4().hex}")) as file:
         print("private", file=file, flush=True)
-        spec = confine(tmp_path, backend)
+        spec = sandbox_for(tmp_path, backend)
         assert "private" not in (await sh(f"cat /dev/shm/{prefix}*; rm /dev/shm/{prefix}*", spec)).output
         assert Path(file.name).exists()
     pool = "python -c 'import multiprocessing as m; print(m.Pool(1).map(abs, [-1]))'"
@@ -173,7 +173,7 @@ async def test_other_programs_shared_memory_cannot_be_found_but_semaphores_work(
 
 async def test_where_modes_cannot_be_judged_none_can_be_changed(tmp_path, backend, monkeypatch):
     monkeypatch.setattr(attributes, "can_read_commands", lambda: False)
-    spec = confine(tmp_path, backend)
+    spec = sandbox_for(tmp_path, backend)
     before = Path(spec.project, "README.md").stat().st_mode
     assert (await sh("chmod 0 README.md", spec)).refusal
     assert Path(spec.project, "README.md").stat().st_mode == before

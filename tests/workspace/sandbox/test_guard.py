@@ -9,8 +9,8 @@ from teams_tui.workspace.sandbox import landlock
 from teams_tui.workspace.sandbox.guard import Guard, finish_abandoned
 from teams_tui.workspace.sandbox.history import move_back
 from teams_tui.workspace.sandbox.protected import protected_paths
-from tests.support.confinement import SANDBOXES, confine, git, put, sh
 from tests.support.git import files_in
+from tests.support.sandbox import SANDBOXES, git, put, sandbox_for, sh
 
 pytestmark = pytest.mark.anyio
 every_sandbox = pytest.mark.parametrize("backend", SANDBOXES)
@@ -36,7 +36,7 @@ async def guarded(command, spec):
 @every_sandbox
 @pytest.mark.parametrize("files", [{}, {".teams/agents/a.md": "role"}])
 async def test_git_settings_and_agent_files_stay_as_they_were(tmp_path, backend, files):
-    spec = confine(tmp_path, backend, files, write=True)
+    spec = sandbox_for(tmp_path, backend, files, write=True)
     project = Path(spec.project)
     config = (project / ".git/config").read_text()
     command = "git config a.b c; touch .git/hooks/pre-commit; mkdir -p .teams/agents; echo x >.teams/agents/a.md"
@@ -64,7 +64,7 @@ async def test_whatever_git_would_run_stays_as_it_was(tmp_path, backend, command
     files = dict.fromkeys(
         [".husky/_/pre-commit", "tools/my strip.sh", "shared.gitconfig", "scripts/check", ".venv/bin/x"], ""
     )
-    spec = confine(tmp_path, backend, files, write=True)
+    spec = sandbox_for(tmp_path, backend, files, write=True)
     project = Path(spec.project)
     (project / ".husky/_/pre-push").symlink_to("../../scripts/check")
     git(project, "init", "-q", "lib")
@@ -81,7 +81,7 @@ async def test_whatever_git_would_run_stays_as_it_was(tmp_path, backend, command
 
 @every_sandbox
 async def test_a_command_that_starts_during_a_forbidden_change_does_not_bring_it_back(tmp_path, backend):
-    spec = confine(tmp_path, backend, write=True)
+    spec = sandbox_for(tmp_path, backend, write=True)
     first = Guard.start(spec, guards_of(spec))
     await sh("mkdir .teams", spec)
     second = Guard.start(spec, guards_of(spec))
@@ -91,7 +91,7 @@ async def test_a_command_that_starts_during_a_forbidden_change_does_not_bring_it
 
 @every_sandbox
 async def test_what_a_killed_session_left_is_put_back_but_not_while_another_works(tmp_path, backend):
-    spec = confine(tmp_path, backend, write=True)
+    spec = sandbox_for(tmp_path, backend, write=True)
     guard = Guard.start(spec, guards_of(spec))
     put(spec.project, {".teams/agents/a.md": "role"})
     assert finish_abandoned(guards_of(spec)) == []
@@ -103,7 +103,7 @@ async def test_what_a_killed_session_left_is_put_back_but_not_while_another_work
 
 @under_landlock
 async def test_a_new_remote_stays_but_a_changed_one_is_put_back(tmp_path):
-    spec = confine(tmp_path, "landlock", write=True)
+    spec = sandbox_for(tmp_path, "landlock", write=True)
     said, _ = await guarded("git remote add origin https://example.invalid/a.git", spec)
     assert not said and "a.git" in git(spec.project, "remote", "-v")
     said, _ = await guarded("git remote set-url origin https://example.invalid/b.git", spec)
@@ -123,7 +123,7 @@ async def test_a_new_remote_stays_but_a_changed_one_is_put_back(tmp_path):
     ],
 )
 async def test_history_that_a_command_destroys_is_put_back(tmp_path, command):
-    spec = confine(tmp_path, "landlock", {str(number): str(number) for number in range(20)}, write=True)
+    spec = sandbox_for(tmp_path, "landlock", {str(number): str(number) for number in range(20)}, write=True)
     log = git(spec.project, "log", "-p")
     said, _ = await guarded(command, spec)
     assert "put back" in said and git(spec.project, "log", "-p") == log
@@ -132,7 +132,7 @@ async def test_history_that_a_command_destroys_is_put_back(tmp_path, command):
 
 @under_landlock
 async def test_dropped_commits_branches_and_stashes_can_be_brought_back(tmp_path):
-    spec = confine(tmp_path, "landlock", write=True)
+    spec = sandbox_for(tmp_path, "landlock", write=True)
     project = Path(spec.project)
     for name in ("second", "stashed", "stashed too"):
         put(project, {name: ""})
@@ -154,7 +154,7 @@ async def test_dropped_commits_branches_and_stashes_can_be_brought_back(tmp_path
 
 @under_landlock
 async def test_committing_and_packing_lose_nothing_and_are_left_alone(tmp_path):
-    spec = confine(tmp_path, "landlock", write=True)
+    spec = sandbox_for(tmp_path, "landlock", write=True)
     assert await guarded(f"{COMMIT} commit -qm More --allow-empty; git gc -q", spec) == ("", [])
     assert git(spec.project, "log", "--format=%s") == "More\nFirst\n"
 
@@ -163,7 +163,7 @@ async def test_committing_and_packing_lose_nothing_and_are_left_alone(tmp_path):
 @pytest.mark.parametrize("packs", [False, True])
 @pytest.mark.parametrize("edit", ["s/$/ /", "s/staged/stayed/"])
 async def test_a_search_and_replace_over_everything_spoils_no_history(tmp_path, edit, packs):
-    spec = confine(tmp_path, "landlock", write=True)
+    spec = sandbox_for(tmp_path, "landlock", write=True)
     put(spec.project, {"staged": "staged"})
     git(spec.project, "add", "staged")
     git(spec.project, *["gc", "-q"] if packs else ["status"])
@@ -174,7 +174,7 @@ async def test_a_search_and_replace_over_everything_spoils_no_history(tmp_path, 
 
 @under_landlock
 async def test_linked_worktrees_stay_and_no_other_repository_can_be_borrowed_from(tmp_path):
-    spec = confine(tmp_path, "landlock", write=True)
+    spec = sandbox_for(tmp_path, "landlock", write=True)
     git(spec.project, "worktree", "add", "-q", tmp_path / "linked")
     await guarded(f"rm -rf .git/worktrees; echo {tmp_path}/objects > .git/objects/info/alternates", spec)
     assert git(tmp_path / "linked", "status", "--short") == ""
@@ -184,7 +184,7 @@ async def test_linked_worktrees_stay_and_no_other_repository_can_be_borrowed_fro
 @every_sandbox
 @pytest.mark.parametrize("ignored", ["", "tool/"])
 async def test_a_nested_repository_keeps_its_history(tmp_path, backend, ignored):
-    spec = confine(tmp_path, backend, {".gitignore": ignored}, write=True)
+    spec = sandbox_for(tmp_path, backend, {".gitignore": ignored}, write=True)
     git(spec.project, "init", "-q", "tool")
     git(tmp_path / "project/tool", "commit", "-qm", "Mine", "--allow-empty")
     await guarded("rm -rf tool", spec)

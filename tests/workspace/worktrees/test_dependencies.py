@@ -5,8 +5,8 @@ import pytest
 
 from teams_tui.workspace.sandbox import overlays
 from teams_tui.workspace.worktrees import dependencies
-from tests.support.confinement import confine, sh
 from tests.support.git import files_in, git, put
+from tests.support.sandbox import sandbox_for, sh
 
 MODULES = {"node_modules/old/package.json": "1", "node_modules/old/a.js": "1", "node_modules/gone/package.json": "1"}
 
@@ -22,7 +22,7 @@ def may_mount(request, tmp_path, monkeypatch):
 def inside(tree, root, tmp_path, **changes):
     mounted = tuple(tree.dependencies.overlays(tree.start.dependencies))
     place = {"project": str(root), "root": str(tree.path), "cwd": str(tree.path), "overlays": mounted, "write": True}
-    return confine(tmp_path / "beside", "bubblewrap" if mounted else "none", **place | changes)
+    return sandbox_for(tmp_path / "beside", "bubblewrap" if mounted else "none", **place | changes)
 
 
 def keep(tree, install):

@@ -21,7 +21,8 @@ _CHARACTERS_A_TOKEN = 4
 
 def _answer(request: dict[str, Any]) -> Reply:
     tools = {tool["function"]["name"] for tool in request.get("tools") or ()}
-    script = leader.reply if "teammate_run" in tools else members.reply if "team_say" in tools else tasks.reply
+    by_tool = {"teammate_run": leader.reply, "team_say": members.reply}
+    script = next((script for tool, script in by_tool.items() if tool in tools), tasks.reply)
     return script(Conversation(request["messages"]))
 
 

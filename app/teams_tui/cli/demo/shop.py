@@ -1,13 +1,11 @@
 """The scratch repository: a checkout with two real bugs."""
 
-import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from teams_tui.config.home import project_root
-from teams_tui.schema.errors import UserError
-from teams_tui.workspace.git.command import git_for
+from teams_tui.workspace.git.command import Git, git_for
 
 TESTS = f"{Path(sys.executable).name} -m unittest"
 SPLIT_TESTS, SHIPPING_TESTS = f"{TESTS} tests.test_split", f"{TESTS} tests.test_shipping"
@@ -80,16 +78,7 @@ def build(root: Path, environ: Mapping[str, str]) -> None:
     for name, text in _FILES.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
-    identity = ["-c", "user.name=teams-tui", "-c", "user.email=demo@example.invalid"]
-    for words in (["init", "-b", "main"], ["add", "."], [*identity, "commit", "-m", "Open the shop"]):
-        try:
-            subprocess.run(
-                [git_for(project_root(Path.cwd())).program, *words],
-                cwd=root,
-                env=environ,
-                capture_output=True,
-                text=True,
-                check=True,
-            )
-        except subprocess.CalledProcessError as error:
-            raise UserError(f"git could not make the demo's repository: {error.stderr.strip()}") from None
+    git = Git(git_for(project_root(Path.cwd())).program, root, environ)
+    git = git.setting({"user.name": "teams-tui", "user.email": "demo@example.invalid"})
+    for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Open the shop"]):
+        git.run(*words)

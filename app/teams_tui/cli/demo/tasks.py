@@ -103,7 +103,8 @@ def _fix(conversation: Conversation, path: str, fixes: tuple[_Fix, ...]) -> Repl
     code = ""
     for call, text in conversation.done:
         if call.tool in ("read", "edit"):
-            code = text if call.tool == "read" else call.arguments["newText"] if text.startswith("Edited") else ""
+            written = call.arguments["newText"] if call.tool != "read" and text.startswith("Edited") else ""
+            code = text if call.tool == "read" else written
     for fix in fixes:
         if fix.old in code and (fix is fixes[0] or "=== VERIFY FAILED ===" in conversation.heard):
             return Reply(fix.thought, (use("edit", path=path, oldText=fix.old, newText=fix.new),))

@@ -51,7 +51,7 @@ class Findings:
         self.add(location, self._subject(location) + message)
 
     @property
-    def brief(self) -> bool:
+    def has_many(self) -> bool:
         """Whether so much is wrong that looking for near matches, which is slow, would help nobody."""
         return len(self._problems) >= LISTED
 
@@ -88,7 +88,7 @@ class Findings:
         for key, value in data.items():
             alias = aliases.get(key)
             if alias is None:
-                meant = None if self.brief else nearest(key, aliases.values())
+                meant = None if self.has_many else nearest(key, aliases.values())
                 hint = f"Did you mean `{meant}`?" if meant else f"Known: {', '.join(dict.fromkeys(aliases.values()))}."
                 if value is None and not meant:
                     hint += " Inside `{ }`, put quotes around text that holds a comma."

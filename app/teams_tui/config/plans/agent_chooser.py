@@ -40,13 +40,13 @@ class AgentChooser:
         # A file of that name which could not be read explains why the agent is missing, or is not the one expected.
         faults = [
             str(problem)
-            for problem in ([] if self._findings.brief else self._catalog.problems)
+            for problem in ([] if self._findings.has_many else self._catalog.problems)
             if Path(problem.source).stem == name or (role and problem.source == role.source)
         ]
         if role:
             self.roles[name] = role
             self._notices.update(dict.fromkeys(faults))
-        elif self._findings.brief:
+        elif self._findings.has_many:
             self._findings.add_within(at, f"Unknown agent {quoted(name)}.")
         else:
             self._findings.add_within(at, " ".join([unknown("agent", name, self._catalog.roles), *faults]))

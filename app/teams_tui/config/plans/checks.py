@@ -35,7 +35,7 @@ def check_graph(findings: Findings, tasks: Sequence[TaskPlan]) -> None:
         graph[task.id] = [name for name in task.depends_on if name in places]
         for position, name in enumerate(task.depends_on):
             if name not in places:
-                hint = "" if findings.brief else did_you_mean(name, places)
+                hint = "" if findings.has_many else did_you_mean(name, places)
                 if "," in name:
                     hint = " Write several as a list: [a, b]."
                 message = f"It depends on {quoted(name)}, which is no task of this run.{hint}"

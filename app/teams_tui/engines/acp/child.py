@@ -204,7 +204,8 @@ class AcpChild(ExternalChild):
         reply = await self.bridge.run(call)
         if reply.ends_turn and self._patience:
             self._patience.deadline = anyio.current_time() + _LINGER_SECONDS
-        note = _ENDED if reply.ends_turn else _MAIL if self.host.has_unread else ""
+        about_mail = _MAIL if self.host.has_unread else ""
+        note = _ENDED if reply.ends_turn else about_mail
         return reply if self._dialect.hooked else reply.model_copy(update={"text": reply.text + note})
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:

@@ -167,7 +167,7 @@ class _Pi(ExternalChild):
                 call = Call(**json.loads(text))
                 self._unserved.pop(call.id, None)
                 answer = {"value": (await self.bridge.run(call)).model_dump_json()}
-            case {"title": "teams-tui attend"}:
+            case {"title": "teams-tui next input"}:
                 answer = {"confirmed": await self.between_requests()}
             case {"method": "confirm", "title": title}:
                 subject = self.masked(f"{title} {request.get('message', '')}".strip())

@@ -16,6 +16,6 @@ export default function (pi) {
     });
   }
   pi.on("turn_end", async (event, ctx) => {
-    if (event.toolResults.length && !(await ctx.ui.confirm("teams-tui attend", ""))) ctx.abort();
+    if (event.toolResults.length && !(await ctx.ui.confirm("teams-tui next input", ""))) ctx.abort();
   });
 }

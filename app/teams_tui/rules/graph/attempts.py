@@ -14,7 +14,7 @@ from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import FinishCommand
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded
-from teams_tui.schema.events.graph import CommandRan, Reported, SentBack, TaskBriefed
+from teams_tui.schema.events.graph import CommandRan, Reported, SentBack, TaskAssigned
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.schema.tools.task import ReadResult, Report
@@ -43,8 +43,8 @@ def next_input(task: Task, tx: Tx) -> str:
         tx.emit(TurnConcluded(agent=task.address, error=error))
         return ""
     texts = notes.deliver(task, tx)
-    if not task.attempts[-1].briefed:
-        tx.emit(TaskBriefed(agent=task.address))
+    if not task.attempts[-1].has_assignment:
+        tx.emit(TaskAssigned(agent=task.address))
         texts.insert(0, recap(task, tx))
     return "\n\n".join(texts)
 

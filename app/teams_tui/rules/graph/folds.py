@@ -89,8 +89,8 @@ def on_attempt_started(event: ev.AttemptStarted, state: State) -> None:
     task.attempts.append(Attempt(started=state.at, usage_before=task.usage))
 
 
-def on_task_briefed(event: ev.TaskBriefed, state: State) -> None:
-    _task(event.agent, state).attempts[-1].briefed = True
+def on_task_assigned(event: ev.TaskAssigned, state: State) -> None:
+    _task(event.agent, state).attempts[-1].has_assignment = True
 
 
 def on_reported(event: ev.Reported, state: State) -> None:

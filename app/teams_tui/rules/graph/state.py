@@ -22,7 +22,7 @@ class Attempt:
     started: float
     usage_before: Usage = NO_USAGE
     ended: float | None = None
-    briefed: bool = False
+    has_assignment: bool = False
     reports: list[Reported] = field(default_factory=list)
     commands: list[CommandRan] = field(default_factory=list)
     verified: bool = False

@@ -15,7 +15,7 @@ def on_leader_appointed(event: ev.LeaderAppointed, state: State) -> None:
     profile = AgentProfile(event.role, event.choice, state.cwd, event.access)
     state.agents.setdefault(LEADER, Leader(address=LEADER, id=LEADER, name=LEADER, job=None, profile=profile))
     leader = _leader(state)
-    # Choosing another model for the session does not unseat a guest.
+    # Choosing another model for the session does not replace a leader that calls over MCP.
     if not leader.is_mcp:
         leader.profile, leader.roster = profile, event.roster
 

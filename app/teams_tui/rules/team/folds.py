@@ -79,7 +79,7 @@ def on_round_started(event: ev.RoundStarted, team: Team, state: State) -> None:
 def on_member_woke(event: ev.MemberWoke, team: Team, state: State) -> None:
     member = team.running[event.member] = team.members[event.member]
     member.causes = member.next_causes
-    member.briefed, member.read_user, member.batch = False, False, ()
+    member.has_assignment, member.read_user, member.batch = False, False, ()
     member.second_try = member in team.held
     if not member.turns:
         member.first_woke = team.posted

@@ -121,7 +121,7 @@ def on_observed(event: ev.Observed, team: Team, state: State) -> None:
     from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == USER]
     member.read_user |= any(map(intervenes, from_user))
     member.told += [envelope.body for envelope in from_user]
-    member.briefed, member.digest_seq = True, state.seq
+    member.has_assignment, member.digest_seq = True, state.seq
     member.turns += event.counted
     team.round.turns += event.counted
 

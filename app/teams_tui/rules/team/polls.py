@@ -1,5 +1,7 @@
 """Polls, which the runtime counts so that no member has to."""
 
+from typing import Literal
+
 from teams_tui.rules.state import State
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.commands import hold_if_outrun, origin, require
@@ -109,7 +111,7 @@ def vote_close(tool: tools.TeamVoteClose, member: Member, tx: Tx) -> str:
         team=team.id,
         member=member.id,
         poll=id,
-        outcome="no-votes" if not leaders else "winner" if len(leaders) == 1 else "tie",
+        outcome=_verdict(len(leaders)),
         leaders=leaders,
         tally=tally,
         missing=tuple(missing),
@@ -118,6 +120,12 @@ def vote_close(tool: tools.TeamVoteClose, member: Member, tx: Tx) -> str:
     text = f"{quoted(id)} is closed. Outcome: {_outcome(closed)}; {standings(poll)}."
     announce(team, tx, "POLL_CLOSED", text)
     return text
+
+
+def _verdict(leaders: int) -> Literal["no-votes", "winner", "tie"]:
+    if not leaders:
+        return "no-votes"
+    return "winner" if leaders == 1 else "tie"
 
 
 def check_quorums(team: Team, tx: Tx) -> None:

@@ -51,7 +51,9 @@ def _detail(member: Member, state: Mark, over: bool) -> str:
         if over:
             return "has unread mail"
         peer = goes_after(member)
-        return f"goes after {peer.id}" if peer else "waits for a free slot" if team.has_turns else "is out of turns"
+        if peer:
+            return f"goes after {peer.id}"
+        return "waits for a free slot" if team.has_turns else "is out of turns"
     if peers := awaited(member):
         return f"waits for {listed(peers, most=3)}"
     return "waits for the other drafts" if team.sealed and not over else "waits for mail"

@@ -62,7 +62,7 @@ def wake(member: Member, state: State, mail: list[Posted], *, whole: bool) -> st
         f"=== OBJECTIVE ===\n{team.round.objective}\n\n=== TEAM ===" if whole else "",
         _roster(member, state) if whole else "",
         _conflicts(member, state) if whole else "",
-        "" if member.briefed or team.round.settlement else f"Turn {member.turns}.",
+        "" if member.has_assignment or team.round.settlement else f"Turn {member.turns}.",
         cut("\n".join(_digest(member, 0 if whole else member.digest_seq)), DIGEST_BYTES),
         *(_letter(envelope, member) for envelope in mail),
     ]

@@ -49,13 +49,14 @@ def snapshot(team: Team, state: State) -> dict[str, Any]:
     """The result and the progress, with no message's body, every text cut, and empty fields left out."""
     round = team.round
     share = min(256, _ALL_MEMBERS_TEXT_BYTES // len(team.members))
+    under_way = "running" if round.cancel_reason is None else "closing"
     no_reporter = round.ended and round.settlement and not team.reporter
     return _filled(
         {
             **result(team, state),
             "runId": team.id,
             "stateChangeSeq": team.change_seq,
-            "lifecycle": "available" if round.ended else "running" if round.cancel_reason is None else "closing",
+            "lifecycle": "available" if round.ended else under_way,
             "parked": team.parked,
             "reason": _cut(round.cancel_reason or round.reason, 1000),
             "cancelledAt": round.cancelled_at,

@@ -46,7 +46,7 @@ class Member(Agent):
     """Flush wakes since its last interrupt."""
     first_woke: int = 0
     """How many envelopes had been posted when its first turn of the round began."""
-    briefed: bool = False
+    has_assignment: bool = False
     """Whether this turn has had its wake prompt."""
     digest_seq: int = 0
     """The session's sequence number when it last read the digest; 0 if it has not in this round."""

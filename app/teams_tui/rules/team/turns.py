@@ -33,7 +33,9 @@ def tools(member: Member) -> dict[str, type[ToolSchema]]:
 
 def time_limit(member: Member) -> float | None:
     seconds = member.job.resolved.plan.turn_timeout_ms / 1000
-    return None if member.ending else min(seconds, _REPORT_SECONDS) if member.job.round.settlement else seconds
+    if member.ending:
+        return None
+    return min(seconds, _REPORT_SECONDS) if member.job.round.settlement else seconds
 
 
 def next_input(member: Member, tx: Tx) -> str:
@@ -44,10 +46,10 @@ def next_input(member: Member, tx: Tx) -> str:
         _cut_short(member, tx)
         return ""
     whole = member.digest_seq <= tx.state.launch_seq
-    if member.briefed and not member.waking_mail and not whole:
+    if member.has_assignment and not member.waking_mail and not whole:
         return ""
     mail, counted = readable(member), False
-    if member.briefed:
+    if member.has_assignment:
         senders = {envelope.sender for envelope in mail if envelope.number in member.waking_mail}
         by_peer = not senders.isdisjoint(team.members)
         counted = by_peer and team.has_turns

@@ -46,7 +46,7 @@ class AttemptStarted(AgentEvent):
     pass
 
 
-class TaskBriefed(AgentEvent):
+class TaskAssigned(AgentEvent):
     """The attempt was given its prompt."""
 
 

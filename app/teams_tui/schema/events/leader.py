@@ -30,7 +30,7 @@ class Unwatched(Event):
 
 
 class AwaitBegan(Event):
-    """One of the leader's calls stays unanswered until its group ends, or changes after `after_seq`."""
+    """One of the leader's calls stays unanswered until its job ends, or changes after `after_seq`."""
 
     call_id: str
     tool: str

@@ -39,7 +39,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "RunEnded": graph.RunEnded,
     "TasksReset": graph.TasksReset,
     "AttemptStarted": graph.AttemptStarted,
-    "TaskBriefed": graph.TaskBriefed,
+    "TaskBriefed": graph.TaskAssigned,
     "Reported": graph.Reported,
     "CommandRan": graph.CommandRan,
     "SentBack": graph.SentBack,

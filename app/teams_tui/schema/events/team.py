@@ -55,7 +55,7 @@ class RoundStarted(TeamEvent):
     sealed: bool = False
     """Everyone drafts an opening without seeing the others'."""
     continues: bool = False
-    """The members' standing, claims, groups and polls stay as the last round left them."""
+    """The members' states, claims, groups and polls stay as the last round left them."""
 
 
 class Posted(TeamEvent):

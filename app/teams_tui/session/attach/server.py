@@ -69,7 +69,7 @@ class AttachServer:
         async with aclosing(MessageChannel(await UNIXSocketStream.from_socket(connection), MESSAGES)) as channel:
             try:
                 if await self._has_key(channel):
-                    await self._attend(channel)
+                    await self._serve_client(channel)
             except Garbled as error:
                 logger.warning("A client was let go: %s", error)
                 with anyio.move_on_after(1):
@@ -82,7 +82,7 @@ class AttachServer:
                 return hmac.compare_digest(hello.key.encode(), self._key.encode())
         return False
 
-    async def _attend(self, channel: MessageChannel) -> None:
+    async def _serve_client(self, channel: MessageChannel) -> None:
         self.clients += 1
         try:
             with self._session.follow() as subscription:

@@ -5,9 +5,11 @@ from itertools import cycle
 from zlib import crc32
 
 from rich.style import Style
+from rich.text import Text
 from textual.theme import Theme as TextualTheme
 
 from teams_tui.schema.theme import Theme
+from teams_tui.ui.draw.text import Line, Span
 
 _FOREGROUNDS = ("border", "text", "muted", "accent", "success", "warning", "error", "code", "keyword")
 _BACKGROUNDS = ("surface", "selection", "added", "removed")
@@ -19,7 +21,7 @@ def id_style(id: str) -> str:
 
 
 class Palette(dict[str, Style]):
-    """Styles by ink: a theme's colour names, those from `id_ink`, and attributes such as `bold`."""
+    """Styles by name: a theme's colour names, those from `id_style`, and attributes such as `bold`."""
 
     def __init__(self, theme: Theme, ids: Callable[[], Iterable[str]]) -> None:
         self._ids, self._id_colours = ids, theme.ids
@@ -33,6 +35,15 @@ class Palette(dict[str, Style]):
     def __missing__(self, style: str) -> Style:
         self[style] = Style.chain(self._base, *map(self._style, style.split()))
         return self[style]
+
+    def text(self, *lines: Line) -> Text:
+        """For Textual's own widgets, which have a background of their own. A Text is never read as markup."""
+        texts = [Text.assemble(*((span.text, self._of(span)) for span in line)) for line in lines]
+        return Text("\n").join(texts)
+
+    def _of(self, span: Span) -> Style:
+        click = Style(meta={"@click": span.action}) if span.action else Style()
+        return Style.chain(click, *map(self._style, span.style.split()))
 
     def _style(self, name: str) -> Style:
         if name not in self._named and name.startswith("@"):
@@ -65,6 +76,9 @@ def textual_theme(name: str, theme: Theme) -> TextualTheme:
         variables={
             "border-blurred": css("bright_black" if theme.border == "default" else theme.border),
             "text-muted": css("bright_black" if theme.muted == "default" else theme.muted),
+            "selection": css(theme.selection),
+            # Textual's lists do not draw `reverse`.
+            "selection-style": "bold underline" if theme.selection == "default" else "bold",
             "ansi-background": "ansi_default",
             "ansi-foreground": "ansi_default",
         },

@@ -1,4 +1,4 @@
-"""Styled lines, measured in terminal cells. Outside text comes in through `clean` or `brief`."""
+"""Styled lines, measured in terminal cells. Outside text comes in through `clean` or `one_line`."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _WORD = re.compile(r"[^ ]+ *| +")
 class Span(NamedTuple):
     text: str
     style: str = ""
-    """Names from `ink.Palette`, separated by spaces. Later ones win."""
+    """Names from `styles.Palette`, separated by spaces. Later ones win."""
     action: str = ""
     """What a click on it does."""
 
@@ -32,7 +32,8 @@ def clean(text: str, *, tabs: bool = False) -> str:
 
 def one_line(text: str) -> str:
     """The start of `text` as one line."""
-    return " ".join(clean(text[:_BRIEF]).split()) + "…" * (len(text) > _BRIEF)
+    line = " ".join(clean(text[:_BRIEF]).split())
+    return f"{line}…" if len(text) > _BRIEF else line
 
 
 def split(text: str) -> Iterator[str]:

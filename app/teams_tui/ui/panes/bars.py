@@ -25,7 +25,8 @@ def _spending(state: State) -> list[Line]:
         limit = dollars(budget.max_cost).removesuffix(".00")
         parts.append([Span(dollars(usage.dollars), "warning" if share > 0.8 else ""), Span(f" of {limit}", "muted")])
     if usage.unpriced_tokens or budget.max_tokens:
-        limit = f" of {compact(budget.token_limit)} tokens{', price unknown' * bool(usage.unpriced_tokens)}"
+        caveat = ", price unknown" if usage.unpriced_tokens else ""
+        limit = f" of {compact(budget.token_limit)} tokens{caveat}"
         parts.append([Span(compact(budget.counted_tokens(usage))), Span(limit, "muted")])
     return parts
 
@@ -33,14 +34,16 @@ def _spending(state: State) -> list[Line]:
 class Header(Lines):
     def draw(self, width: int, height: int) -> list[Line]:
         state, banner = self.console.state, self.console.options.banner
-        on_main = self.screen is self.console.main
+        on_main = self.console.is_main(self.screen)
         working = len(state.working) - sum(agent.wait is not None for agent in state.waiting.values())
         needy = len(state.approvals) + sum(len(t.blocked) for t in state.active.values() if isinstance(t, Team))
         alerts: list[Line] = [[Span(f"{working} working", "accent")] if working and state.live else []]
         if not state.live:
             alerts.append([Span("stopped", "warning bold")])
         if needy:
-            alerts.append([Span(f"{needy} need{'s' * (needy == 1)} you", "warning bold", "screen.go_to_waiting")])
+            alerts.append(
+                [Span(f"{needy} {'needs' if needy == 1 else 'need'} you", "warning bold", "screen.go_to_waiting")]
+            )
             if state.approvals and on_main:
                 alerts[-1].append(
                     Span(f" ({self.console.key_from_here('approvals')})", "warning", "screen.go_to_waiting")

@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rich.cells import cell_len
+from textual.widgets import OptionList
 
 from teams_tui.rules.state import LEADER, State
-from teams_tui.ui.draw.text import Line, Span, fit, one_line, styled
+from teams_tui.ui.draw.text import Line, Span, fit, one_line
 from teams_tui.ui.slash import COMMANDS
-from teams_tui.ui.widgets.lines import Lines
+from teams_tui.ui.widgets.lines import ConsoleWidget
 
-MOST_SHOWN = 6
+_MOST_OFFERED = 200
 _MOST_LISTED = 5_000
 
 
-class Option(NamedTuple):
+class Completion(NamedTuple):
     text: str
     about: str = ""
     usage: str = ""
@@ -27,70 +28,64 @@ def last_word(before: str) -> str:
     return re.split(r"\s", before[-1_000:])[-1]
 
 
-def options(before: str, state: State, *, paths: bool) -> list[Option]:
+def completions(before: str, state: State, *, paths: bool) -> list[Completion]:
     """`before` is the text left of the cursor. Paths are offered only when asked for, since any word may be one."""
     word = last_word(before)
     if word == before and word.startswith("/"):
-        commands = [Option(f"/{name} ", c.help, c.usage) for name, c in COMMANDS.items()]
-        if found := [option for option in commands if option.text.startswith(word)]:
+        commands = [Completion(f"/{name} ", c.help, c.usage) for name, c in COMMANDS.items()]
+        if found := [completion for completion in commands if completion.text.startswith(word)]:
             return found
     if word.startswith("@"):
-        found = [option for option in _addressees(state) if option.text.lower().startswith(word.lower())]
-        return found or ([Option(f"@{path.text}") for path in _paths(word[1:], state.cwd)] if paths else [])
+        found = [completion for completion in _addressees(state) if completion.text.lower().startswith(word.lower())]
+        return found or ([Completion(f"@{path.text}") for path in _paths(word[1:], state.cwd)] if paths else [])
     return _paths(word, state.cwd) if paths else []
 
 
-def _addressees(state: State) -> list[Option]:
+def _addressees(state: State) -> list[Completion]:
     found = {LEADER: "plans and delegates"} | ({"all": "everyone in the selected run or team"} if state.jobs else {})
     for agent in reversed(state.agents.values()):
         if agent.job:
             found[agent.address if agent.id in found else agent.id] = agent.job.id
     found |= {job.id: job.title for job in state.jobs.values()}
-    return [Option(f"@{name} ", about) for name, about in found.items()]
+    return [Completion(f"@{name} ", about) for name, about in found.items()]
 
 
-def _paths(word: str, cwd: str) -> list[Option]:
+def _paths(word: str, cwd: str) -> list[Completion]:
     folder, slash, start = word.rpartition("/")
     try:
         with os.scandir(Path(cwd, Path(folder + slash).expanduser())) as entries:
             names = [
-                entry.name + "/" * entry.is_dir()
+                f"{entry.name}/" if entry.is_dir() else entry.name
                 for entry in islice(entries, _MOST_LISTED)
                 if entry.name.startswith(start) and (start or not entry.name.startswith("."))
             ]
     except (OSError, RuntimeError, ValueError):
         return []
-    return [Option(folder + slash + name) for name in sorted(names)]
+    return [Completion(folder + slash + name) for name in sorted(names)]
 
 
-class Suggestions(Lines):
+class Suggestions(OptionList, ConsoleWidget, can_focus=False):
     def __init__(self) -> None:
-        super().__init__()
-        self.options: list[Option] = []
-        self.chosen = 0
-
-    def offer(self, options: list[Option]) -> None:
-        self.options, self.chosen = options, 0
-        self.display = bool(options)
-        if options:
-            self.styles.height = min(len(options), MOST_SHOWN)
-        self.paint()
-
-    def step(self, by: int) -> None:
-        self.chosen = (self.chosen + by) % len(self.options)
-        self.paint()
+        super().__init__(compact=True)
+        self.offered: list[Completion] = []
 
     @property
-    def _first(self) -> int:
-        return max(0, self.chosen - MOST_SHOWN + 1)
+    def chosen(self) -> int:
+        return self.highlighted or 0
 
-    def draw(self, width: int, height: int) -> list[Line]:
-        shown = self.options[self._first : self._first + MOST_SHOWN]
-        column = min(max((cell_len(option.text + option.usage) for option in shown), default=0) + 3, width - 2)
-        lines = []
-        for index, option in enumerate(shown, self._first):
-            chosen, action = index == self.chosen, f"screen.complete({index})"
-            name = fit([Span(one_line(option.text), "code", action), Span(f" {option.usage}")], column)
-            line = [Span("▌ " if chosen else "  ", "accent"), *name, Span(one_line(option.about), "muted", action)]
-            lines.append(styled(fit(line, width), "selection" if chosen else "surface"))
-        return lines
+    def offer(self, completions: list[Completion]) -> None:
+        if not completions and not self.offered:
+            return
+        self.offered = completions[:_MOST_OFFERED]
+        column = max((cell_len(each.text + each.usage) for each in self.offered), default=0) + 3
+        self.set_options(self.console.palette.text(_row(each, column)) for each in self.offered)
+        self.display = bool(completions)
+        self.highlighted = 0 if completions else None
+
+    def step(self, by: int) -> None:
+        self.highlighted = (self.chosen + by) % len(self.offered)
+
+
+def _row(completion: Completion, column: int) -> Line:
+    name = fit([Span(one_line(completion.text), "code"), Span(f" {completion.usage}")], column)
+    return [*name, Span(one_line(completion.about), "muted")]

@@ -13,7 +13,7 @@ from teams_tui.schema.limits import MESSAGE_BYTES
 from teams_tui.schema.truncation import size
 from teams_tui.ui import keys, slash
 from teams_tui.ui.draw.text import Line, Span, cells, clean, clip, styled
-from teams_tui.ui.panes.completion import Option, Suggestions, last_word, options
+from teams_tui.ui.panes.completion import Completion, Suggestions, completions, last_word
 from teams_tui.ui.view.names import named
 from teams_tui.ui.widgets.lines import ConsoleWidget, Lines
 
@@ -57,17 +57,17 @@ class Prompt(TextArea, ConsoleWidget):
         return self.get_text_range((0, 0), self.cursor_location)
 
     @property
-    def _offered(self) -> list[Option]:
+    def _offered(self) -> list[Completion]:
         """Keys may come faster than suggestions are made."""
-        return self._suggestions.options if self._offered_for == self._before else []
+        return self._suggestions.offered if self._offered_for == self._before else []
 
-    def _offer(self, found: list[Option]) -> None:
+    def _offer(self, found: list[Completion]) -> None:
         self._offered_for = self._before
         self._suggestions.offer(found)
 
     def on_text_area_changed(self) -> None:
         if self._offered_for != self._before:
-            self._offer([] if self._recalled else options(self._before, self.console.state, paths=False))
+            self._offer([] if self._recalled else completions(self._before, self.console.state, paths=False))
 
     def on_blur(self) -> None:
         self._offer([])
@@ -123,13 +123,13 @@ class Prompt(TextArea, ConsoleWidget):
         if self._offered:
             self.accept(self._suggestions.chosen)
         elif not self.text:
-            self.console.main.action_pane(1)
-        elif found := options(self._before, self.console.state, paths=True):
-            self._replace_word(commonprefix([option.text for option in found]))  # noqa: RUF071
+            self.call_next(self.run_action, "screen.pane(1)")
+        elif found := completions(self._before, self.console.state, paths=True):
+            self._replace_word(commonprefix([completion.text for completion in found]))  # noqa: RUF071
             self._offer(found if len(found) > 1 else [])
 
     def accept(self, index: int) -> None:
-        self._replace_word(self._suggestions.options[index].text)
+        self._replace_word(self._suggestions.offered[index].text)
         self._offer([])
 
     def _replace_word(self, text: str) -> None:
@@ -139,11 +139,12 @@ class Prompt(TextArea, ConsoleWidget):
 
     def action_send(self, interrupt: bool) -> None:
         offered = self._offered
-        if offered and last_word(self._before) not in [option.text.strip() for option in offered]:
+        if offered and last_word(self._before) not in [completion.text.strip() for completion in offered]:
             self.accept(self._suggestions.chosen)
         elif (typed := self.text).strip():
             self._recalled = 0
-            self._sent += [typed] * (self._sent[-1:] != [typed])
+            if self._sent[-1:] != [typed]:
+                self._sent.append(typed)
             self.clear()
             self.app.run_worker(self._send(typed, self.to, interrupt))
 

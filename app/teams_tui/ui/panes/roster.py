@@ -40,7 +40,7 @@ class Roster(Targets):
         if isinstance(item, Job):
             return self.job_row(item, width)
         status = agent_status(item, self.console.state, self.console.view.activities, self.console.now)
-        name = [Span(" " * isinstance(item, Member)), status.mark, Span(" "), who(item.id, item.name)]
+        name = [Span(" " if isinstance(item, Member) else ""), status.mark, Span(" "), who(item.id, item.name)]
         left = [*fit(name, min(self._names, width // 3) + 3), Span("  "), *status.reason]
         if not isinstance(item, Member):
             return left

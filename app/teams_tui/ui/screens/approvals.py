@@ -9,7 +9,6 @@ from teams_tui.ui import keys
 from teams_tui.ui.draw.blocks import Block, document, heading
 from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, one_line
 from teams_tui.ui.panes.bars import Footer, Header
-from teams_tui.ui.screens.dialogs import TextDialog
 from teams_tui.ui.screens.page import Overlay, TextPage
 from teams_tui.ui.view.names import named
 from teams_tui.ui.widgets.rows import Rows
@@ -79,12 +78,12 @@ class Approvals(Overlay):
     async def _answer(self, id: int, asked: ApprovalAsked, grant: Grant) -> None:
         prefix = reason = None
         if grant == "deny":
-            if (reason := await self.console.ask(TextDialog("Deny", "A reason for the agent, if you like"))) is None:
+            if (reason := await self.console.ask_text("Deny", "A reason for the agent, if you like")) is None:
                 return
         elif grant != "once" and asked.kind == "command" and asked.subject.isprintable():
             span = "for good" if grant == "always" else "in this session"
-            question = TextDialog(f"Allow {span} every command that starts with", "", asked.subject)
-            if (prefix := await self.console.ask(question)) is None:
+            title = f"Allow {span} every command that starts with"
+            if (prefix := await self.console.ask_text(title, "", asked.subject)) is None:
                 return
         self._answered = id
         await self.console.send(Answer(approval=id, grant=grant, prefix=prefix, reason=reason or ""))

@@ -3,33 +3,28 @@
 from collections.abc import Callable, Mapping
 from typing import ClassVar, TypeVar
 
+from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.screen import ModalScreen
-from textual.widgets import Input
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
 
-from teams_tui.ui.draw.blocks import body
-from teams_tui.ui.draw.text import Line, Span, clean, fit, one_line, plain, styled, wrap
-from teams_tui.ui.widgets.lines import Lines
+from teams_tui.ui.draw.styles import Palette
+from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, clean, one_line, plain
 
 T = TypeVar("T")
 _MOST_CHOICES = 12
 
 
-class Label(Lines):
-    """As tall as its lines."""
+class Label(Static):
+    """Its keys look like the footer's, and not like links."""
 
-    def __init__(self, lines: Callable[[int], list[Line]]) -> None:
-        super().__init__()
-        self._lines = lines
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        return self._lines(width)
-
-    def get_content_height(self, container: object, viewport: object, width: int) -> int:
-        return len(self._lines(width))
+    def __init__(self, text: Text | str = "", classes: str = "") -> None:
+        super().__init__(text, markup=False, classes=classes)
+        self.auto_links = False
 
 
 def buttons(*parts: tuple[str, str, str]) -> Line:
@@ -41,12 +36,13 @@ def buttons(*parts: tuple[str, str, str]) -> Line:
     ]
 
 
-def _title(text: str, width: int) -> list[Line]:
-    return wrap([Span(one_line(text), "bold")], width)
-
-
 class Dialog(ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "answer(None)")]
+
+    def __init__(self, palette: Palette, title: str) -> None:
+        super().__init__()
+        self._palette = palette
+        self._title = Label(one_line(title), "title")
 
     def action_answer(self, answer: T | None) -> None:
         # A second key may arrive before the screen has gone.
@@ -54,7 +50,7 @@ class Dialog(ModalScreen[T | None]):
             self.dismiss(answer)
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
+        if not self.query_one(Vertical).region.contains_point(event.screen_offset):
             self.action_answer(None)
 
 
@@ -64,27 +60,25 @@ class Confirm(Dialog[bool]):
         Binding("n", "answer(False)", priority=True),
     ]
 
-    def __init__(self, question: str, explanation: str, yes: str) -> None:
-        super().__init__()
-        self._question, self._explanation, self._yes = question, explanation, yes
+    def __init__(self, palette: Palette, question: str, explanation: str, yes: str) -> None:
+        super().__init__(palette, question)
+        self._explanation, self._yes = explanation, yes
 
     def compose(self) -> ComposeResult:
         choices = buttons(("y", self._yes, "answer(True)"), ("n", "no", "answer(False)"))
-        yield Vertical(
-            Label(lambda w: [*_title(self._question, w), [], *body(self._explanation, w, 10, style=""), [], choices])
-        )
+        explanation = Label(clean(self._explanation[:LONGEST_LINE]), "explanation")
+        yield Vertical(self._title, explanation, Label(self._palette.text(choices)))
 
 
 class TextDialog(Dialog[str]):
-    def __init__(self, title: str, hint: str, value: str = "") -> None:
-        super().__init__()
-        self._title = title
+    def __init__(self, palette: Palette, title: str, hint: str, value: str = "") -> None:
+        super().__init__(palette, title)
         self._input = Input(clean(value), hint, compact=True, select_on_focus=False)
         self._input.cursor_blink = False
 
     def compose(self) -> ComposeResult:
         choices = buttons(("enter", "ok", "submit"), ("esc", "back", "answer(None)"))
-        yield Vertical(Label(lambda width: _title(self._title, width)), self._input, Label(lambda _: [choices]))
+        yield Vertical(self._title, self._input, Label(self._palette.text(choices)))
 
     def on_mount(self) -> None:
         self.set_focus(self._input)
@@ -104,54 +98,51 @@ class Picker(Dialog[str]):
     ]
 
     def __init__(
-        self, title: str, choices: Mapping[str, Line], current: str | None, preview: Callable[[str], None] | None
+        self,
+        palette: Palette,
+        title: str,
+        choices: Mapping[str, Line],
+        current: str | None,
+        preview: Callable[[str], None] | None,
     ) -> None:
-        super().__init__()
-        self._title, self._choices, self._preview = title, choices, preview
+        super().__init__(palette, title)
+        self._choices, self._preview = choices, preview
         self._found = list(choices)
-        self._chosen = self._found.index(current) if current in self._found else 0
-        self._list = Label(self._rows)
+        self._list = OptionList(compact=True)
+        self._list.can_focus = False
+        self._show(self._found.index(current) if current in self._found else 0)
 
     def compose(self) -> ComposeResult:
         field = Input(placeholder="Type to narrow the list", compact=True)
         field.cursor_blink = False
-        yield Vertical(Label(lambda width: _title(self._title, width)), field, self._list)
+        self._list.styles.height = min(len(self._choices), _MOST_CHOICES, max(self.app.size.height - 10, 3))
+        yield Vertical(self._title, field, self._list)
 
-    def _rows(self, width: int) -> list[Line]:
-        height = min(len(self._choices), _MOST_CHOICES, max(self.app.size.height - 10, 3))
-        first = max(0, self._chosen - height + 1)
-        lines = []
-        for index, id in enumerate(self._found[first : first + height], first):
-            line = fit([Span("▌" if index == self._chosen else " ", "accent"), *self._choices[id]], width)
-            line = [span._replace(action=f"screen.take({index})") for span in line]
-            lines.append(styled(line, "selection") if index == self._chosen else line)
-        lines = lines or [[Span(" Nothing matches", "muted")]]
-        return lines + [[]] * (height - len(lines))
+    def _show(self, chosen: int) -> None:
+        options = [Option(self._palette.text(self._choices[id])) for id in self._found]
+        self._list.set_options(options or [Option("Nothing matches", disabled=True)])
+        self._list.highlighted = chosen if options else None
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        words = event.value.lower().split()
-        texts = {id: plain(line).lower().lstrip("/") for id, line in self._choices.items()}
-        found = [id for id, text in texts.items() if all(word.lstrip("/") in text for word in words)]
-        found.sort(key=lambda id: not texts[id].startswith(event.value.lower().lstrip("/")))
+        typed = event.value.lower()
+        texts = {id: plain(line).lower() for id, line in self._choices.items()}
+        found = [id for id, text in texts.items() if all(word in text for word in typed.split())]
+        found.sort(key=lambda id: not texts[id].startswith(typed))
         if found != self._found:
-            self._found, self._chosen = found, 0
-            self.action_move(0)
+            self._found = found
+            self._show(0)
 
     def action_move(self, by: int) -> None:
-        self._chosen = max(0, min(self._chosen + by, len(self._found) - 1))
-        if self._preview and self._found:
-            self._preview(self._found[self._chosen])
-        self._list.paint()
+        if self._found:
+            self._list.highlighted = max(0, min((self._list.highlighted or 0) + by, len(self._found) - 1))
 
-    def on_mouse_scroll_down(self) -> None:
-        self.action_move(1)
+    def on_option_list_option_highlighted(self) -> None:
+        if self._preview and self._found and self.is_active:
+            self._preview(self._found[self._list.highlighted or 0])
 
-    def on_mouse_scroll_up(self) -> None:
-        self.action_move(-1)
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.action_answer(self._found[event.option_index])
 
     def on_input_submitted(self) -> None:
-        self.action_take(self._chosen)
-
-    def action_take(self, index: int) -> None:
-        if index < len(self._found):
-            self.action_answer(self._found[index])
+        if self._found:
+            self.action_answer(self._found[self._list.highlighted or 0])

@@ -1,7 +1,5 @@
 """Review what agents changed: apply it, undo it or send it back."""
 
-from typing import TYPE_CHECKING
-
 import anyio.to_thread
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -13,26 +11,24 @@ from teams_tui.schema.commands.user import Apply, ReadDiff, Redo, Retry, StartMe
 from teams_tui.schema.errors import Conflicting, InTheWay, Skipped, UserError
 from teams_tui.schema.truncation import listed
 from teams_tui.ui import keys
+from teams_tui.ui.console import Console
 from teams_tui.ui.draw.blocks import document
 from teams_tui.ui.draw.figures import changed, count
-from teams_tui.ui.draw.text import Line, Span, cells, hang, one_line, spread, wrap
+from teams_tui.ui.draw.text import Line, Span, cells, one_line, spread
 from teams_tui.ui.panes.bars import Footer, Header
-from teams_tui.ui.screens.dialogs import Label, TextDialog
+from teams_tui.ui.screens.dialogs import Label
 from teams_tui.ui.screens.page import Overlay, TextPage
 from teams_tui.ui.view.names import address, named
 from teams_tui.ui.view.patch import FilePatch, parse
 from teams_tui.ui.widgets.rows import Rows
 
-if TYPE_CHECKING:
-    from teams_tui.ui.app import Console
-
 _WIDE = 110
 
 
-async def send_back(console: "Console", task: Task) -> bool:
+async def send_back(console: Console, task: Task) -> bool:
     """Ask for a comment. If it is refused, ask again with the text kept."""
     comment: str | None = ""
-    while comment := await console.ask(TextDialog(f"Send {task.id} back", "What should change?", comment or "")):
+    while comment := await console.ask_text(f"Send {task.id} back", "What should change?", comment or ""):
         with console.reporting():
             await console.send(Retry(target=task.address, comment=comment))
             return True
@@ -80,7 +76,7 @@ class Files(Rows[FilePatch]):
         # The name says more than the folder, so the folder gives way.
         if (room := width - cells(figures) - len(name) - 2) < len(folder):
             folder = "…" + folder[len(folder) - max(room - 1, 0) :]
-        return spread([Span(folder * bool(slash) + slash, "muted"), Span(name)], figures, width)
+        return spread([Span(folder + slash if slash else "", "muted"), Span(name)], figures, width)
 
 
 class Diff(Overlay):
@@ -93,7 +89,7 @@ class Diff(Overlay):
         self._page = TextPage("Diff")
         self._files = Files(self._page)
         self._busy = ""
-        self._caveat = Label(self._caveat_lines)
+        self._caveat = Label(classes="caveat")
         self._upstream: list[str] = []
 
     def compose(self) -> ComposeResult:
@@ -102,17 +98,19 @@ class Diff(Overlay):
         yield self._caveat
         yield Footer(self._hints)
 
-    def _caveat_lines(self, width: int) -> list[Line]:
-        names = one_line(listed(self._upstream, 4))
-        text = f"These are its own changes. Applying also brings in what it built on: {names}."
-        return hang([Span(" ! ", "warning")], wrap([Span(text, "warning")], width - 3))
-
     def _hints(self) -> list[str]:
-        of_task = ["send-back"] * isinstance(self._target, Task) + ["scope"] * isinstance(self._opened_for, Task)
-        can_apply = self._isolated and bool(self._files.items or self._upstream)
-        undoing = ["undo", "redo"] if self.console.state.undos else ["undo"]
-        of_files = [*undoing, *of_task, "next-file", "search"] if self._files.items else of_task
-        return [*["apply"] * can_apply, *of_files, "close"]
+        has_files = bool(self._files.items)
+        useful = {
+            "apply": self._isolated and (has_files or bool(self._upstream)),
+            "undo": has_files,
+            "redo": has_files and bool(self.console.state.undos),
+            "send-back": isinstance(self._target, Task),
+            "scope": isinstance(self._opened_for, Task),
+            "next-file": has_files,
+            "search": has_files,
+            "close": True,
+        }
+        return [id for id, shown in useful.items() if shown]
 
     @property
     def _isolated(self) -> bool:
@@ -127,9 +125,10 @@ class Diff(Overlay):
         self._files.styles.height = "1fr" if wide else max(min(len(self._files.items), 4), 1) + 2
         state, owner = self.console.state, address(self._target)
         applied = is_applied(self._target, state)
-        standing = "applied" if applied else "not applied" if self._isolated else "made in place"
+        otherwise = "not applied" if self._isolated else "made in place"
+        status = "applied" if applied else otherwise
         style = "success" if applied else "muted"
-        self._files.about = [named(owner, state), Span(f" · {self._busy or standing}", style)]
+        self._files.about = [named(owner, state), Span(f" · {self._busy or status}", style)]
         self._files.display, self._caveat.display = bool(self._files.items), bool(self._upstream)
 
     def _read(self) -> None:
@@ -148,6 +147,8 @@ class Diff(Overlay):
 
         state, target = self.console.state, self._target
         self._upstream = _built_on(target, state) if isinstance(target, Task) and self._isolated else []
+        names = one_line(listed(self._upstream, 4))
+        self._caveat.update(f"! These are its own changes. Applying also brings in what it built on: {names}.")
         self._files.items, self._page.about = (), [named(address(target), state)]
         self._page.show(document("Reading the changes…", style="muted"))
         self.paint()
@@ -170,10 +171,10 @@ class Diff(Overlay):
     def action_redo(self) -> None:
         self.console.start(self._change(Redo(), "redoing…", "Redone."))
 
-    async def _change(self, command: Apply | Undo | Redo, activity: str, done: str) -> None:
+    async def _change(self, command: Apply | Undo | Redo, label: str, done: str) -> None:
         if self._busy:
             return
-        console, self._busy = self.console, activity
+        console, self._busy = self.console, label
         console.paint()
         try:
             console.toast(await console.send(command) or done)

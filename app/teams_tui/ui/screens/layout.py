@@ -83,7 +83,11 @@ class Panes(ConsoleWidget):
         else:
             # Of the two lists, one whose work is over keeps a single row.
             kinds = {type(job) for job in self.console.state.active.values()}
-            share = most - _FRAME - 1 if kinds == {Team} else _FRAME + 1 if kinds == {Run} else most // 2
+            share = most // 2
+            if kinds == {Team}:
+                share = most - _FRAME - 1
+            elif kinds == {Run}:
+                share = _FRAME + 1
             first = min(wanted[0], max(share, most - wanted[1]))
             heights = [first, min(wanted[1], most - first)]
         if (arrangement := (shown, heights, wide, has_team, self.zoomed)) != self._arrangement:

@@ -2,6 +2,7 @@
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
+from textual.widgets import OptionList
 
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import LEADER, Agent, Job, Target
@@ -76,7 +77,8 @@ class Main(Painted[None]):
     def _hints(self) -> list[str]:
         state, target = self.console.state, self.console.selected
         if self.focused is self.prompt:
-            busy = ["stop-leader"] * (LEADER in state.working) + ["send-now"] * (self.prompt.to in state.working)
+            readers = {"stop-leader": LEADER, "send-now": self.prompt.to}
+            busy = [id for id, reader in readers.items() if reader in state.working]
             return ["send", *busy, "newline", "leave-prompt", "palette"]
         ended = isinstance(target, Task | Run) and target.outcome is not None
         job = self.console.selected_job
@@ -145,8 +147,8 @@ class Main(Painted[None]):
     def action_leave_prompt(self) -> None:
         self.set_focus(self._last_pane if self._last_pane.display else self._list_of_selection())
 
-    def action_complete(self, index: int) -> None:
-        self.prompt.accept(index)
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.prompt.accept(event.option_index)
 
     def action_go_to_waiting(self) -> None:
         """Go to whoever needs the user."""

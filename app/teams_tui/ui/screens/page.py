@@ -29,7 +29,7 @@ class TextPage(Log):
             return []
         lines = self.lines_in_sight()
         where = "lines {}–{} of {}".format(*lines) if lines else f"{start:.0%}–{end:.0%}"
-        return [Span(where + " · ↓ more" * (end < 1), "muted", "page(1)")]
+        return [Span(f"{where} · ↓ more" if end < 1 else where, "muted", "page(1)")]
 
 
 class Overlay(Painted[None]):

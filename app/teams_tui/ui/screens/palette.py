@@ -1,32 +1,50 @@
 """The two ways to find out what the console can do, both made from its tables of keys and commands."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import cast
+
+from rich.text import Text
+from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 
 from teams_tui.ui import keys
+from teams_tui.ui.console import Console
 from teams_tui.ui.draw.blocks import Block, heading, remark
 from teams_tui.ui.draw.text import Span, fit, one_line
 from teams_tui.ui.slash import COMMANDS
-from teams_tui.ui.widgets.pane import Pane
-
-if TYPE_CHECKING:
-    from teams_tui.ui.app import Console
 
 _OF_PANES = ("search", "copy", "unfold")
-_COLUMN = 25
+_NAME_COLUMN, _COLUMN = 11, 25
 
 
-async def open_palette(console: "Console") -> None:
-    ids = [key.id for key in keys.MAIN if key.id not in ("back", "help", "quit")] + list(_OF_PANES)
-    choices = {f"/{name}": [*fit([Span(f"/{name}", "code")], 11), Span(one.help)] for name, one in COMMANDS.items()}
-    choices |= {id: [*fit([Span(console.key(id), "bold accent")], 11), Span(keys.BY_ID[id].help)] for id in ids}
-    choice = await console.choose("Commands", choices)
-    if choice and choice.startswith("/"):
-        console.action_slash(choice[1:])
-    elif choice:
-        main = console.main
-        pane = main.focused if isinstance(main.focused, Pane) else main.panes.chat
-        await console.run_action(keys.BY_ID[choice].action, pane)
+def command_palette() -> CommandPalette:
+    return CommandPalette([_Commands], placeholder="Commands: type to narrow the list")
+
+
+class _Commands(Provider):
+    def _entries(self) -> Iterator[tuple[Text, str]]:
+        """Each with its action."""
+        console = cast(Console, self.app)
+
+        def row(name: str, style: str, help: str) -> Text:
+            return console.palette.text([*fit([Span(name, style)], _NAME_COLUMN), Span(help)])
+
+        for name, command in COMMANDS.items():
+            yield row(f"/{name}", "code", command.help), f"app.slash({name!r})"
+        for id in [*(key.id for key in keys.MAIN if key.id not in ("back", "help", "quit")), *_OF_PANES]:
+            yield row(console.key(id), "bold accent", keys.BY_ID[id].help), f"app.press_in_pane({id!r})"
+
+    async def discover(self) -> Hits:
+        for text, action in self._entries():
+            yield DiscoveryHit(text, partial(self.app.run_action, action), text.plain)
+
+    async def search(self, query: str) -> Hits:
+        typed = query.lower().lstrip("/")
+        for text, action in self._entries():
+            words = text.plain.lower().lstrip("/")
+            if all(word in words for word in typed.split()):
+                score = 1.0 if words.startswith(typed) else 0.5
+                yield Hit(score, text, partial(self.app.run_action, action), text.plain)
 
 
 def help_blocks(keymap: Mapping[str, str]) -> list[Block]:

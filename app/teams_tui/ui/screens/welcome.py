@@ -1,12 +1,13 @@
 """What a session that starts empty asks first: whether to resume, and which model to use."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from teams_tui.schema.commands.user import ChooseModel
 from teams_tui.ui import slash
+from teams_tui.ui.console import Console
 from teams_tui.ui.draw.blocks import Block, document, heading, remark
 from teams_tui.ui.draw.figures import ago
 from teams_tui.ui.draw.text import Span, one_line
@@ -14,9 +15,6 @@ from teams_tui.ui.options import Switch
 from teams_tui.ui.panes.bars import Header
 from teams_tui.ui.screens.dialogs import Label, buttons
 from teams_tui.ui.screens.page import Overlay, TextPage
-
-if TYPE_CHECKING:
-    from teams_tui.ui.app import Console
 
 _WAYS = (
     ("An API key", "Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY."),
@@ -28,13 +26,13 @@ _WAYS = (
 _DEMO = "A scripted tour in a scratch repository, with no key."
 
 
-async def greet(console: "Console") -> None:
+async def greet(console: Console) -> None:
     state = console.state
     if not state.agents and (others := await slash.other_sessions(console)) and others[0].status == "interrupted":
         last = others[0]
         about = f"{one_line(last.title) or last.id}\nStarted {ago(console.now - last.started)}, and interrupted."
         # A question that opens late must not take the keys of someone who has begun.
-        if console.main.prompt.is_used or state.agents or console.screen is not console.main:
+        if state.agents or not console.is_untouched:
             console.toast("The last session was interrupted. /sessions resumes it.")
         elif await console.confirm("Resume the last session?", about, "resume"):
             console.exit(Switch(session=last.id))
@@ -71,7 +69,7 @@ class Welcome(Overlay):
         choices = buttons(
             ("d", "run the demo", "demo"), ("esc", "go on without a model", "close"), ("q", "quit", "quit")
         )
-        yield Label(lambda _: [[Span(" "), *choices]])
+        yield Label(self.console.palette.text([Span(" "), *choices]))
 
     def action_demo(self) -> None:
         self.app.exit(Switch(demo=True))

@@ -50,7 +50,7 @@ def _fact(name: str, value: Line) -> Block:
 
 
 def _file(change: Change) -> Block:
-    outside = Span("  outside its paths" * change.outside, "warning")
+    outside = Span("  outside its paths" if change.outside else "", "warning")
     return remark([], [Span(f"{one_line(change.path)}  "), *changed([change]), outside])
 
 
@@ -79,7 +79,7 @@ def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object],
     facts: dict[str, object] = {
         "Agent": profile.role and profile.role.name,
         "Model": profile.choice.model and f"{profile.choice.model} · {profile.choice.engine_name}",
-        "Access": f"{profile.access} · {paths}{' · network' * profile.network}",
+        "Access": f"{profile.access} · {paths}{' · network' if profile.network else ''}",
         "Folder": profile.cwd,
         "Process": agent.working and agent.pid,
     }

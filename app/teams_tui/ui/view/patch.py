@@ -50,7 +50,7 @@ def _hunk_head(line: str, context: str, width: int, _: bool) -> list[Line]:
 def _draw(part: list[str], old: int, new: int, path: str, width: int, _: bool) -> list[Line]:
     # What is about to be applied must not be able to hide anything.
     texts = [
-        spell_out(line[1:LONGEST_LINE].removesuffix("\r").expandtabs(4)) + "…" * (len(line) > LONGEST_LINE)
+        spell_out(line[1:LONGEST_LINE].removesuffix("\r").expandtabs(4)) + ("…" if len(line) > LONGEST_LINE else "")
         for line in part
     ]
     digits = max(len(str(max(old, new) + len(part))), 4)

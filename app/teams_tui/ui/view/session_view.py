@@ -7,6 +7,7 @@ from operator import attrgetter
 
 import anyio.lowlevel
 
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import LEADER
 from teams_tui.schema.events.base import AgentEvent, Delta, Record
 from teams_tui.schema.events.entries import Entry, ToolStarted
@@ -95,7 +96,8 @@ class SessionView:
     async def load(self, address: str) -> Transcript:
         """It is kept up to date, and at hand, until several others have been asked for."""
         await self._caught_up.wait()
-        transcript = Transcript(address, self.activities)
+        agent = self._client.state.agents[address]
+        transcript = Transcript(address, self.activities, agent.plan.prompt if isinstance(agent, Task) else None)
         missed: list[Record] = []
         self._loading.append(loading := (address, missed))
         try:

@@ -125,7 +125,9 @@ def job_status(job: Job, state: State, now: float) -> Status:
     if word == "running":
         return Status(spinner(now), "accent", word, [Span(progress, "muted")])
     glyph, style = OUTCOMES.get(word) or ("◆" if word == "needs you" else "‖", "warning")
-    return Status(glyph, style, word, [Span(f"{progress} · " * (word != "completed"), "muted"), Span(word, style)])
+    return Status(
+        glyph, style, word, [Span("" if word == "completed" else f"{progress} · ", "muted"), Span(word, style)]
+    )
 
 
 def proof(task: Task) -> Line:

@@ -139,7 +139,8 @@ class TeamChat:
                 receipt.read += isinstance(event, ev.Observed)
                 readers = len(receipt.to or team.members)
                 some = Span(f"delivered to {receipt.read} of {readers}", "muted")
-                receipt.message.stamp(BOUNCED if not receipt.read else DELIVERED if receipt.read >= readers else some)
+                if_read = DELIVERED if receipt.read >= readers else some
+                receipt.message.stamp(if_read if receipt.read else BOUNCED)
 
 
 def _member(id: str, team: Team) -> Line:

@@ -35,7 +35,9 @@ class ToolUse:
 
     def draw(self, width: int, unfolded: bool) -> list[Line]:
         result = self.result
-        mark = self._unanswered if not result else Span("▸ ", "muted") if result.ok else Span("✗ ", "error")
+        mark = self._unanswered
+        if result:
+            mark = Span("▸ ", "muted") if result.ok else Span("✗ ", "error")
         took = [Span(lapse(self.took), "muted")] if self.took >= 0.001 else []
         lines = [spread([mark, Span(one_line(self.call.name), "code"), Span(f" {gist(self.call)}")], took, width)]
         inside, room = [], width - len(_GUTTER.text)
@@ -79,11 +81,9 @@ def _rule(title: str) -> Block:
     )
 
 
-def _input(text: str) -> Block:
+def _input(text: str, essence: str | None) -> Block:
     def draw(width: int, unfolded: bool) -> list[Line]:
-        # In a task's first prompt, the task lies between terms that all tasks share and the results of others.
-        task = text.partition("\n=== TASK ===\n")[2].partition("\n=== UPSTREAM HANDOFF ===\n")[0]
-        shown = text if unfolded else for_people(task or text)
+        shown = text if unfolded else for_people(essence or text)
         return [[], *hang([Span("› ", "accent")], body(shown, width - 2, None if unfolded else 3, style="muted"))]
 
     return Block(draw, text, apart=True)
@@ -91,7 +91,7 @@ def _input(text: str) -> Block:
 
 def _command(event: CommandRan) -> Block:
     passed = event.exit_code == 0
-    verdict = "passed" if passed else "did not finish" if event.exit_code is None else f"exited with {event.exit_code}"
+    verdict = {0: "passed", None: "did not finish"}.get(event.exit_code, f"exited with {event.exit_code}")
     title = styled(
         [Span("✓ " if passed else "✗ "), Span(f"{event.purpose} {verdict}")], "success" if passed else "error"
     )
@@ -113,13 +113,17 @@ def is_shown(record: Record) -> bool:
 class Transcript:
     """The last block is always what is streaming in."""
 
-    def __init__(self, address: str, activities: LiveActivities) -> None:
+    def __init__(self, address: str, activities: LiveActivities, task_prompt: str | None = None) -> None:
+        """Folded, the first input of each attempt shows only `task_prompt`, and not the terms around it."""
+
         def streaming(width: int, unfolded: bool) -> list[Line]:
             activity = activities.get(address)
             return speech(activity.thinking, activity.text, width, unfolded) if activity else []
 
         self.blocks = [Block(streaming, live=True)]
         self._seq = 0
+        self._task_prompt = task_prompt
+        self._has_begun = False
         self._open: dict[str, ToolUse] = {}
 
     def take(self, record: Record) -> None:
@@ -142,9 +146,11 @@ class Transcript:
                 for use in self._open.values():
                     use.abandon()
             case ev.Prompted():
-                return _input(event.text)
-            case ev.Began() if len(self.blocks) > 1:
-                return _rule(event.title)
+                is_first, self._has_begun = not self._has_begun, True
+                return _input(event.text, self._task_prompt if is_first else None)
+            case ev.Began():
+                self._has_begun = False
+                return _rule(event.title) if len(self.blocks) > 1 else None
             case ev.Compacted():
                 return _rule("conversation compacted")
             case CommandRan():

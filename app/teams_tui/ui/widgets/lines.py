@@ -1,7 +1,7 @@
 """The base of everything that the console draws itself."""
 
 from itertools import zip_longest
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -11,16 +11,14 @@ from textual.geometry import NULL_SIZE, Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from teams_tui.ui.console import Console
 from teams_tui.ui.draw.text import Line, Span, fit
-
-if TYPE_CHECKING:
-    from teams_tui.ui.app import Console
 
 
 class ConsoleWidget(Widget):
     @property
-    def console(self) -> "Console":
-        return cast("Console", self.app)
+    def console(self) -> Console:
+        return cast(Console, self.app)
 
 
 class Lines(ConsoleWidget):

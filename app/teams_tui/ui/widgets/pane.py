@@ -73,7 +73,7 @@ class Pane(Lines, can_focus=True):
         return [top, *rows, bottom]
 
     def titled(self, name: str) -> Span:
-        zoom = "screen.zoom" if self.screen is self.console.main else ""
+        zoom = "screen.zoom" if self.console.is_main(self.screen) else ""
         return Span(name, "bold accent" if self.has_focus else "bold muted", zoom)
 
     def _lit(self, line: Line) -> Line:
@@ -105,7 +105,7 @@ class Pane(Lines, can_focus=True):
             self.sought = (text or "").lower()
             await self.action_seek(0)
 
-        await self.app.push_screen(TextDialog("Search", "Text to find in this pane"), find)
+        await self.app.push_screen(TextDialog(self.console.palette, "Search", "Text to find in this pane"), find)
 
     async def action_seek(self, step: int) -> None:
         if self.sought and not await self.seek(step):

@@ -42,7 +42,7 @@ async def run_command(
     """Run `command` in bash, in the sandbox unless `outside`, and return at most `limit` bytes of its output.
 
     A timeout (in seconds) or cancellation ends all that the command started. What a finished command leaves
-    in the background runs on until `end_tree(confinement.tree)`. Asking the user first is the caller's job.
+    in the background runs on until `end_tree(sandbox.tree)`. Asking the user first is the caller's job.
     """
     backend = "none" if outside else sandbox.backend
     await anyio.lowlevel.checkpoint_if_cancelled()

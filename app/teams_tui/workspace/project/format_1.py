@@ -130,7 +130,10 @@ def _as_files(git: Git, edit: Edit, reference: Version | None, writer: Writer) -
     path, ending = git.folder / edit.path, None
     if reference and path.is_file() and b"\r\n" not in git.run("cat-file", "blob", reference.blob):
         users = path.read_bytes()
-        ending = b"\n" if b"\r\n" not in users else b"\r\n" if users.count(b"\r\n") == users.count(b"\n") else None
+        if b"\r\n" not in users:
+            ending = b"\n"
+        elif users.count(b"\r\n") == users.count(b"\n"):
+            ending = b"\r\n"
 
     def as_file(version: Version | None) -> Version | None:
         if not version:
@@ -174,5 +177,7 @@ def _adopt(repo: Repository, worktree: Worktree, ref: str) -> None:
 def _holds(repo: Repository, file: Path, version: Version | None) -> bool:
     if not version or not look(file):
         return not version and not look(file)
-    content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes() if file.is_file() else None
+    if not file.is_symlink() and not file.is_file():
+        return False
+    content = os.fsencode(file.readlink()) if file.is_symlink() else file.read_bytes()
     return content == repo.git.run("cat-file", "blob", version.blob)

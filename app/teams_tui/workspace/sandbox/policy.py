@@ -1,4 +1,4 @@
-"""What a confinement means for each path. The back ends and the file tools all enforce this one reading."""
+"""What a sandbox's terms mean for each path. The back ends and the file tools all enforce this one reading."""
 
 import os
 import sys

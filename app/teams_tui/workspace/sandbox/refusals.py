@@ -49,7 +49,7 @@ def why_outside(command: str, sandbox: SandboxSpec) -> str | None:
 
 
 def opening(sandbox: SandboxSpec, path: Path) -> SandboxSpec:
-    """The same confinement, once the user has let `path` be read. Blocks."""
+    """The same terms, once the user has let `path` be read. Blocks."""
     more = {"readable": (*sandbox.readable, str(path)), "secrets": sandbox.secrets | secrets_at(path)}
     return sandbox.model_copy(update=more)
 

@@ -35,8 +35,8 @@ def put(folder, files):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-def confine(top, sandbox="none", files=None, **changes):
-    """A confinement for a repository at `top`/project in which `files` are committed."""
+def sandbox_for(top, sandbox="none", files=None, **changes):
+    """A sandbox for a repository at `top`/project in which `files` are committed."""
     project, home, state = top / "project", top / "home", top / "state"
     put(project, {"README.md": "hello\n", **(files or {})})
     home.mkdir(exist_ok=True)
