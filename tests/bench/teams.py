@@ -17,7 +17,7 @@ import anyio
 from teams_tui.config.context import Context
 from teams_tui.config.plans.file import read_plan
 from teams_tui.engines.builtin.forks import Forks
-from teams_tui.rules.machine import begin, execute, replay
+from teams_tui.rules.dispatch import begin, execute, replay
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.core import start_command
 from teams_tui.schema.commands.user import Say

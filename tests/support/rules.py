@@ -3,7 +3,7 @@
 import itertools
 import json
 
-from teams_tui.rules.machine import begin, execute
+from teams_tui.rules.dispatch import begin, execute
 from teams_tui.rules.state import State
 from teams_tui.schema.commands import core
 from teams_tui.schema.events.entries import Call, Responded

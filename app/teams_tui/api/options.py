@@ -29,14 +29,14 @@ class SessionOptions(ModelChoice):
         return read_fields(cls, given)
 
 
-class Place(TypedDict, total=False):
+class LocationOptions(TypedDict, total=False):
     """By default this process's own."""
 
     cwd: str | os.PathLike[str] | None
     env: Mapping[str, str] | None
 
 
-class Options(Place, total=False):
+class Options(LocationOptions, total=False):
     """`SessionOptions`, as keyword arguments of the Python API."""
 
     model: str | None

@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 from teams_tui.api import attaching, starting
 from teams_tui.api.live import go_live
 from teams_tui.api.location import Location
-from teams_tui.api.options import Options, Place, SessionOptions
+from teams_tui.api.options import LocationOptions, Options, SessionOptions
 from teams_tui.api.results import Result, RunResult, SessionResult, TeamResult, result_of
 from teams_tui.api.session import Session
 from teams_tui.api.starting import Start
@@ -61,7 +61,7 @@ async def open_session(
 
 
 @asynccontextmanager
-async def attach(session: str | None = None, **place: Unpack[Place]) -> AsyncIterator[Session]:
+async def attach(session: str | None = None, **place: Unpack[LocationOptions]) -> AsyncIterator[Session]:
     """A session that another process runs, by default the newest. Leaving the block stops nothing."""
     location = Location(place.get("cwd"), place.get("env"))
     async with attaching.connect(attaching.find_live(location, session)) as client:

@@ -54,7 +54,7 @@ HANDLERS: dict[type[Command], Callable[[Any, Tx], Any]] = {
 _CHANGE_NO_STATE: tuple[type[Event], ...] = (
     session_events.Noticed,
     agent_events.Interrupted,
-    agent_events.Forgot,
+    agent_events.ContextReset,
     entries.Began,
     entries.Compacted,
     entries.Prompted,

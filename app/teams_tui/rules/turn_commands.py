@@ -59,7 +59,7 @@ def compact(command: Compact, tx: Tx) -> str:
         tx.emit(ev.Spent(agent=command.agent, usage=command.usage))
     if not (agent := current(command, tx.state)):
         return ""
-    tx.emit(ev.Forgot(agent=agent.address))
+    tx.emit(ev.ContextReset(agent=agent.address))
     sections = [
         agent_kind(agent).recap(agent, tx),
         _users_words(agent.told),

@@ -7,7 +7,7 @@ from teams_tui.schema.events.base import Event, Record
 
 
 class Tx:
-    """Each event is folded into the state as it is emitted. `machine.begin` makes one."""
+    """Each event is folded into the state as it is emitted. `dispatch.begin` makes one."""
 
     __slots__ = ("_apply", "now", "records", "state")
 

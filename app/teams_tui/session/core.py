@@ -10,8 +10,8 @@ import anyio
 
 from teams_tui.journal.journal import Journal
 from teams_tui.log import as_fault
-from teams_tui.rules import machine
-from teams_tui.rules.machine import begin
+from teams_tui.rules import dispatch
+from teams_tui.rules.dispatch import begin
 from teams_tui.rules.session_result import listing
 from teams_tui.rules.state import State
 from teams_tui.rules.stopwatch import Stopwatch
@@ -94,14 +94,14 @@ class Core(StatePublisher):
 
     def execute(self, command: Command) -> Any:
         with self._transaction() as tx:
-            return machine.execute(command, tx)
+            return dispatch.execute(command, tx)
 
     def record(self, *events: Event) -> None:
         """Journal facts that need no decision."""
         with self._transaction() as tx:
             for event in events:
                 tx.emit(event)
-            machine.advance(tx)
+            dispatch.advance(tx)
 
     def fail(self, error: Error) -> None:
         """Take no more commands. Whoever runs the session then stops it, resumably."""

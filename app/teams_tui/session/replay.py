@@ -4,7 +4,7 @@ from pathlib import Path
 
 from teams_tui.journal.database import explained
 from teams_tui.journal.journal import Journal
-from teams_tui.rules.machine import begin, replay
+from teams_tui.rules.dispatch import begin, replay
 from teams_tui.rules.state import State
 from teams_tui.schema.events.agent import Wasted
 from teams_tui.schema.events.base import Record

@@ -11,7 +11,7 @@ import anyio.to_thread
 from teams_tui.schema.events.session import ApprovalKind
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
-from teams_tui.tools.support.files import Files
+from teams_tui.tools.support.files import AgentFiles
 from teams_tui.tools.support.path_rules import PathRules
 from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.sandbox.refusals import opening
@@ -42,7 +42,7 @@ class ToolContext:
         self.sandbox = sandbox
         self.approve = approve
         self.paths = PathRules(sandbox)
-        self.files = Files(sandbox.secrets)
+        self.files = AgentFiles(sandbox.secrets)
 
     def add_secrets(self, secrets: set[str]) -> None:
         self.sandbox = self.sandbox.model_copy(update={"secrets": self.sandbox.secrets | secrets})
@@ -72,6 +72,6 @@ class Tool(ToolSchema):
         """`paths` are resolved and checked. A UserError goes back to the model. The runner masks and cuts the reply."""
 
 
-async def looking(work: Callable[[], str]) -> ToolReply:
+async def run_read_only(work: Callable[[], str]) -> ToolReply:
     """For blocking work that changes nothing, and so need not be waited for after a cancel."""
     return ToolReply(text=await anyio.to_thread.run_sync(work, abandon_on_cancel=True))

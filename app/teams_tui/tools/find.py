@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from teams_tui.schema.tools.base import ToolReply
-from teams_tui.tools.base import Effect, Tool, ToolContext, looking
+from teams_tui.tools.base import Effect, Tool, ToolContext, run_read_only
 from teams_tui.tools.support.search import Search
 
 
@@ -25,4 +25,4 @@ class Find(Tool):
 
     async def run(self, context: ToolContext, paths: Sequence[Path]) -> ToolReply:
         search = Search(context.paths, context.sandbox.secrets)
-        return await looking(lambda: search.find(paths[0], self.pattern, self.limit))
+        return await run_read_only(lambda: search.find(paths[0], self.pattern, self.limit))

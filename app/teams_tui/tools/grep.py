@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from teams_tui.schema.tools.base import ToolReply
-from teams_tui.tools.base import Effect, Tool, ToolContext, looking
+from teams_tui.tools.base import Effect, Tool, ToolContext, run_read_only
 from teams_tui.tools.support.search import Query, Search
 
 
@@ -30,4 +30,4 @@ class Grep(Tool):
     async def run(self, context: ToolContext, paths: Sequence[Path]) -> ToolReply:
         search = Search(context.paths, context.sandbox.secrets)
         query = Query(self.pattern, self.glob, self.ignore_case, self.literal, self.context, self.limit)
-        return await looking(lambda: search.grep(paths[0], query))
+        return await run_read_only(lambda: search.grep(paths[0], query))

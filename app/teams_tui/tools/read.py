@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from teams_tui.schema.tools.base import ToolReply
-from teams_tui.tools.base import Effect, Tool, ToolContext, looking
+from teams_tui.tools.base import Effect, Tool, ToolContext, run_read_only
 
 
 class Read(Tool):
@@ -23,4 +23,4 @@ class Read(Tool):
         return [self.path]
 
     async def run(self, context: ToolContext, paths: Sequence[Path]) -> ToolReply:
-        return await looking(lambda: context.files.read(paths[0], self.offset, self.limit))
+        return await run_read_only(lambda: context.files.read(paths[0], self.offset, self.limit))

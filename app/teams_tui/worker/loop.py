@@ -15,7 +15,7 @@ from teams_tui.worker import compaction, protocol
 from teams_tui.worker.conversation import Conversation, blob_of, calls_of
 from teams_tui.worker.parent import Parent
 from teams_tui.worker.providers import connect, definition
-from teams_tui.worker.request import cause, flaw, may_pass, overflowed, request, unanswered, usage_of
+from teams_tui.worker.request import cause, flaw, is_transient, overflowed, request, unanswered, usage_of
 from teams_tui.workspace.secrets import mask
 
 _SAME_FAILURES = 5
@@ -91,10 +91,12 @@ class Loop:
 
     async def _ride_out(self, error: Exception, failures: int) -> None:
         words = mask(cause(error, self._provider), self.spec.workspace.secrets)
-        if not may_pass(error):
+        if not is_transient(error):
             raise UserError(words)
-        question = protocol.BackOff(cause=words, failures=failures, retry_after=getattr(error, "retry_after", None))
-        if not (await self._parent.ask(question, protocol.Patience)).try_again:
+        question = protocol.RetryRequest(
+            cause=words, failures=failures, retry_after=getattr(error, "retry_after", None)
+        )
+        if not (await self._parent.ask(question, protocol.RetryDecision)).try_again:
             raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
 
     async def _compact(self) -> Exception | None:
@@ -104,7 +106,7 @@ class Loop:
         if not isinstance(outcome, tuple):
             return outcome
         self._compactions += 1
-        answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]), protocol.Answer)
+        answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]), protocol.TextReply)
         self._conversation = Conversation(())
         self._conversation.add_prompt(answer.text or "")
         return None

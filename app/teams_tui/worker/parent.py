@@ -41,7 +41,7 @@ class Parent:
 
     async def next_input(self) -> str | None:
         self.interrupted = False
-        return (await self.ask(protocol.NextInput(), protocol.Answer)).text
+        return (await self.ask(protocol.NextInput(), protocol.TextReply)).text
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:

@@ -24,7 +24,7 @@ class Interrupt(FrozenModel):
     pass
 
 
-class Answer(FrozenModel):
+class TextReply(FrozenModel):
     text: str | None = None
 
 
@@ -38,15 +38,15 @@ class CallTool(FrozenModel):
     call: Call
 
 
-class BackOff(FrozenModel):
-    """A request, whose reply is a Patience."""
+class RetryRequest(FrozenModel):
+    """A request, whose reply is a RetryDecision."""
 
     cause: str
     failures: int
     retry_after: float | None
 
 
-class Patience(FrozenModel):
+class RetryDecision(FrozenModel):
     try_again: bool
 
 
@@ -100,11 +100,11 @@ class Started(FrozenModel):
     pid: int
 
 
-_FROM_THE_PARENT = (Setup, Go, Interrupt, Answer, Patience, ToolReply)
+_FROM_THE_PARENT = (Setup, Go, Interrupt, TextReply, RetryDecision, ToolReply)
 _FROM_THE_CHILD = (
     NextInput,
     CallTool,
-    BackOff,
+    RetryRequest,
     Compact,
     Stream,
     Respond,

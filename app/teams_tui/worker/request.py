@@ -193,7 +193,7 @@ def forget_prices() -> None:
     _UNPRICED.clear()
 
 
-def may_pass(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     """Whether the same request could succeed later."""
     return isinstance(error, _PASSING)
 

@@ -19,7 +19,7 @@ UNTRACKED_DATA = (100_000, 1_000 * MB)
 """The number of files, and of bytes, beyond which a folder is large data."""
 
 
-class Made(StrEnum):
+class FolderKind(StrEnum):
     """What a tool has made a folder for."""
 
     HISTORY = "history"
@@ -29,19 +29,21 @@ class Made(StrEnum):
 
 
 _BY_NAME = {
-    **dict.fromkeys([".git", ".hg", ".svn", ".jj"], Made.HISTORY),
-    "node_modules": Made.DEPENDENCIES,
-    **dict.fromkeys(["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"], Made.CACHE),
+    **dict.fromkeys([".git", ".hg", ".svn", ".jj"], FolderKind.HISTORY),
+    "node_modules": FolderKind.DEPENDENCIES,
+    **dict.fromkeys(["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"], FolderKind.CACHE),
 }
 # These names are people's too, so they count only where git ignores the folder. All but the hidden ones must also lie
 # beside a file that describes a project: an ignored `src/build` is likelier to hold source than to be built.
 _IF_IGNORED = {
-    **dict.fromkeys(["vendor", "Pods", "deps", "bower_components", ".yarn", ".bundle"], Made.DEPENDENCIES),
+    **dict.fromkeys(["vendor", "Pods", "deps", "bower_components", ".yarn", ".bundle"], FolderKind.DEPENDENCIES),
     **dict.fromkeys(
-        ["build", "_build", ".build", "dist", "target", "obj", ".next", ".nuxt", ".svelte-kit"], Made.BUILD
+        ["build", "_build", ".build", "dist", "target", "obj", ".next", ".nuxt", ".svelte-kit"], FolderKind.BUILD
     ),
-    **dict.fromkeys([".terraform", ".direnv", ".pixi", ".idea", ".vs", ".tox", ".nox"], Made.BUILD),
-    **dict.fromkeys([".cache", ".turbo", ".gradle", ".parcel-cache", ".nyc_output", "coverage", "htmlcov"], Made.CACHE),
+    **dict.fromkeys([".terraform", ".direnv", ".pixi", ".idea", ".vs", ".tox", ".nox"], FolderKind.BUILD),
+    **dict.fromkeys(
+        [".cache", ".turbo", ".gradle", ".parcel-cache", ".nyc_output", "coverage", "htmlcov"], FolderKind.CACHE
+    ),
 }
 _MANIFEST = re.compile(
     r"(package|composer|bower|deno)\.json|(pyproject|Cargo)\.toml|setup\.(py|cfg)|pom\.xml|go\.mod|mix\.exs|pubspec\.yaml"
@@ -51,17 +53,17 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _BY_PRODUCT = re.compile(r".*\.(py[co]|o|class|tsbuildinfo|sw[nop])|\.coverage(\..*)?|\.eslintcache|\.DS_Store")
 
 
-def made_for(folder: str | Path, *, ignored: bool) -> Made | None:
+def made_for(folder: str | Path, *, ignored: bool) -> FolderKind | None:
     name = os.path.basename(folder)  # noqa: PTH119 (a Path for each folder is slow)
     if made := _BY_NAME.get(name.casefold()):
         return made
     if any(os.path.lexists(f"{folder}/{mark}") for mark in _ENVIRONMENT_MARKS):
-        return Made.DEPENDENCIES
+        return FolderKind.DEPENDENCIES
     if ignored and name in _IF_IGNORED and (name.startswith(".") or _is_beside_manifest(Path(folder))):
         # The packages of a JavaScript workspace load one another from here. Other builds name the folder they ran in.
         is_package = name == "dist" and Path(folder).with_name("package.json").exists()
-        return Made.DEPENDENCIES if is_package else _IF_IGNORED[name]
-    return Made.BUILD if os.path.lexists(f"{folder}/CACHEDIR.TAG") else None
+        return FolderKind.DEPENDENCIES if is_package else _IF_IGNORED[name]
+    return FolderKind.BUILD if os.path.lexists(f"{folder}/CACHEDIR.TAG") else None
 
 
 def _is_beside_manifest(folder: Path) -> bool:

@@ -2,10 +2,10 @@
 
 import pytest
 
+from teams_tui.rules.dispatch import replay
 from teams_tui.rules.graph.kinds.base import CommandStep
 from teams_tui.rules.graph.kinds.command import CommandTask
 from teams_tui.rules.graph.kinds.table import TASK_KINDS, next_step
-from teams_tui.rules.machine import replay
 from teams_tui.rules.session_result import result
 from teams_tui.schema.commands.core import FinishCommand
 from teams_tui.schema.commands.user import Cancel, Retry, Say

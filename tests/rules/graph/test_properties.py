@@ -8,7 +8,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from teams_tui.rules.machine import replay
+from teams_tui.rules.dispatch import replay
 from teams_tui.rules.session_result import result
 from teams_tui.schema.commands.core import ExpireRun
 from teams_tui.schema.commands.user import Cancel, Retry, Say

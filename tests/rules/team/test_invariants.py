@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from teams_tui.rules.machine import apply, replay
+from teams_tui.rules.dispatch import apply, replay
 from teams_tui.rules.state import State
 from teams_tui.rules.team.audit import verify_audit
 from teams_tui.rules.team.presence import presence

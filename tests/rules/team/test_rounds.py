@@ -3,7 +3,7 @@ import json
 import pytest
 
 from teams_tui.rules.agent_kinds import job_kind, time_limit
-from teams_tui.rules.machine import begin
+from teams_tui.rules.dispatch import begin
 from teams_tui.rules.team.control import prompt_member
 from teams_tui.rules.team.results import result, snapshot
 from teams_tui.schema.commands.user import Retry

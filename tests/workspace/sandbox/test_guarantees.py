@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from teams_tui.workspace.sandbox import attributes, landlock
+from teams_tui.workspace.sandbox import landlock, metadata_calls
 from teams_tui.workspace.sandbox.refusals import opening
 from tests.support.sandbox import SANDBOXES, git, in_worktree, put, sandbox_for, sh
 
@@ -172,7 +172,7 @@ async def test_other_programs_shared_memory_cannot_be_found_but_semaphores_work(
 
 
 async def test_where_modes_cannot_be_judged_none_can_be_changed(tmp_path, backend, monkeypatch):
-    monkeypatch.setattr(attributes, "can_read_commands", lambda: False)
+    monkeypatch.setattr(metadata_calls, "can_read_commands", lambda: False)
     spec = sandbox_for(tmp_path, backend)
     before = Path(spec.project, "README.md").stat().st_mode
     assert (await sh("chmod 0 README.md", spec)).refusal

@@ -6,8 +6,8 @@ import pytest
 
 from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.sandbox import landlock
+from teams_tui.workspace.sandbox.git_mirror import move_back
 from teams_tui.workspace.sandbox.guard import Guard, finish_abandoned
-from teams_tui.workspace.sandbox.history import move_back
 from teams_tui.workspace.sandbox.protected import protected_paths
 from tests.support.git import files_in
 from tests.support.sandbox import SANDBOXES, git, put, sandbox_for, sh

@@ -100,7 +100,7 @@ class _Worker:
                 self._host.estimate(message.usage)
             case protocol.Respond() | protocol.Waste() | protocol.Compact():
                 self.in_flight = None
-            case protocol.BackOff() | protocol.NextInput() | protocol.Stream(kind="reset"):
+            case protocol.RetryRequest() | protocol.NextInput() | protocol.Stream(kind="reset"):
                 self.in_flight = None
                 self._host.estimate(None)
 
@@ -135,12 +135,12 @@ class _Worker:
         match request:
             case protocol.CallTool():
                 answer = await host.call(request.call)
-            case protocol.BackOff():
-                answer = protocol.Patience(
+            case protocol.RetryRequest():
+                answer = protocol.RetryDecision(
                     try_again=host.back_off(request.cause, request.failures, request.retry_after)
                 )
             case protocol.Compact():
-                answer = protocol.Answer(text=host.compact(request.summary, request.usage))
+                answer = protocol.TextReply(text=host.compact(request.summary, request.usage))
             case _:
-                answer = protocol.Answer(text=await host.next_input())
+                answer = protocol.TextReply(text=await host.next_input())
         await self._channel.reply(received.id, answer)

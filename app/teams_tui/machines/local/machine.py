@@ -8,7 +8,7 @@ from teams_tui.config.context import Context
 from teams_tui.machines.base import Recorder, Spawn
 from teams_tui.machines.local.change_tracker import ChangeTracker
 from teams_tui.machines.local.in_place import InPlace
-from teams_tui.machines.local.sandbox_specs import Place, SandboxSpecs
+from teams_tui.machines.local.sandbox_specs import AgentFolders, SandboxSpecs
 from teams_tui.machines.local.workspace import LocalWorkspace
 from teams_tui.machines.local.worktrees import Worktrees
 from teams_tui.rules.changes import owner_of
@@ -57,15 +57,15 @@ class LocalMachine:
         finally:
             await workspace.close()
 
-    async def _place(self, agent: Agent, runs_own_tools: bool) -> Place:
+    async def _place(self, agent: Agent, runs_own_tools: bool) -> AgentFolders:
         root, cwd = project_of(agent.job, self._context.project), Path(agent.profile.cwd)
         if not (job := _worktree_job(agent)):
-            return Place(root, cwd)
+            return AgentFolders(root, cwd)
         # Installers rename and remove what an overlay will not let them, and a team's commands overlap.
         may_install = agent.profile.network or job.setup or not isinstance(agent, Task)
         may_mount = not runs_own_tools and not may_install and await self.backend() == "bubblewrap"
         worktree = await self._worktrees.enter(agent, job, may_mount=may_mount)
-        return Place(worktree.path, worktree.path / cwd.relative_to(root), worktree)
+        return AgentFolders(worktree.path, worktree.path / cwd.relative_to(root), worktree)
 
     async def save(self, agent: Agent) -> str | None:
         if not _worktree_job(agent):

@@ -38,7 +38,7 @@ def remove_temp(folder: Path) -> None:
         link.unlink()
 
 
-class Place(NamedTuple):
+class AgentFolders(NamedTuple):
     root: Path
     cwd: Path
     worktree: Worktree | None = None
@@ -82,13 +82,13 @@ class SandboxSpecs:
         await self._survey(self._context.project)
         return frozenset().union(*(survey.secrets for survey in self._surveys.values()))
 
-    async def make(self, agent: Agent, place: Place) -> SandboxSpec:
+    async def make(self, agent: Agent, place: AgentFolders) -> SandboxSpec:
         survey = await self._survey(project_of(agent.job, self._context.project))
         opened = opened_folders(self._state)
         return await run_sync(self._make, agent, place, survey, await self.secrets(), opened)
 
     def _make(
-        self, agent: Agent, place: Place, survey: ProjectSurvey, secrets: frozenset[str], opened: list[str]
+        self, agent: Agent, place: AgentFolders, survey: ProjectSurvey, secrets: frozenset[str], opened: list[str]
     ) -> SandboxSpec:
         home, name, profile = self._context.home, slug(agent.address), agent.profile
         temp, writes = self._temp / name[-8:], profile.access == "write"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from teams_tui.rules.agent_kinds import job_kind
-from teams_tui.rules.machine import begin, replay
+from teams_tui.rules.dispatch import begin, replay
 from teams_tui.rules.team.chain import link
 from teams_tui.rules.team.format_1 import linked_text
 from teams_tui.rules.team.state import NO_LINK

@@ -4,9 +4,9 @@ from pathlib import PurePosixPath
 
 from teams_tui.rules.state import RUNTIME, State
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.commands import end_turn, hold_if_outrun, origin, require
 from teams_tui.rules.team.mail import notify, post, quoted
 from teams_tui.rules.team.state import Claim, Member, Team
+from teams_tui.rules.team.tool_helpers import end_turn, hold_if_peer_acted, origin, require
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.team import Claimed, ClaimReleased, NoticeCode, ReleaseReason
@@ -53,7 +53,7 @@ def claim(tool: TeamClaim, member: Member, tx: Tx) -> str:
     if (rival := _rival(member, resource)) is None:
         if resource not in team.claims:
             if not resource.startswith(PATH):
-                hold_if_outrun(member, tx, resource)
+                hold_if_peer_acted(member, tx, resource)
             record(tx, Claimed(team=team.id, member=member.id, resource=resource))
         code, text = "CLAIM_ACQUIRED", f"{quoted(resource)} is owned by you, {member.id}."
     elif team.claims[rival].visible_to(member):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.claims import release_all
-from teams_tui.rules.team.commands import Held, end_turn, require
 from teams_tui.rules.team.mail import announce, bounce_unread, is_directed, notify, quoted
 from teams_tui.rules.team.polls import check_quorums
 from teams_tui.rules.team.state import Member, intervenes
+from teams_tui.rules.team.tool_helpers import Held, end_turn, require
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.team import MemberBlocked, MemberErrored, MemberFinished, Posted
 from teams_tui.schema.tools.team import TeamBlock, TeamFinish, TeamWait

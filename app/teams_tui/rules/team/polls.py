@@ -4,10 +4,10 @@ from typing import Literal
 
 from teams_tui.rules.state import State
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.commands import hold_if_outrun, origin, require
 from teams_tui.rules.team.folds import mark
 from teams_tui.rules.team.mail import announce, notify, quoted
 from teams_tui.rules.team.state import Member, Poll, Team
+from teams_tui.rules.team.tool_helpers import hold_if_peer_acted, origin, require
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
@@ -51,7 +51,7 @@ def vote_open(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
         raise UserError(f"The poll {quoted(id)} is open already.")
     if _holder(team, id) != member.id:
         raise UserError(f"To open the poll {quoted(id)}, first own that id with team_claim.")
-    hold_if_outrun(member, tx, id)
+    hold_if_peer_acted(member, tx, id)
     opened = ev.PollOpened(
         team=team.id,
         member=member.id,

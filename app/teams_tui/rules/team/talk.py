@@ -3,9 +3,9 @@
 from teams_tui.rules.state import USER, State
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.claims import PATH, unavailable
-from teams_tui.rules.team.commands import hold_if_outrun, origin, require
 from teams_tui.rules.team.mail import post, quoted, resolve
 from teams_tui.rules.team.state import Channel, Member, Team
+from teams_tui.rules.team.tool_helpers import hold_if_peer_acted, origin, require
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.team import Claimed, GroupCreated
@@ -54,7 +54,7 @@ def group_create(tool: tools.TeamGroupCreate, member: Member, tx: Tx) -> str:
         raise UserError(f"The group {quoted(id)} exists already." if member.id in channel.members else unavailable(id))
     if (claim := team.claims.get(id)) and claim.owner != member.id:
         raise UserError(f"{quoted(id)} is claimed by {claim.owner}.")
-    hold_if_outrun(member, tx, id)
+    hold_if_peer_acted(member, tx, id)
     record(tx, GroupCreated(team=team.id, member=member.id, group=id, name=tool.name, members=members))
     if not claim:
         record(tx, Claimed(team=team.id, member=member.id, resource=id, private=True))

@@ -3,11 +3,11 @@
 from teams_tui.rules.state import USER, State
 from teams_tui.rules.team import prompts
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.commands import Held, end_turn
 from teams_tui.rules.team.lifecycle import fail
 from teams_tui.rules.team.mail import notify, post, readable
 from teams_tui.rules.team.state import Member
 from teams_tui.rules.team.tables import TOOL_HANDLERS
+from teams_tui.rules.team.tool_helpers import Held, end_turn
 from teams_tui.rules.turns import check_message
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev

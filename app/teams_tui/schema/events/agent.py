@@ -60,7 +60,7 @@ class CallTaken(AgentEvent):
     call_id: str
 
 
-class Forgot(AgentEvent):
+class ContextReset(AgentEvent):
     """The conversation was compacted."""
 
 

@@ -20,7 +20,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "Wasted": agent.Wasted,
     "Estimated": agent.Estimated,
     "CallTaken": agent.CallTaken,
-    "Forgot": agent.Forgot,
+    "Forgot": agent.ContextReset,
     "WaitBegan": agent.WaitBegan,
     "WaitEnded": agent.WaitEnded,
     "NoteSent": agent.NoteSent,

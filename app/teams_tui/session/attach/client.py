@@ -14,7 +14,7 @@ from teams_tui.channel import MessageChannel
 from teams_tui.journal.codec import decode
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import is_live
-from teams_tui.rules.machine import apply
+from teams_tui.rules.dispatch import apply
 from teams_tui.rules.session_result import is_busy
 from teams_tui.rules.state import State
 from teams_tui.schema.commands.base import UserCommand

@@ -14,7 +14,7 @@ from teams_tui.schema.events.changes import ChangesRedone, ChangesUndone, MovedR
 from teams_tui.schema.truncation import listed
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
-from teams_tui.workspace.sandbox.history import move_back
+from teams_tui.workspace.sandbox.git_mirror import move_back
 from teams_tui.workspace.store.cover import Coverage
 from teams_tui.workspace.store.ledger import Attributed
 from teams_tui.workspace.store.net import Net, net_of

@@ -19,7 +19,7 @@ EDITABLE_BYTES = 10 * MB
 _LINE_WIDTH = 5000
 
 
-class Files:
+class AgentFiles:
     """One agent's view of files. It remembers what it last saw in each, so as not to overwrite another's change."""
 
     def __init__(self, secrets: Collection[str]) -> None:

@@ -5,14 +5,14 @@ from teams_tui.ui.draw.text import Line, Span, item
 from teams_tui.ui.view.names import address, named
 from teams_tui.ui.view.status import agent_status
 from teams_tui.ui.view.timeline import job_timeline
-from teams_tui.ui.widgets.log import START, Log, Place
+from teams_tui.ui.widgets.log import START, Log, Position
 
 
 class Activity(Log):
     def __init__(self) -> None:
         super().__init__(id="activity")
         self._target: Target | None = None
-        self._left_at: dict[Target, Place | None] = {}
+        self._left_at: dict[Target, Position | None] = {}
         self._timeline_at: int | None = None
 
     def gather(self) -> None:

@@ -42,7 +42,7 @@ def _built_on(task: Task, state: State) -> list[str]:
     return [one.id for one in upstream if (changes := state.changes.get(one.address)) and changes.files]
 
 
-class Files(Rows[FilePatch]):
+class FileList(Rows[FilePatch]):
     def __init__(self, page: TextPage) -> None:
         super().__init__()
         self._page, page.turn_page = page, self.turn_to
@@ -87,7 +87,7 @@ class Diff(Overlay):
         super().__init__()
         self._opened_for = self._target = target
         self._page = TextPage("Diff")
-        self._files = Files(self._page)
+        self._files = FileList(self._page)
         self._busy = ""
         self._caveat = Label(classes="caveat")
         self._upstream: list[str] = []

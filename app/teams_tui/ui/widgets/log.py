@@ -18,18 +18,18 @@ _SEARCHED_AT_ONCE = 2_000
 _COUNTED_BLOCKS, _COUNTED_CHARACTERS = 150, 12_000
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     block: int
     line: int
 
 
-Point = tuple[Place, int]
+Point = tuple[Position, int]
 """A place, and a character's index in that line."""
 
-START = Place(0, 0)
+START = Position(0, 0)
 
 
-def _opened(lines: Iterator[tuple[Place, Line]]) -> Iterator[tuple[Place, Line]]:
+def _opened(lines: Iterator[tuple[Position, Line]]) -> Iterator[tuple[Position, Line]]:
     """Blocks bring the space that sets them apart, which the first of all does not need."""
     return ((place, line) for place, line in lines if line or place != START)
 
@@ -44,21 +44,21 @@ class Log(Pane):
         super().__init__(id=id)
         self.blocks: Sequence[Block] = ()
         self._follows = follows
-        self.top: Place | None = None if follows else START
+        self.top: Position | None = None if follows else START
         """None while the view follows the tail."""
         self.turn_page: Callable[[str, int], bool] = lambda sought, way: False
         """Asked when a search reaches an end. It may show other blocks, which must hold what is sought."""
         self._width = 80
-        self._places: list[Place] = []
+        self._places: list[Position] = []
         self._at_end = True
         self._wrapped: LRUCache[tuple[Block, int, int, bool], list[Line]] = LRUCache(400)
         self._all_unfolded = False
         self._flipped: set[int] = set()
-        self._hit: Place | None = None
+        self._hit: Position | None = None
         self._grip: Point | None = None
         self._marked: tuple[Point, Point] | None = None
 
-    def show(self, blocks: Sequence[Block], top: Place | None = None) -> None:
+    def show(self, blocks: Sequence[Block], top: Position | None = None) -> None:
         self.blocks, self.top = blocks, top or (None if self._follows else START)
         self._hit = self._marked = self._grip = None
         self._places = []
@@ -78,23 +78,23 @@ class Log(Pane):
             lines = self._wrapped[key] = block.draw(self._width, unfolded)
         return lines
 
-    def _down(self, start: Place) -> Iterator[tuple[Place, Line]]:
+    def _down(self, start: Position) -> Iterator[tuple[Position, Line]]:
         for index in range(start.block, len(self.blocks)):
             lines = self._lines(index)
             for number in range(min(start.line, max(len(lines) - 1, 0)) if index == start.block else 0, len(lines)):
-                yield Place(index, number), lines[number]
+                yield Position(index, number), lines[number]
 
-    def _up(self, before: Place) -> Iterator[tuple[Place, Line]]:
+    def _up(self, before: Position) -> Iterator[tuple[Position, Line]]:
         for index in range(min(before.block, len(self.blocks) - 1), -1, -1):
             lines = self._lines(index)
             for number in reversed(range(min(before.line, len(lines)) if index == before.block else len(lines))):
-                yield Place(index, number), lines[number]
+                yield Position(index, number), lines[number]
 
-    def _window(self, height: int) -> list[tuple[Place, Line]]:
+    def _window(self, height: int) -> list[tuple[Position, Line]]:
         window = list(islice(_opened(self._down(self.top)), height + 1)) if self.top else []
         self._at_end = len(window) <= height
         if len(window) < height:
-            return list(islice(_opened(self._up(Place(len(self.blocks), 0))), height))[::-1]
+            return list(islice(_opened(self._up(Position(len(self.blocks), 0))), height))[::-1]
         return window[:height]
 
     def content(self, width: int, height: int) -> list[Line]:
@@ -108,7 +108,7 @@ class Log(Pane):
         if not self._places or self._places[-1].block >= len(self.blocks):
             return 0, 1
 
-        def fraction(place: Place) -> float:
+        def fraction(place: Position) -> float:
             return (place.block + place.line / (len(self._lines(place.block)) or 1)) / len(self.blocks)
 
         first = self._places[0]
@@ -140,7 +140,7 @@ class Log(Pane):
             self.top = None
 
     def jump(self, fraction: float) -> None:
-        self.top = None if fraction >= 1 and self._follows else Place(int(fraction * len(self.blocks)), 0)
+        self.top = None if fraction >= 1 and self._follows else Position(int(fraction * len(self.blocks)), 0)
 
     async def seek(self, step: int) -> bool:
         blocks, sought = self.blocks, self.sought
@@ -157,13 +157,13 @@ class Log(Pane):
                     return True
             index = origin.block + way * distance
             if index in (-1, len(blocks)) and self.turn_page(sought, way):
-                self._hit = Place(0, -1) if way > 0 else Place(len(self.blocks) - 1, sys.maxsize)
+                self._hit = Position(0, -1) if way > 0 else Position(len(self.blocks) - 1, sys.maxsize)
                 return await self.seek(step or 1)
             index %= len(blocks)
             if sought in blocks[index].text.lower():
                 hits = [hit for hit in self._hits(index)[::way] if distance or (hit - origin.line) * way > 0]
                 if hits:
-                    self._hit = self.top = Place(index, hits[0])
+                    self._hit = self.top = Position(index, hits[0])
                     self.top = [self._hit, *(at for at, _ in islice(self._up(self._hit), self.inner_height // 3))][-1]
                     return True
         return False
@@ -213,12 +213,12 @@ class Log(Pane):
             self.action_copy()
         self._grip = None
 
-    def _marked_in(self, place: Place, line: Line) -> tuple[int, int]:
+    def _marked_in(self, place: Position, line: Line) -> tuple[int, int]:
         assert self._marked
         (first, start), (last, end) = self._marked
         return start if place == first else 0, end + 1 if place == last else len(plain(line))
 
-    def _with_mark(self, place: Place, line: Line) -> Line:
+    def _with_mark(self, place: Position, line: Line) -> Line:
         if self._marked and self._marked[0][0] <= place <= self._marked[1][0]:
             return marked(line, *self._marked_in(place, line), "text reverse")
         return line

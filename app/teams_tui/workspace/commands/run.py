@@ -61,7 +61,12 @@ async def run_command(
         await in_thread(_finish, shell, output, code is None)
     text = await in_thread(output.text, limit)
     refusal = await in_thread(find_refusal, command, text, sandbox) if backend != "none" and (text or code) else None
-    if code and backend == "bubblewrap" and sandbox.write and await in_thread(overlays.give_way, text, sandbox):
+    if (
+        code
+        and backend == "bubblewrap"
+        and sandbox.write
+        and await in_thread(overlays.flatten_after_failure, text, sandbox)
+    ):
         text += "\n[A dependency folder was a mount, and is now a plain folder. Run it again.]"
     # A pipe hides a failure, and a closed file can look like a missing one. Other refusals speak for themselves.
     if code == 0 and refusal and not refusal.closed:

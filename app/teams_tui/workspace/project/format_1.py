@@ -30,7 +30,7 @@ from teams_tui.workspace.store.ledger import Doubt
 from teams_tui.workspace.store.replacing import with_permissions
 from teams_tui.workspace.store.store import Transaction
 from teams_tui.workspace.worktrees.repository import Repository
-from teams_tui.workspace.worktrees.worktree import Start, Worktree
+from teams_tui.workspace.worktrees.worktree import Worktree, WorktreeStart
 
 # These run nothing that lies in the project.
 _SAFE_FILTERS = ("filter.lfs.", "filter.git-crypt")
@@ -157,7 +157,7 @@ def _adopt(repo: Repository, worktree: Worktree, ref: str) -> None:
         repo.hold(ref, began["commit"])
         worktree.record.mkdir(exist_ok=True)
         shutil.copy2(old / "index", worktree.record)
-        start = Start(
+        start = WorktreeStart(
             began["commit"], (old / "index").stat().st_mtime_ns + 1, copied=began["copied"], named=began.get("also", [])
         )
         made = history.edits(repo.checkout.git, began["commit"], began["disowned"]) if began.get("disowned") else []

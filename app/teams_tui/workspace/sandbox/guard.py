@@ -20,7 +20,7 @@ from teams_tui.schema.truncation import listed
 from teams_tui.workspace.disk import folders_above, is_folder, look
 from teams_tui.workspace.git.command import git_for, locked
 from teams_tui.workspace.sandbox import bubblewrap
-from teams_tui.workspace.sandbox.history import History
+from teams_tui.workspace.sandbox.git_mirror import History
 from teams_tui.workspace.sandbox.policy import policy_for, real
 from teams_tui.workspace.sandbox.protected import own_code
 
@@ -37,7 +37,7 @@ Snapshot = dict[str, tuple[int, str]]
 """By path, the mode, and the content or link target as Latin-1. Parents come first."""
 
 
-class Findings(NamedTuple):
+class GuardReport(NamedTuple):
     notes: list[str]
     """For the agent and the user."""
     refs: list[MovedRef]
@@ -54,7 +54,7 @@ class Guard:
         self._folder = folder
         self._file = folder / "snapshot.json"
         self._in_use: IO[str] | None = None
-        self._found = Findings([], [])
+        self._found = GuardReport([], [])
 
     @classmethod
     def start(cls, sandbox: SandboxSpec, guards: Path) -> "Guard | None":
@@ -80,7 +80,7 @@ class Guard:
             fcntl.flock(guard._in_use, fcntl.LOCK_SH)
         return guard
 
-    def finish(self) -> Findings:
+    def finish(self) -> GuardReport:
         assert self._in_use
         with locked(self._folder.parent), self._in_use:
             found = self._put_back()
@@ -88,13 +88,13 @@ class Guard:
                 self._file.unlink()
                 if not any(self._folder.iterdir()):
                     self._folder.rmdir()
-        return Findings(self._found.notes + found.notes, self._found.refs + found.refs)
+        return GuardReport(self._found.notes + found.notes, self._found.refs + found.refs)
 
-    def _put_back(self) -> Findings:
+    def _put_back(self) -> GuardReport:
         about = json.loads(self._file.read_text())
         root, before = Path(about["root"]), {path: (mode, data) for path, (mode, data) in about["files"].items()}
         if not is_folder(root):
-            return Findings([], [])
+            return GuardReport([], [])
         # The change may have been the user's own, so it is moved aside and not deleted.
         aside = self._folder.parent / f"undone-{uuid.uuid4().hex[:8]}"
         histories = {Path(folder): self._history(root, Path(folder)) for folder in about["histories"]}
@@ -118,7 +118,7 @@ class Guard:
         if undone:
             names = listed(list(dict.fromkeys(undone)), 10)
             notes.append(f"Commands may not change {names}. The change was undone, and is kept in {aside}.")
-        return Findings(notes, refs)
+        return GuardReport(notes, refs)
 
     def _history(self, root: Path, folder: Path) -> History:
         """Of the project, or of a repository nested in it."""

@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from teams_tui.workspace.sandbox import attributes, seccomp
+from teams_tui.workspace.sandbox import metadata_calls, seccomp
 from teams_tui.workspace.sandbox.kernel import call
 from teams_tui.workspace.sandbox.policy import Policy
 
@@ -63,10 +63,10 @@ def confined(policy: Policy, start: Callable[[], T]) -> T:
         _restrict(policy)
         # An older kernel cannot tell a command's own Unix sockets from Docker's.
         seccomp.filter_sockets(network=policy.network, unix_sockets=abi() >= UNIX_SOCKET_ABI)
-        if attributes.can_read_commands():
-            listeners.extend(seccomp.hand_over(attributes.judged_calls(), attributes.unsupported_calls()))
+        if metadata_calls.can_read_commands():
+            listeners.extend(seccomp.hand_over(metadata_calls.judged_calls(), metadata_calls.unsupported_calls()))
         if not listeners:
-            seccomp.refuse(attributes.calls_needing_a_judge(), attributes.unsupported_calls())
+            seccomp.refuse(metadata_calls.calls_needing_a_judge(), metadata_calls.unsupported_calls())
         return start(), threading.get_native_id()
 
     listeners: list[int] = []
@@ -75,7 +75,7 @@ def confined(policy: Policy, start: Callable[[], T]) -> T:
             started, thread = pool.submit(run).result()
     finally:
         for listener in listeners:
-            attributes.supervise(listener, policy)
+            metadata_calls.supervise(listener, policy)
     # While the thread exists it shares the command's domain, which could read our memory through it.
     while Path(f"/proc/self/task/{thread}").exists():
         time.sleep(0.0001)

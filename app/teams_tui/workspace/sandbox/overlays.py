@@ -83,7 +83,7 @@ def may_be_removed(command: str, overlays: Iterable[OverlayMount]) -> bool:
     return bool(names and re.search(rf"\b(rm|mv|venv|virtualenv)\b[^;&|]{{,200}}({names})", command))
 
 
-def give_way(output: str, sandbox: SandboxSpec) -> bool:
+def flatten_after_failure(output: str, sandbox: SandboxSpec) -> bool:
     """Flatten the overlays if a command seems to have failed on one. Returns whether there were any."""
     mounted = [overlay for overlay in sandbox.overlays if is_mounted(overlay)] if _IN_THE_WAY.search(output) else []
     flatten_all(mounted)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from teams_tui.workspace.commands.caches import JVM_BUILDS
 from teams_tui.workspace.disk import delete, is_folder, look
-from teams_tui.workspace.folder_kinds import Made, made_for
+from teams_tui.workspace.folder_kinds import FolderKind, made_for
 from teams_tui.workspace.git.command import git_for
 from teams_tui.workspace.git.listing import ignored_entries
 
@@ -27,7 +27,7 @@ class Scratch(NamedTuple):
 def find_scratch(root: Path, on_loan: Collection[Path], *, can_mount: bool) -> Scratch:
     """In the user's own files. Blocks."""
     ignored = [root / name for name in ignored_entries(git_for(root)) if name.endswith("/")]
-    made = [folder for folder in ignored if made_for(folder, ignored=True) not in (None, Made.HISTORY)]
+    made = [folder for folder in ignored if made_for(folder, ignored=True) not in (None, FolderKind.HISTORY)]
     made = sorted(made, key=lambda folder: len(folder.parts))[:_MOST_MOUNTS]
     if can_mount:
         return Scratch(

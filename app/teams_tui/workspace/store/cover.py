@@ -12,8 +12,8 @@ from teams_tui.workspace.folder_kinds import (
     IGNORED_DATA,
     SMALL_FILE_BYTES,
     UNTRACKED_DATA,
+    FolderKind,
     IgnoredBudget,
-    Made,
     exceeds,
     is_by_product,
     made_for,
@@ -64,7 +64,7 @@ class Coverage:
             return Cover.FILES
         ignored = self.rules.ignores(f"{path}/")
         if made := made_for(self._root / path, ignored=ignored):
-            return Cover.NOTHING if made is Made.CACHE else Cover.NAME
+            return Cover.NOTHING if made is FolderKind.CACHE else Cover.NAME
         is_part_of_small = (path.rpartition("/")[0], ignored) in self._small
         if not is_part_of_small and exceeds(
             self._root / path, *(IGNORED_DATA if ignored else UNTRACKED_DATA), own=True

@@ -23,7 +23,7 @@ from teams_tui.workspace.store import known
 from teams_tui.workspace.store.scan import Scan
 
 
-class Present(NamedTuple):
+class UserFiles(NamedTuple):
     """The user's files that git does not ignore."""
 
     files: dict[str, Version]
@@ -46,7 +46,7 @@ class Repository:
         # The project's .gitattributes may ask for one of git's own ways to merge, such as `union`.
         self._merging = self.git.within(self.root)
 
-    def present(self, also: Collection[str] = ()) -> Present:
+    def present(self, also: Collection[str] = ()) -> UserFiles:
         """Copy the user's files. Those in `also` are taken even if they are ignored or large."""
         with explained("read the project's files"):
             tracked, untracked = visible_files(self.checkout.git)
@@ -57,7 +57,7 @@ class Repository:
             untracked, left_out = self._without_bulk(tracked, untracked)
             versions = self.versions([*untracked], whole=[*tracked, *also])
         files = {path: version for path, version in versions.items() if version.is_saved}
-        return Present(files, left_out | (versions.keys() - files.keys()), files.keys() - {*tracked, *untracked})
+        return UserFiles(files, left_out | (versions.keys() - files.keys()), files.keys() - {*tracked, *untracked})
 
     def versions(self, paths: Sequence[str], *, whole: Sequence[str]) -> dict[str, Version]:
         """Of the user's files and links among these paths."""

@@ -12,8 +12,8 @@ from teams_tui.workspace.disk import delete, folders_above, is_folder, is_within
 from teams_tui.workspace.folder_kinds import (
     IGNORED_DATA,
     LARGE_FILE_BYTES,
+    FolderKind,
     IgnoredBudget,
-    Made,
     exceeds,
     files_under,
     is_by_product,
@@ -45,7 +45,7 @@ def find_supplies(
         if any(folder.is_relative_to(place) for folder in ours) or not (found := look(place)):
             return
         made = made_for(place, ignored=ignored) if place.is_dir() else None
-        if made is Made.DEPENDENCIES:
+        if made is FolderKind.DEPENDENCIES:
             dependencies.append(path)
         elif not ignored:
             files.extend([] if made else [path])

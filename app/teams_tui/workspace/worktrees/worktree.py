@@ -17,22 +17,22 @@ from pathlib import Path
 
 from teams_tui.schema.errors import UserError
 from teams_tui.workspace.disk import delete, explained, folders_above, is_folder, is_within, look
-from teams_tui.workspace.folder_kinds import Made, is_by_product, made_for
+from teams_tui.workspace.folder_kinds import FolderKind, is_by_product, made_for
 from teams_tui.workspace.git import history
 from teams_tui.workspace.git.ignoring import IgnoreRules, freeze_rules
 from teams_tui.workspace.sandbox.scratch import build_folders
 from teams_tui.workspace.store.known import read_version, signature
 from teams_tui.workspace.worktrees.dependencies import Dependencies
+from teams_tui.workspace.worktrees.git_dir import link_objects, make_git_dir
 from teams_tui.workspace.worktrees.repository import Repository
 from teams_tui.workspace.worktrees.supplies import Supplies, copy_files
-from teams_tui.workspace.worktrees.view import link_view, make_view
 
 _MAY_HOLD_RESULTS = ("build", "dist")
 _LINKED_DEPENDENCIES = ("node_modules", ".venv", "venv")
 
 
 @dataclass
-class Start:
+class WorktreeStart:
     """What the worktree began with. Its file is there only while the worktree is whole."""
 
     commit: str
@@ -70,7 +70,7 @@ class Worktree:
     def __init__(self, repo: Repository, path: Path) -> None:
         self.path = path.parent.resolve() / path.name
         self.record = record_of(self.path)
-        self.view = self.record / "git"
+        self.git_dir = self.record / "git"
         self.dependencies = Dependencies(repo.root, self.path, self.record)
         self._repo = repo
         self._git = repo.git.within(self.path).using(GIT_INDEX_FILE=str(self.record / "index"))
@@ -80,10 +80,10 @@ class Worktree:
         return (self.record / "start.json").exists() and is_folder(self.path)
 
     @property
-    def start(self) -> Start:
+    def start(self) -> WorktreeStart:
         if not self.is_whole:
             raise UserError(f"There is no worktree to save at {self.path}: it was removed or never fully made.")
-        return Start(**json.loads((self.record / "start.json").read_text()))
+        return WorktreeStart(**json.loads((self.record / "start.json").read_text()))
 
     def add(
         self,
@@ -102,21 +102,21 @@ class Worktree:
             self.record.mkdir(parents=True)
             self.path.mkdir(exist_ok=True)
             self._git.run("read-tree", "--reset", "-u", commit)
-            start = Start(commit, (self.record / "index").stat().st_mtime_ns)
+            start = WorktreeStart(commit, (self.record / "index").stat().st_mtime_ns)
             start.copied = copy_files(self._repo.root, self.path, supplies.files)
             start.given = {path: self.signature(path) for path in start.copied}
             start.dependencies = self.dependencies.supply(supplies.dependencies, installs, may_mount=may_mount)
             self.dependencies.note_baseline(start.dependencies)
             self.finish_making(start, head, [*supplies.files, *start.dependencies])
 
-    def finish_making(self, start: Start, head: str | None, supplied: Sequence[str]) -> None:
+    def finish_making(self, start: WorktreeStart, head: str | None, supplied: Sequence[str]) -> None:
         """Once the files and the index are there."""
         excludes = self._repo.checkout.excludes()
         freeze_rules(self.path, [*self._git.names("ls-files", "-z"), *start.copied], excludes, self.record / "rules")
         patterns = b"".join(b"/%b\n" % re.sub(rb"[][*?\\ ]", rb"\\\g<0>", os.fsencode(path)) for path in supplied)
-        make_view(self._repo, self.view, start.commit, head, self.record / "index", excludes + patterns)
+        make_git_dir(self._repo, self.git_dir, start.commit, head, self.record / "index", excludes + patterns)
         delete(self.path / ".git")
-        (self.path / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(self.view))
+        (self.path / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(self.git_dir))
         # Git re-reads every file as new as its index, to the second: a whole fresh checkout. `_touched` makes the
         # same test to the nanosecond, so the index is dated ahead.
         os.utime(self.record / "index", (time.time() + 86_400,) * 2)
@@ -125,7 +125,7 @@ class Worktree:
     @property
     def git_folders(self) -> list[Path]:
         """What git in the worktree reads, beside the user's repository."""
-        return [self.view, (self._repo.objects.folder / "objects").resolve()]
+        return [self.git_dir, (self._repo.objects.folder / "objects").resolve()]
 
     def scratch_folders(self) -> list[Path]:
         """Where an agent that only reads may write."""
@@ -140,7 +140,7 @@ class Worktree:
         return [*unused, *(self.path / folder for folder in start.dependencies)]
 
     def reopen(self) -> None:
-        link_view(self._repo, self.view)
+        link_objects(self._repo, self.git_dir)
 
     def save_too(self, path: str) -> None:
         """Have the saves include a file even if it is ignored."""
@@ -223,7 +223,7 @@ class Worktree:
             return start
         return saved if saved and new == trees[1] and history.descends(self._repo.git, saved, start) else commit
 
-    def _survey(self, start: Start, *, thorough: bool) -> Differences:
+    def _survey(self, start: WorktreeStart, *, thorough: bool) -> Differences:
         survey, copied, named = Differences(), set(start.copied), set(start.named)
         modified = {*self._git.names("diff-files", "-z", "--name-only"), *self._touched(start)} if thorough else set()
         fresh = [name.removesuffix("/") for name in self._git.names("ls-files", "-z", "--others", "--directory")]
@@ -248,7 +248,7 @@ class Worktree:
         return paths.intersection(self._git.names("ls-files", "-z")) if paths else paths
 
     def _new_files(
-        self, paths: list[str], start: Start, survey: Differences, ignores: Callable[[str], bool]
+        self, paths: list[str], start: WorktreeStart, survey: Differences, ignores: Callable[[str], bool]
     ) -> Iterator[str]:
         """The files at or under `paths`, but for those in the folders that tools make."""
         for path in paths:
@@ -261,16 +261,16 @@ class Worktree:
             elif (made := made_for(place, ignored=(ignored := ignores(f"{path}/")))) and (
                 ignored or not _is_fixture(path)
             ):
-                if made is Made.DEPENDENCIES:
+                if made is FolderKind.DEPENDENCIES:
                     survey.dependencies.append(path)
-                elif made is Made.BUILD and place.name in _MAY_HOLD_RESULTS:
+                elif made is FolderKind.BUILD and place.name in _MAY_HOLD_RESULTS:
                     survey.builds.append(path)
             else:
                 yield from self._new_files(
                     [f"{path}/{inner.name}" for inner in place.iterdir()], start, survey, ignores
                 )
 
-    def _touched(self, start: Start) -> list[str]:
+    def _touched(self, start: WorktreeStart) -> list[str]:
         touched, folder = [], os.open(self.path, os.O_RDONLY)
         for path in self._git.names("ls-files", "-z"):
             try:
@@ -293,11 +293,11 @@ class Worktree:
         return signature(found) if (found := self._file_at(path)) else "gone"
 
     @contextmanager
-    def _amending(self) -> Iterator[Start]:
+    def _amending(self) -> Iterator[WorktreeStart]:
         with explained(f"read the worktree {self.path}"):
             yield (start := self.start)
             self._note(start)
 
-    def _note(self, start: Start) -> None:
+    def _note(self, start: WorktreeStart) -> None:
         (self.record / "start.new").write_text(json.dumps(asdict(start)))
         (self.record / "start.new").replace(self.record / "start.json")

@@ -13,13 +13,13 @@ from teams_tui.workspace.git.objects import EXACT_BYTES, format_settings
 from teams_tui.workspace.worktrees.repository import Repository
 
 
-def make_view(repo: Repository, folder: Path, commit: str, head: str | None, index: Path, excludes: bytes) -> None:
+def make_git_dir(repo: Repository, folder: Path, commit: str, head: str | None, index: Path, excludes: bytes) -> None:
     checkout, git = repo.checkout, repo.git.private(folder)
     make_empty_repository(folder)
     (folder / "config").write_text(format_settings(checkout.algorithm) + "[core]\n    bare = false\n")
     (folder / "info/attributes").write_text(EXACT_BYTES)
     (folder / "info/exclude").write_bytes(excludes)
-    link_view(repo, folder)
+    link_objects(repo, folder)
     if (checkout.common_dir / "shallow").exists():
         shutil.copy(checkout.common_dir / "shallow", folder)
     # Branches and tags, for `git diff main` and for tools that take a version from `git describe`.
@@ -33,7 +33,7 @@ def make_view(repo: Repository, folder: Path, commit: str, head: str | None, ind
     shutil.copy2(index, folder / "index")
 
 
-def link_view(repo: Repository, folder: Path) -> None:
+def link_objects(repo: Repository, folder: Path) -> None:
     """Say where its objects are, which changes when the project's folder is renamed."""
     (folder / "objects/info").mkdir(exist_ok=True)
     places = (repo.objects.folder / "objects", repo.checkout.common_dir / "objects")

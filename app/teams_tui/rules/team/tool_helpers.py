@@ -26,7 +26,7 @@ def origin(member: Member, seq: int) -> Origin:
     return Origin(member.id, seq, member.causes)
 
 
-def hold_if_outrun(member: Member, tx: Tx, name: str) -> None:
+def hold_if_peer_acted(member: Member, tx: Tx, name: str) -> None:
     """Peers of one wake think at once, so each may be about to set up what another just has, under another name."""
     team = member.job
     if team.sequential or member.second_try:

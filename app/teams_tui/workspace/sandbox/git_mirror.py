@@ -14,7 +14,7 @@ from teams_tui.workspace.git.checkout import Checkout
 from teams_tui.workspace.git.command import git_for
 from teams_tui.workspace.git.mirror import copy_file, link_file, link_missing
 from teams_tui.workspace.git.refs import NAMESPACE, STASH, ref_name
-from teams_tui.workspace.sandbox.mending import mend
+from teams_tui.workspace.sandbox.git_repair import mend
 
 _ALWAYS_BROUGHT_BACK = ("HEAD", "index", "shallow", "objects", "refs", "logs", "info", "modules", "lfs/objects")
 
