@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from teams_tui.api.events import Event
     from teams_tui.api.project import Project
     from teams_tui.api.results import (
+        IntegrationResult,
         MemberResult,
         Result,
         RunResult,
@@ -19,11 +20,13 @@ if TYPE_CHECKING:
         TeamResult,
         UsageResult,
     )
-    from teams_tui.api.running import ask, attach, open_session, resume, run
+    from teams_tui.api.running import ask, attach, open_session, resume, run, tell
     from teams_tui.api.session import Approval, Session
     from teams_tui.schema.errors import (
+        ChangesCi,
         Conflicting,
         Error,
+        Inseparable,
         InternalError,
         InTheWay,
         JournalError,
@@ -34,16 +37,22 @@ if TYPE_CHECKING:
         Problem,
         Skipped,
         Untrusted,
+        Unverified,
         UserError,
     )
+    from teams_tui.schema.review import CommitDraft
 
 __all__ = [
     "Approval",
+    "ChangesCi",
+    "CommitDraft",
     "Conflicting",
     "Diff",
     "Error",
     "Event",
     "InTheWay",
+    "Inseparable",
+    "IntegrationResult",
     "InternalError",
     "JournalError",
     "Lost",
@@ -61,6 +70,7 @@ __all__ = [
     "TaskResult",
     "TeamResult",
     "Untrusted",
+    "Unverified",
     "UsageResult",
     "UserError",
     "ask",
@@ -68,9 +78,19 @@ __all__ = [
     "open_session",
     "resume",
     "run",
+    "tell",
 ]
 
-_MODULES = ("schema.errors", "api.results", "api.events", "api.changes", "api.session", "api.project", "api.running")
+_MODULES = (
+    "schema.errors",
+    "schema.review",
+    "api.results",
+    "api.events",
+    "api.changes",
+    "api.session",
+    "api.project",
+    "api.running",
+)
 
 
 def __getattr__(name: str) -> object:

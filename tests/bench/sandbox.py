@@ -34,7 +34,7 @@ async def main(top):
     # Interleaved, so that a change in the machine's load falls on all alike.
     for _ in range(ROUNDS):
         for backend in backends:
-            times[backend].append(await milliseconds(succeed(plain.model_copy(update={"sandbox": backend}))))
+            times[backend].append(await milliseconds(succeed(plain.model_copy(update={"backend": backend}))))
     base = statistics.median(times["none"])
     print(f"Running `true`, median of {ROUNDS}. The goal is at most {GOAL_MS} ms added.")
     for backend, samples in times.items():

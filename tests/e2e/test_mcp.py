@@ -47,7 +47,7 @@ def held(server):
 async def test_it_offers_the_leaders_tools_and_guidance_and_leaves_no_unused_session(project):
     async with connected(project) as client:
         assert [tool.name for tool in (await client.list_tools()).tools] == list(LEADER_TOOLS)
-        assert "team_wait" in client.instructions and "- reviewer (bundled" in client.instructions
+        assert "team_wait" in client.instructions and "- reviewer (read" in client.instructions
         assert "you are woken" not in client.instructions
     assert not list(project.home.glob("state/sessions/*/*"))
 

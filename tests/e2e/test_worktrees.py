@@ -6,23 +6,12 @@ import threading
 import pytest
 
 from tests.support.model_server import Reply, call
+from tests.support.plans import agent, in_worktrees, writes
 from tests.support.project import eventually, task_of
 from tests.support.sandbox import SANDBOXES
 
 WAIT = "until [ -e go ]; do sleep 0.02; done"
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
-
-
-def writes(id, command, *needs, **fields):
-    return {"id": id, "run": command, "access": "write", "dependsOn": list(needs), **fields}
-
-
-def in_worktrees(*tasks, **fields):
-    return {"worktree": True, "summarize": False, "tasks": list(tasks), **fields}
-
-
-def agent(id="a", *needs, **fields):
-    return {"id": id, "prompt": "Do it", "access": "write", "dependsOn": list(needs), **fields}
 
 
 def worktrees_on_disk(project):

@@ -46,7 +46,7 @@ class Scene:
 
     async def complete(self, id):
         link = AgentLink(self.core, self.core.state.find(id))
-        link.send(commands.FinishCommand, purpose="run", exit_code=0, output="")
+        link.send(commands.FinishCommand, purpose="run", command="true", exit_code=0, output="")
         link.send(commands.Close, error=await self.machine.save(link.agent))
 
 

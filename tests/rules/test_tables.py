@@ -8,7 +8,7 @@ from teams_tui.rules.tables import FOLDS, HANDLERS
 from teams_tui.rules.team.tables import TOOL_HANDLERS
 from teams_tui.schema.commands import core, user
 from teams_tui.schema.commands.base import Command
-from teams_tui.schema.events import agent, changes, entries, graph, leader, session, team
+from teams_tui.schema.events import agent, branches, changes, entries, graph, leader, session, team
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.stored import EVENT_TYPES
 from teams_tui.schema.tools.team import MEMBER_TOOLS
@@ -22,7 +22,7 @@ def concrete(base, *modules):
 
 
 def test_every_event_has_a_stored_name_and_a_fold():
-    events = concrete(Event, agent, changes, entries, graph, leader, session, team)
+    events = concrete(Event, agent, branches, changes, entries, graph, leader, session, team)
     assert events == set(EVENT_TYPES.values()) == set(FOLDS)
 
 

@@ -118,8 +118,8 @@ async def test_a_retried_task_goes_on_from_its_cancelled_attempts_files(project)
 
 async def test_work_sent_back_after_it_was_applied_applies_again(project):
     def script(request):
-        word = "second" if "Say second" in request.prompt else "first"
-        return "Done" if request.step else call("write", path="README.md", content=f"{word}\n")
+        word = "second" if "Say second" in request.last else "first"
+        return "Done" if request.step % 2 else call("write", path="README.md", content=f"{word}\n")
 
     async with live(project, script, {"id": "a", "access": "write"}, worktree=True) as session:
         await done(session)
@@ -134,7 +134,7 @@ async def test_work_sent_back_after_it_was_applied_applies_again(project):
 
 async def test_work_applied_before_a_retry_is_all_there_after_undo_and_apply(project):
     def script(request):
-        return "Done" if request.step else call("write", path="b" if "More" in request.prompt else "a", content="x")
+        return "Done" if request.step % 2 else call("write", path="b" if "More" in request.last else "a", content="x")
 
     async with live(project, script, {"id": "t", "access": "write"}, worktree=True) as session:
         for command in (user.Retry(target="t", comment="More"), user.Undo(target="run_1")):

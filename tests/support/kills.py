@@ -71,7 +71,8 @@ def _check(kind, result):
     if kind == "leader":
         assert result["answer"] == "Heard 1 team and 1 run", result
     for run in result.get("runs", [result] * (kind == "run")):
-        assert (run["status"], run["summary"]) == ("completed", "All written"), run
+        assert (run["status"], run["summary"]) == ("completed", "All written" if kind == "run" else None), run
+        assert run["integration"] == {"status": "completed", "verified": True, "error": None}, run
         assert run["tasks"]["last"]["result"] == "top\nleft\nright\n", run
         assert {task["attempts"] for task in run["tasks"].values()} == {1}, run
     for team in result.get("teams", [result] * (kind == "team")):
@@ -91,7 +92,7 @@ def _answered(project):
 def kill_and_resume(folder: Path, kind: str, seed: int) -> Counter:
     """Counts the kills that hit an unfinished session, and the requests that were in flight at one."""
     chance, counts = random.Random(f"{kind} {seed}"), Counter()
-    at_request = chance.randrange({"run": 6, "team": HOPS, "leader": 13}[kind])
+    at_request = chance.randrange({"run": 6, "team": HOPS, "leader": 12}[kind])
     reached = threading.Event()
 
     def script(request):

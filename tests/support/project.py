@@ -48,6 +48,8 @@ class Project:
             **({"OLLAMA_HOST": server.url, **server.environ()} if server else {}),
         }
         self.git("init", "-q", "-b", "main")
+        self.git("config", "user.name", "Test")
+        self.git("config", "user.email", "test@example.com")
         self.commit(files or {"README.md": "# shop\n"})
         self.settings()
 
@@ -63,15 +65,15 @@ class Project:
         return (self.root / name).read_text()
 
     def git(self, *words, stdin=None):
-        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *words]
+        command = ["git", *words]
         ran = subprocess.run(command, cwd=self.root, env=self.environ, input=stdin, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stderr
         return ran.stdout
 
-    def commit(self, files):
+    def commit(self, files, message="Work"):
         self.write(files)
         self.git("add", "-A")
-        self.git("commit", "-q", "-m", "Work")
+        self.git("commit", "-q", "-m", message)
 
     def plan(self, plan):
         """Write a plan outside the project's tree, and return its path."""

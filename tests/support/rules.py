@@ -4,12 +4,14 @@ import itertools
 import json
 
 from teams_tui.rules.dispatch import begin, execute
+from teams_tui.rules.graph.kinds.base import CommandStep, EndStep
+from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.state import State
 from teams_tui.schema.commands import core
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.events.session import Launched, SessionOpened
 from teams_tui.schema.model_choice import BUILT_IN
-from teams_tui.schema.plan import SUMMARY, ResolvedRun, RunPlan, TaskPlan
+from teams_tui.schema.plan import INTEGRATION, SUMMARY, ResolvedRun, RunPlan, TaskPlan
 from teams_tui.schema.roles import Role
 from teams_tui.schema.usage import Usage
 
@@ -20,11 +22,13 @@ ROLES = {
 ONE_REQUEST = Usage(input_tokens=10, output_tokens=5, requests=1, dollars=0.01)
 
 
-def resolved_run(*tasks, cwd="/shop", summarize=False, **fields):
+def resolved_run(*tasks, cwd="/shop", summarize=False, integrate=False, **fields):
     defaults = {"engine": BUILT_IN, "model": "openai/m"}
     plans = [TaskPlan(**{**defaults, **({} if "run" in task else {"prompt": "Do it"}), **task}) for task in tasks]
     summary = TaskPlan(id=SUMMARY, agent="observer", **defaults) if summarize else None
-    return ResolvedRun(plan=RunPlan(tasks=plans, summarize=summarize, **fields), cwd=cwd, roles=ROLES, summary=summary)
+    integration = TaskPlan(id=INTEGRATION, access="write", **defaults) if integrate else None
+    plan = RunPlan(tasks=plans, summarize=summarize, **fields)
+    return ResolvedRun(plan=plan, cwd=cwd, roles=ROLES, integration=integration, summary=summary)
 
 
 class Driver:
@@ -62,7 +66,7 @@ class Driver:
     def start_run(self, *tasks, **fields):
         return self[self.send(core.StartRun(resolved=resolved_run(*tasks, **fields)))]
 
-    def act(self, name, command, **fields):
+    def act(self, name, command, /, **fields):
         """Send a command from the present turn of the agent called `name`."""
         agent = self[name]
         return self.send(command(agent=agent.address, turn=agent.turn, **fields))
@@ -87,6 +91,20 @@ class Driver:
         self.respond(name, text, final=True)
         self.close(name)
         return prompt
+
+    def play(self, name, text="done", exit_code=0):
+        """Take every step that is left of a task's attempt. Returns the prompts that its agent was given."""
+        task, prompts = self[name], []
+        while step := next_step(task):
+            if isinstance(step, CommandStep):
+                self.act(name, core.FinishCommand, **step._asdict(), exit_code=exit_code, output=text)
+            elif isinstance(step, EndStep):
+                self.act(name, core.Conclude, result=step.result)
+            else:
+                prompts.append(self.next_input(name))
+                self.respond(name, text, final=True)
+        self.close(name)
+        return prompts
 
     def fail(self, name, error="it broke"):
         self.act(name, core.Fail, error=error)

@@ -96,7 +96,7 @@ class Work:
                     yield actors if len(actors) > 1 else actors[0]
                 for task in tasks if finish else ():
                     turn = {"agent": task.address, "turn": task.turn}
-                    core.execute(commands.FinishCommand(**turn, purpose="run", exit_code=0, output=""))
+                    core.execute(commands.FinishCommand(**turn, purpose="run", command="true", exit_code=0, output=""))
                     core.execute(commands.Close(**turn, error=await machine.save(task)))
 
     def task(self, change, id="a"):

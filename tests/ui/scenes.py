@@ -72,7 +72,14 @@ def finish(driver, name, text, dollars, seconds):
     driver.now += seconds
     driver.respond(name, text, final=True, usage=spend(dollars))
     if driver[name].plan.verify:
-        driver.act(name, core.FinishCommand, purpose="verify", exit_code=0, output="41 passed in 2.1s")
+        driver.act(
+            name,
+            core.FinishCommand,
+            purpose="verify",
+            command=driver[name].plan.verify,
+            exit_code=0,
+            output="41 passed in 2.1s",
+        )
     driver.close(name)
 
 

@@ -19,7 +19,7 @@ from teams_tui.ui.options import ConsoleOptions
 
 THEMES, _ = load_themes(Path(__file__).parent / "no-such-folder")
 SMALL, LARGE = (80, 24), (160, 48)
-_OF_THE_RULES = (user.Say, user.Cancel, user.Retry, user.Answer, user.SetBudget)
+_OF_THE_RULES = (user.Say, user.Cancel, user.Retry, user.Answer, user.SetBudget, user.SendComments, user.Discard)
 
 
 class _Records(list):
@@ -56,7 +56,7 @@ class RulesClient(StatePublisher):
 
     async def send(self, command):
         self.sent.append(command)
-        if isinstance(command, _OF_THE_RULES):
+        if isinstance(command, _OF_THE_RULES) and type(command) not in self.replies:
             return self.driver.send(command) or ""
         reply = self.replies.get(type(command), "")
         if isinstance(reply, Exception):

@@ -9,6 +9,7 @@ from teams_tui.schema.commands import user
 from teams_tui.schema.errors import Conflicting, InTheWay, Skipped, UntrustedDefaults
 from teams_tui.ui.draw.text import plain
 from teams_tui.ui.view.patch import parse
+from teams_tui.ui.view.patch_rows import PatchRows, Remarks
 from tests.ui import scenes
 from tests.ui.stage import SMALL, opened
 
@@ -69,7 +70,7 @@ async def test_a_conflict_offers_a_merge_and_work_can_be_sent_back():
         await me.press("y")
         await me.sees("Nodes")
         assert me.client.sent[-1] == user.StartMerge(target="run_1/tests")
-        await me.press("d", "s")
+        await me.press("j", "k", "d", "s")
         await me.sees("Send tests back")
         await me.says("Cover expiry too")
         await me.sees("try 2")
@@ -135,5 +136,6 @@ def test_what_git_writes_is_read_by_file(tmp_path):
     assert (text.change.path, text.change.added, text.change.removed) == ("a b.sql", 1, 1)
     assert (image.change.path, image.notes) == ("logo é.png", ["new file", "binary file"])
     assert (moved.change.path, moved.notes) == ("new näme", ["rename from old name"])
-    lines = [plain(line).strip() for block in text.blocks for line in block.draw(60, False)]
+    rows = PatchRows(text, Remarks(lambda _: [], lambda _: None), side_by_side=False)
+    lines = [plain(line).strip() for block in rows for line in block.draw(60, False)]
     assert lines[2:] == ["1 - -- comment", "1   keep", r"2 + ++ \u202ehidden", "No newline at end of file"]

@@ -47,7 +47,7 @@ async def test_a_diff_is_no_longer_called_applied_once_the_task_has_new_changes(
     driver = chain()
     driver.emit(applied("run_1/a"))
     async with opened(driver, SMALL, DIFF) as me:
-        await me.press("d")
+        await me.press("j", "k", "d")
         await me.sees("a · applied")
         assert "built on" not in me.screen
         driver.emit(ChangesSaved(owner="run_1/a", ref="refs/a", commit="newer", changes=[Change(path="a.py", added=2)]))
@@ -65,7 +65,7 @@ async def test_a_diff_names_the_upstream_changes_that_applying_brings_in():
 async def test_the_chat_points_to_changes_until_they_are_applied():
     driver = chain()
     async with opened(driver, replies=DIFF, keys={"diff": "D"}) as me:
-        await me.clicks("run_1 left changes to review: D shows and applies them.")
+        await me.clicks("run_1 left changes to review: D shows them, to commit or apply.")
         await me.sees("run_1 · not applied")
         await me.press("escape", "l")
         await me.sees("esc D shows")
@@ -76,7 +76,7 @@ async def test_the_chat_points_to_changes_until_they_are_applied():
 async def test_an_empty_diff_has_no_list_of_files():
     async with opened(chain(), SMALL) as me:
         await me.press("d")
-        await me.sees("Nothing has changed.", "Diff · a")
+        await me.sees("Nothing has changed.", "Diff · run_1")
         assert me.screen.count("╭") == 1 and "apply" not in me.lines[-1]
 
 
@@ -142,7 +142,7 @@ async def test_prompts_are_shown_from_the_task_on_and_without_their_markers():
     driver.start_run({"id": "a", "prompt": "Mend the fence", "access": "write", "verify": "pytest"})
     driver.next_input("a")
     driver.respond("a", "Done", final=True)
-    driver.act("a", core.FinishCommand, purpose="verify", exit_code=1, output="1 failed")
+    driver.act("a", core.FinishCommand, purpose="verify", command="pytest", exit_code=1, output="1 failed")
     async with opened(driver) as me:
         await me.sees("› Mend the fence", "a was told: Verify failed: `pytest` exited")
         assert "===" not in me.screen and "You are task" not in me.screen

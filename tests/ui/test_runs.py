@@ -63,10 +63,12 @@ async def test_a_message_is_queued_then_delivered_or_bounced():
 async def test_a_refused_message_stays_in_the_prompt_and_the_second_way_interrupts():
     driver = scenes.review()
     async with opened(driver) as me:
+        await me.clicks("└ lint")
         await me.press("i")
         await me.says("One more thing")
-        await me.sees("reads no more messages", "to inspect › One more thing")
-        await me.press("escape", "j", "i", "ctrl+s")
+        await me.sees("cannot read messages", "to lint › One more thing")
+        await me.clicks("├ fix")
+        await me.press("i", "ctrl+s")
         await me.until(lambda: driver.events(Interrupted))
         assert me.client.sent[-1] == user.Say(to="run_1/fix", text="One more thing", interrupt=True)
 

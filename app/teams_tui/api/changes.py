@@ -1,6 +1,7 @@
 """What a session's agents changed: as a patch, into the user's files, and back out. Everything here blocks."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,11 @@ from teams_tui.api.location import Location
 from teams_tui.api.sessions import state_of, stored
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import held, is_live
-from teams_tui.rules.changes import changes_of
+from teams_tui.rules.changes import changes_of, is_discarded
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import LEADER, Job, State, Target
-from teams_tui.schema.commands.user import Apply, Redo, Undo
+from teams_tui.schema.commands.user import Apply, Discard, Redo, Undo
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.truncation import listed
 from teams_tui.session import replay
 from teams_tui.session.changes.review import Review
@@ -21,6 +23,7 @@ from teams_tui.session.core import Core
 from teams_tui.workspace.concurrency import block_on
 
 _SESSIONS_SEARCHED = 20
+Action = Literal["diff", "apply", "undo", "discard", "commit", "pr"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ def choose_target(
         parts = changes_of(job, state).values()
         if applied_only and job.worktree:
             return any(changes.applied for changes in parts)
+        if is_discarded(job, state):
+            return False
         return any(changes.files or changes.writes or changes.writing or changes.lost_refs for changes in parts)
 
     changed = [job.id for job in state.jobs.values() if counts(job)]
@@ -64,17 +69,18 @@ def choose_target(
         return changed[-1], [f"Taking {changed[-1]}. Also changed files, and can be named with --run: {others}."]
     if not changed and (LEADER in state.changes or not state.jobs):
         return LEADER, []
+    if not changed and not applied_only and is_discarded(newest := next(reversed(state.jobs.values())), state):
+        raise UserError(f"You have discarded the changes of {newest.id}. To take them after all, name it with --run.")
     return (changed or list(state.jobs))[-1], []
 
 
-def select(
-    location: Location, action: Literal["diff", "apply", "undo"], session: str | None, task: str | None, run: str | None
-) -> Selection:
+def select(location: Location, action: Action, session: str | None, task: str | None, run: str | None) -> Selection:
     with stored(location, session) as (state, journal):
         folder = journal.folder
     target, notes = choose_target(state, task, run, applied_only=action == "undo")
-    if (left := _unfinished(state.find(target), state)) and action != "undo":
-        notes.append(f"Left out, since they did not complete: {listed(left)}. Name one with --task.")
+    if (left := _unfinished(state.find(target), state)) and action not in ("undo", "discard"):
+        remedy = " Name one with --task." if action in ("diff", "apply") else ""
+        notes.append(f"Left out, since they did not complete: {listed(left)}.{remedy}")
     if not state.changes and not session:
         changed = (each for each in _recent(location) if any(changes.files for changes in each.changes.values()))
         if earlier := next(changed, None):
@@ -120,7 +126,13 @@ def diff(location: Location, selection: Selection) -> Diff:
     return Diff(patch, notes)
 
 
-def change(location: Location, selection: Selection, command: Apply | Undo | Redo) -> str:
+def from_the_root(location: Location, paths: Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
+    """For paths as they are typed."""
+    context = location.context
+    return tuple(os.path.relpath(context.cwd / path, context.project) for path in paths)
+
+
+def change(location: Location, selection: Selection, command: Apply | Undo | Redo | Discard) -> str:
     """Through the session's own process, if it is live. Returns what was done."""
     context, folder = location.context, selection.folder
 
@@ -131,6 +143,8 @@ def change(location: Location, selection: Selection, command: Apply | Undo | Red
             return await send_to_live(folder, command)
         with held(folder), closing(Journal(folder)) as journal:
             core = Core(journal, replay.take_up(journal, context.project), react=lambda _: None)
+            if isinstance(command, Discard):
+                return str(core.execute(command))
             return await Review(context, core.state).change(command, folder, core.record)
 
     return block_on(change)

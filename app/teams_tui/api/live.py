@@ -62,9 +62,10 @@ class LiveSession:
         with suppress(UserError):  # The first message says what is wrong.
             warm_up(self._start.terms.context, self._forks, [state.choice])
 
-    def mcp_leader(self, tasks: TaskGroup) -> McpLeader:
+    async def mcp_leader(self, tasks: TaskGroup) -> McpLeader:
         """Makes the user's own agent program the leader. Its calls go on in `tasks`."""
-        return McpLeader(self.client.services, roster(self._start.terms.context), tasks)
+        facts = await self.client.machine.describe()
+        return McpLeader(self.client.services, roster(self._start.terms.context, facts), tasks)
 
 
 @asynccontextmanager

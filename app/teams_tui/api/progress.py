@@ -1,35 +1,47 @@
 """A line for each thing that someone watching would want to know."""
 
 from teams_tui.rules.state import State
-from teams_tui.schema.events import agent, graph, session, team
-from teams_tui.schema.events.base import Event
+from teams_tui.schema.events import agent, branches, graph, session, team
+from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import ToolStarted
+from teams_tui.schema.truncation import listed
 
 
 def line(event: Event, state: State) -> str | None:
+    who = _name(event.agent, state) if isinstance(event, AgentEvent) else ""
     match event:
         case graph.RunStarted():
             return f"{event.run}: started"
         case graph.AttemptStarted():
-            return f"{event.agent}: started"
+            return f"{who}: started"
         case ToolStarted(call=call) if not call.name.startswith("team"):
-            return f"{event.agent}: {call.name} {call.arguments[:200]}"
+            return f"{who}: {call.name} {call.arguments[:200]}"
         case graph.Reported(status="in_progress"):
-            return f"{event.agent}: {event.subject}: {event.body[:200]}"
+            return f"{who}: {event.subject}: {event.body[:200]}"
         case graph.CommandRan(purpose="verify"):
-            return f"{event.agent}: verify {'passed' if event.exit_code == 0 else 'failed'}"
+            return f"{who}: verify {'passed' if event.exit_code == 0 else 'failed'}"
+        case graph.FaultTraced():
+            return f"{who}: {event.text}"
+        case graph.TaskEnded(outcome="skipped"):
+            return None
+        case branches.FixRequested():
+            return f"{event.job}: {listed(event.checks, 5)} failed, and went back to its agents"
+        case branches.BranchProgressed(passed=None):
+            return event.text
+        case branches.Pushed():
+            return f"{event.job}: pushed {event.tip[:10]}"
         case graph.TaskEnded():
-            return f"{event.agent}: {event.outcome}" + (f": {event.error}" if event.error else "")
+            return f"{who}: {event.outcome}" + (f": {event.error}" if event.error else "")
         case graph.RunEnded():
             return f"{event.run}: {event.outcome}"
         case agent.WaitBegan(until=float(until)):
-            return f"{event.agent}: retry in {max(0, until - state.at):.0f} s: {event.detail}"
+            return f"{who}: retry in {max(0, until - state.at):.0f} s: {event.detail}"
         case agent.WaitBegan(on="budget"):
-            return f"{event.agent}: paused: {event.detail}"
+            return f"{who}: paused: {event.detail}"
         case session.ApprovalAsked():
-            return f"{event.agent}: asks for approval: {event.subject}"
+            return f"{who}: asks for approval: {event.subject}"
         case session.ApprovalAnswered():
-            return f"{event.agent}: {'refused' if event.grant == 'deny' else 'allowed'}. {event.reason}"
+            return f"{who}: {'refused' if event.grant == 'deny' else 'allowed'}. {event.reason}"
         case session.Noticed():
             return event.text
         case session.ModelChosen() if event.model or event.engine:
@@ -37,6 +49,11 @@ def line(event: Event, state: State) -> str | None:
         case team.TeamEvent():
             return (text := _team_line(event)) and f"{event.team}: {text}"
     return None
+
+
+def _name(address: str, state: State) -> str:
+    found = state.agents[address]
+    return f"{found.job.id}/{found.label}" if found.job else address
 
 
 def _team_line(event: team.TeamEvent) -> str | None:

@@ -1,9 +1,9 @@
 """The Python API's commands that start no agent."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from teams_tui.api import attaching, changes, checking, doctor, pruning, sessions
+from teams_tui.api import attaching, branches, changes, checking, doctor, pruning, sessions
 from teams_tui.api.events import Event
 from teams_tui.api.location import Location
 from teams_tui.api.recovery import roll_back_if_cut_short
@@ -13,9 +13,10 @@ from teams_tui.config.parsing.findings import read_fields
 from teams_tui.config.plans.lookup import Plan
 from teams_tui.machines.local.leftovers import Leftover
 from teams_tui.rules.team.audit import Chain
-from teams_tui.schema.commands.user import Apply, Redo, Undo
+from teams_tui.schema.commands.user import Apply, Commit, Discard, OpenPullRequest, Redo, Undo
 from teams_tui.schema.listing import Listing
 from teams_tui.schema.model_choice import ModelChoice
+from teams_tui.schema.review import CommitDraft
 
 
 class Project:
@@ -48,10 +49,44 @@ class Project:
         return changes.diff(self._location, changes.select(self._location, "diff", session, task, run))
 
     def apply(
-        self, session: str | None = None, *, task: str | None = None, run: str | None = None, keep_mine: bool = False
+        self,
+        session: str | None = None,
+        *,
+        task: str | None = None,
+        run: str | None = None,
+        keep_mine: bool = False,
+        paths: Sequence[str | os.PathLike[str]] = (),
     ) -> str:
         selection = changes.select(self._location, "apply", session, task, run)
-        return self._change(selection, Apply(target=selection.target, keep_mine=keep_mine))
+        chosen = changes.from_the_root(self._location, [paths] if isinstance(paths, str) else paths)
+        return self._change(selection, Apply(target=selection.target, keep_mine=keep_mine, paths=chosen))
+
+    def discard(self, session: str | None = None, *, run: str | None = None) -> str:
+        selection = changes.select(self._location, "discard", session, None, run)
+        return self._change(selection, Discard(target=selection.target))
+
+    def draft_commits(
+        self, session: str | None = None, *, run: str | None = None, branch: str | None = None
+    ) -> CommitDraft:
+        return branches.draft(self._location, changes.select(self._location, "commit", session, None, run), branch)
+
+    def commit(
+        self,
+        session: str | None = None,
+        *,
+        run: str | None = None,
+        branch: str | None = None,
+        draft: CommitDraft | None = None,
+        allow: Sequence[str] = (),
+    ) -> str:
+        selection = changes.select(self._location, "commit", session, None, run)
+        command = read_fields(Commit, {"target": selection.target, "branch": branch, "draft": draft, "allow": allow})
+        return "\n".join([*selection.notes, branches.send(self._location, selection.folder, command)])
+
+    def pr(self, session: str | None = None, *, run: str | None = None) -> str:
+        selection = changes.select(self._location, "pr", session, None, run)
+        said = branches.send(self._location, selection.folder, OpenPullRequest(target=selection.target))
+        return "\n".join([*selection.notes, said])
 
     def undo(
         self, session: str | None = None, *, task: str | None = None, run: str | None = None, force: bool = False
@@ -62,7 +97,7 @@ class Project:
     def redo(self, session: str | None = None, *, force: bool = False) -> str:
         return self._change(changes.select_undone(self._location, session), Redo(force=force))
 
-    def _change(self, selection: changes.Selection, command: Apply | Undo | Redo) -> str:
+    def _change(self, selection: changes.Selection, command: Apply | Undo | Redo | Discard) -> str:
         return "\n".join([*selection.notes, changes.change(self._location, selection, command)])
 
     def prune(self, session: str | None = None, *, dry_run: bool = False, refs: bool = False) -> list[Leftover]:

@@ -7,8 +7,15 @@ from teams_tui.api.location import Location
 from teams_tui.api.sessions import stored
 from teams_tui.config.context import Context
 from teams_tui.journal.session_store import is_live
-from teams_tui.machines.local.leftovers import Leftover, leftover_caches, leftover_installs, leftover_worktrees
+from teams_tui.machines.local.leftovers import (
+    Leftover,
+    leftover_caches,
+    leftover_installs,
+    leftover_trials,
+    leftover_worktrees,
+)
 from teams_tui.machines.local.sandbox_specs import remove_temp
+from teams_tui.rules.changes import is_discarded
 from teams_tui.rules.session_result import is_busy
 from teams_tui.rules.state import State
 from teams_tui.schema.errors import UserError
@@ -27,7 +34,8 @@ def prune(location: Location, session: str | None, *, dry_run: bool, refs: bool)
         with stored(location, id) as (state, journal):
             if not state.live and not dry_run:
                 remove_temp(journal.folder)
-            found += [*leftover_worktrees(context, state), *leftover_installs(context, state)]
+            found += [*leftover_worktrees(context, state), *leftover_trials(context, state)]
+            found += leftover_installs(context, state)
             if refs:
                 found += _refs(context, state)
     in_use = any(map(is_live, location.sessions.folder.glob("*/")))
@@ -45,6 +53,7 @@ def prune(location: Location, session: str | None, *, dry_run: bool, refs: bool)
 def _refs(context: Context, state: State) -> Iterator[Leftover]:
     """A session's refs are the only copy of work that was not applied."""
     review, prefix = Review(context, state), ref_name(state.id)
+    isolated = [job for job in state.jobs.values() if job.worktree]
     for root in {project_of(job, context.project) for job in state.jobs.values()}:
         if not (root / ".git").exists():
             continue
@@ -55,7 +64,7 @@ def _refs(context: Context, state: State) -> Iterator[Leftover]:
             kept = None
             if state.live or is_busy(state):
                 kept = "it is unfinished"
-            elif not all(review.is_applied(job) for job in state.jobs.values() if job.worktree):
+            elif not all(is_discarded(job, state) or review.is_applied(job) for job in isolated):
                 kept = "not all is applied"
             yield Leftover(prefix, 0, kept, partial(_delete_refs, places, prefix))
 

@@ -40,6 +40,12 @@ class TaskResult(_Json):
     usage: UsageResult
 
 
+class IntegrationResult(_Json):
+    status: Status
+    verified: bool
+    error: str | None
+
+
 class RunResult(_Json):
     session: str
     id: str
@@ -48,11 +54,14 @@ class RunResult(_Json):
     status: Status
     summary: str | None
     summary_error: str | None
+    integration: IntegrationResult | None
     tasks: dict[str, TaskResult]
     usage: UsageResult
     ref: str | None
     changed: list[str]
     worktree: str | None
+    branch: str | None
+    pull_request: str | None
 
 
 class MemberResult(_Json):
@@ -88,6 +97,8 @@ class TeamResult(_Json):
     ref: str | None
     changed: list[str]
     worktree: str | None
+    branch: str | None
+    pull_request: str | None
 
 
 class SessionResult(_Json):

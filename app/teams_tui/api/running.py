@@ -39,6 +39,13 @@ def resume(session: str | None = None, **options: Unpack[Options]) -> Result:
     return _run_to_end(options, lambda terms, location, forks: starting.for_resuming(terms, location, session, forks))
 
 
+def tell(task: str, message: str, session: str | None = None, **options: Unpack[Options]) -> Result:
+    """Write to a task or member of a session that is not running, and wait until the work has ended again."""
+    return _run_to_end(
+        options, lambda terms, location, forks: starting.for_telling(terms, location, session, task, message, forks)
+    )
+
+
 @asynccontextmanager
 async def open_session(
     resume: str | None = None, *, attended: bool = True, **options: Unpack[Options]

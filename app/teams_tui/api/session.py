@@ -1,7 +1,7 @@
 """A live session, as a program drives it."""
 
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from teams_tui.api.changes import choose_target
@@ -18,6 +18,7 @@ from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.events.base import Delta, Record
 from teams_tui.schema.events.entries import Blob
 from teams_tui.schema.events.session import ApprovalKind, Grant
+from teams_tui.schema.review import CommitDraft
 from teams_tui.session.client import SessionClient
 
 
@@ -45,7 +46,7 @@ class Session:
     def id(self) -> str:
         return self._client.state.id
 
-    async def _send(self, command: type[UserCommand], **fields: object) -> str:
+    async def _send(self, command: type[UserCommand], /, **fields: object) -> str:
         return await self._client.send(read_fields(command, fields))
 
     async def start(self, plan: Plan) -> str:
@@ -61,11 +62,21 @@ class Session:
     async def tell(self, target: str, text: str, *, interrupt: bool = False) -> None:
         await self._send(user.Say, to=target, text=text, interrupt=interrupt)
 
+    async def shell(self, command: str) -> str:
+        """Run a command of your own, outside the sandbox. It returns the output, which the leader hears of too."""
+        return await self._send(user.RunShell, command=command)
+
+    async def clear(self) -> None:
+        await self._send(user.ClearLeader)
+
+    async def compact(self, focus: str = "") -> None:
+        await self._send(user.CompactLeader, focus=focus)
+
     async def cancel(self, target: str) -> None:
         await self._send(user.Cancel, target=target)
 
     async def retry(self, target: str, comment: str = "") -> None:
-        """With a comment, a completed task is sent back."""
+        """A comment is a message to the task."""
         await self._send(user.Retry, target=target, comment=comment)
 
     @property
@@ -122,8 +133,27 @@ class Session:
         """By default, here and below, of the newest run or team that changed files."""
         return await self._send(user.ReadDiff, target=self._target(target))
 
-    async def apply(self, target: str | None = None, *, keep_mine: bool = False) -> str:
-        return await self._send(user.Apply, target=self._target(target), keep_mine=keep_mine)
+    async def apply(self, target: str | None = None, *, keep_mine: bool = False, paths: Sequence[str] = ()) -> str:
+        """`paths` are from the project's root."""
+        return await self._send(user.Apply, target=self._target(target), keep_mine=keep_mine, paths=paths)
+
+    async def discard(self, target: str | None = None) -> str:
+        return await self._send(user.Discard, target=self._target(target))
+
+    async def draft_commits(self, target: str | None = None, *, branch: str | None = None) -> CommitDraft:
+        drafted = await self._send(user.DraftCommits, target=self._target(target), branch=branch)
+        return CommitDraft.model_validate_json(drafted)
+
+    async def commit(
+        self, target: str | None = None, *, branch: str | None = None, draft: CommitDraft | None = None
+    ) -> str:
+        return await self._send(user.Commit, target=self._target(target), branch=branch, draft=draft)
+
+    async def pr(self, target: str | None = None, *, watch: bool = False) -> str:
+        """With `watch`, it returns once the checks have passed."""
+        target = self._target(target)
+        said = await self._send(user.OpenPullRequest, target=target)
+        return f"{said}\n{await self._send(user.WatchPullRequest, target=target)}" if watch else said
 
     async def merge(self, target: str | None = None) -> str:
         """Start a run that resolves the conflicts which stop `apply`, and return its id."""

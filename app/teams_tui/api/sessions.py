@@ -51,7 +51,8 @@ def next_steps(state: State) -> list[str]:
     if waiting := [job.id for job in state.jobs.values() if awaits_review(job, state)]:
         steps.append(
             f"The changes of {listed(waiting)} are not in your files yet. "
-            f"Read them with `teams-tui diff {state.id}`, and take them with `teams-tui apply {state.id}`."
+            f"Read them with `teams-tui diff {state.id}`, "
+            f"and take them with `teams-tui commit {state.id}` or `teams-tui apply {state.id}`."
         )
     if status(state) == "interrupted":
         higher = " with a higher --max-cost or --max-tokens" if session_result.is_paused(state) else ""

@@ -14,8 +14,10 @@ from teams_tui.api.terms import Terms
 from teams_tui.config.plans.lookup import Plan, load_plan
 from teams_tui.engines.builtin.forks import Forks
 from teams_tui.engines.external.programs import model_chosen
+from teams_tui.rules.graph.control import check_listening
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.leader.state import leader_of
-from teams_tui.rules.state import LEADER
+from teams_tui.rules.state import LEADER, Agent
 from teams_tui.rules.turns import check_message
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.commands.core import start_command
@@ -107,6 +109,24 @@ def for_merging(
         target, notes = choose_target(state, run=run)
     start = for_resuming(terms, location, state.id, forks)
     return replace(start, commands=(*start.commands, StartMerge(target=target)), notes=tuple(notes))
+
+
+@as_bad_input()
+def for_telling(
+    terms: Terms, location: Location, session: str | None, to: str, text: str, forks: Forks | None = None
+) -> Start:
+    if not (text := text.encode(errors="replace").decode()).strip():
+        raise UserError("The message is empty.")
+    check_message(text)
+    with stored(location, session) as (state, _):
+        reader = state.find(to)
+    if isinstance(reader, Task):
+        check_listening(reader)
+    start = for_resuming(terms, location, state.id, forks)
+    if isinstance(reader, Agent) and not terms.options.model:
+        preflight.warm_up(terms.context, forks, [reader.profile.choice])
+        preflight.confirm(terms.context, [reader.profile.choice])
+    return replace(start, commands=(*start.commands, Say(to=to, text=text)))
 
 
 @as_bad_input()

@@ -92,6 +92,12 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     show.add_argument("--markdown", action="store_true", help="print everything, as Markdown")
     _json_option(show)
     _session_options(command("resume", "continue a session that was stopped", session=True))
+    tell = command("tell", "write to a task or member; one that has finished goes on")
+    tell.add_argument(
+        "words", nargs="*", metavar="[SESSION] MESSAGE", help="a message of `-` is read from standard input"
+    )
+    tell.add_argument("--task", metavar="ID", required=True, help="the task or member")
+    _session_options(tell)
     command("attach", "open the console on a live session", session=True)
     command("stop", "stop a live session, so that it can be resumed", session=True)
     for name, help in (
@@ -105,10 +111,25 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     commands.choices["apply"].add_argument(
         "--keep-mine", action="store_true", help="leave out the changes that your ignored files are in the way of"
     )
+    commands.choices["apply"].add_argument(
+        "--path", dest="paths", action="append", default=[], metavar="FILE", help="only this file or folder; repeatable"
+    )
     for parser in (commands.choices["undo"], command("redo", "take back the last undo", session=True)):
         parser.add_argument("--force", action="store_true", help="also restore files that may hold others' edits")
+    discard = command("discard", "mark worktree results as unwanted; their refs are kept", session=True)
     merge = command("merge", "have an agent resolve the conflicts that stop `apply`", session=True)
-    merge.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
+    commit = command("commit", "make a branch from HEAD with a commit for each task", session=True)
+    pr = command("pr", "push that branch and open a draft pull request", session=True)
+    for parser in (discard, merge, commit, pr):
+        parser.add_argument("--run", metavar="ID", help="the run or team; default: the newest that changed files")
+    for parser in (commit, pr):
+        parser.add_argument("--branch", metavar="NAME", help="default: the run's own, or a new one under teams-tui/")
+        parser.add_argument("--no-edit", dest="edit", action="store_false", help="take the messages as drafted")
+    commit.add_argument(
+        "--allow", action="append", default=[], metavar="PREFIX", help="let such checks leave the sandbox"
+    )
+    pr.add_argument("--watch", action="store_true", help="send failing checks back to the run, and push its fixes")
+    _session_options(pr, output=False)
     _session_options(merge)
     prune = command("prune", "free the disk of worktrees and caches that hold nothing unsaved")
     prune.add_argument("session", nargs="?", help="default: all of this project's")
@@ -130,4 +151,12 @@ def parse(words: Sequence[str]) -> dict[str, Any]:
             parser.error(f"options follow the command: teams-tui {late} …")
     elif " " in words[0]:
         parser.error(f"to give the leader a goal, use: teams-tui ask {words[0]!r}")
-    return vars(parser.parse_args(words))
+    arguments, rest = parser.parse_known_args(words)
+    # Before Python 3.12, argparse takes no further operand after an option.
+    if arguments.command == "tell" and not any(word.startswith("--") for word in rest):
+        if len(operands := [*vars(arguments).pop("words"), *rest]) not in (1, 2):
+            parser.error('write: teams-tui tell [SESSION] --task ID "MESSAGE"')
+        return vars(arguments) | {"session": operands[0] if operands[1:] else None, "message": operands[-1]}
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return vars(arguments)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from pathlib import Path
 from typing import Self
 
 from teams_tui.api.location import Location
@@ -30,6 +31,16 @@ async def show_console(
 
         return as_text(ways_to_a_model(location.context), location)
 
+    def open_editor(folder: Path, file: Path) -> None:
+        from teams_tui.api import editing
+
+        editing.open_editor(context, folder, file)
+
+    def open_shell(folder: Path) -> None:
+        from teams_tui.api import editing
+
+        editing.open_shell(context, folder)
+
     context = location.context
     themes, problems = load_themes(context.home.themes)
     options = ConsoleOptions(
@@ -40,6 +51,8 @@ async def show_console(
         attached=attached,
         past=lambda: location.sessions.listings(),
         welcome=found,
+        open_editor=open_editor,
+        open_shell=open_shell,
         problems=tuple(problems),
         shown=after_start,
     )

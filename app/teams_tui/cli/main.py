@@ -18,18 +18,19 @@ if TYPE_CHECKING:
 # agents, and then its own arguments by name. It returns the exit status, or what the console was left for.
 _MODULES = {
     "console": ("console",),
-    "start": ("run", "ask", "resume", "merge"),
+    "start": ("run", "ask", "resume", "merge", "tell"),
     "demo": ("demo",),
     "check": ("check", "agents", "schema"),
     "doctor": ("doctor",),
     "sessions": ("sessions",),
     "show": ("show", "audit"),
     "attach": ("attach", "stop"),
-    "changes": ("diff", "apply", "undo", "redo"),
+    "changes": ("diff", "apply", "undo", "redo", "discard"),
+    "branches": ("commit", "pr"),
     "prune": ("prune",),
     "mcp": ("mcp",),
 }
-_STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "mcp")
+_STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "tell", "pr", "mcp")
 
 
 def main() -> None:
@@ -91,7 +92,7 @@ def _start_agents(
         from teams_tui.cli.invocation import Invocation
 
         options = SessionOptions.read({name: arguments.pop(name) for name in SessionOptions.model_fields})
-        headless |= as_json or command == "mcp" or not (os.isatty(0) and os.isatty(1))
+        headless |= as_json or command in ("mcp", "pr") or not (os.isatty(0) and os.isatty(1))
         return _function(command)(Invocation(Location(), options, forks, headless, as_json, detaching), **arguments)
 
 

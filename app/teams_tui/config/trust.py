@@ -12,7 +12,16 @@ from teams_tui.config.parsing.problems import quoted
 from teams_tui.config.project_defaults import PROJECT_FILE
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.errors import Untrusted, UntrustedDefaults
-from teams_tui.schema.plan import EphemeralAgent, MemberPlan, Resolved, ResolvedRun, RunPlan, TaskPlan, TeamPlan
+from teams_tui.schema.plan import (
+    INTEGRATION,
+    EphemeralAgent,
+    MemberPlan,
+    Resolved,
+    ResolvedRun,
+    RunPlan,
+    TaskPlan,
+    TeamPlan,
+)
 from teams_tui.schema.printable import spell_out
 from teams_tui.schema.roles import Role
 from teams_tui.schema.truncation import listed
@@ -106,4 +115,6 @@ def _format_1_fields(model: FrozenModel) -> dict[str, Any]:
 
 
 def _roles(resolved: Resolved) -> str:
-    return json.dumps({name: [role.prompt, role.tools] for name, role in resolved.roles.items()})
+    """Those that the plan itself asks for."""
+    named = {agent.agent for agent in resolved.agent_plans if agent.id != INTEGRATION and agent.engine}
+    return json.dumps({name: [role.prompt, role.tools] for name, role in resolved.roles.items() if name in named})

@@ -3,7 +3,7 @@
 The core touches no task's paths or processes. Model requests, keys and logins never reach a machine.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -50,7 +50,7 @@ class Workspace(Protocol):
         """Those that the agent has."""
 
     async def project_instructions(self) -> str:
-        """What the project's files tell agents, and the skills on hand."""
+        """What the project's files tell agents, the skills on hand, and the facts of this place."""
 
     async def set_up(self, run: Callable[[str], Awaitable[None]]) -> None:
         """Have `run` run the job's `setup`, if this workspace has yet to have it."""
@@ -74,6 +74,23 @@ class Workspace(Protocol):
 class Machine(Protocol):
     def prepare(self, agent: Agent, gate: Gate, *, runs_own_tools: bool) -> AbstractAsyncContextManager[Workspace]:
         """Leaving ends the workspace's processes, and keeps its files. The same agent later finds them as they were."""
+
+    async def try_checks(
+        self, agent: Agent, gate: Gate, commits: Sequence[str], checks: Sequence[str]
+    ) -> list[tuple[str, StepResult]]:
+        """Run the job's `setup` and then `checks`, up to the first that fails, in a workspace that is thrown away.
+
+        It has the merged `commits`, and the agent's rights. Raises Conflicting if they cannot be merged.
+        """
+
+    async def run_for_user(self, command: str) -> StepResult:
+        """In the user's own files, outside the sandbox. A cancel ends it."""
+
+    async def attachments(self, text: str) -> str:
+        """The user's files that a message names after an `@`, for a model."""
+
+    async def describe(self) -> str:
+        """For the leader: what its agents can and cannot do here."""
 
     async def save(self, agent: Agent) -> str | None:
         """At the end of a turn. Returns why the agent's work cannot be built on, if so."""

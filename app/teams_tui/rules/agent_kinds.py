@@ -11,7 +11,7 @@ from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.leader import calls as leader_calls
 from teams_tui.rules.leader import turns as leader_turns
 from teams_tui.rules.leader.state import Leader
-from teams_tui.rules.state import Agent, Job, State
+from teams_tui.rules.state import Agent, Job, Note, State
 from teams_tui.rules.team import claims
 from teams_tui.rules.team import control as team_control
 from teams_tui.rules.team import schedule as team_schedule
@@ -28,9 +28,9 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True)
 class Controls(Generic[T]):
-    """What the user can do to an agent or a job. Each takes a text: a message, a reason or a comment."""
+    """What the user can do to an agent or a job. A cancel takes a reason, and a retry a comment."""
 
-    tell: Callable[[T, Tx, str], None]
+    tell: Callable[[T, Tx, Note], None]
     cancel: Callable[[T, Tx, str], None]
     retry: Callable[[T, Tx, str], None]
 

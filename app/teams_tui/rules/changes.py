@@ -15,7 +15,7 @@ def owner_of(target: Target) -> str:
 
 def changes_of(target: Target, state: State) -> dict[str, Changes]:
     """By owner: the target's own work and, for a run, its tasks'."""
-    tasks = target.tasks.values() if isinstance(target, Run) else ()
+    tasks = target.all_tasks if isinstance(target, Run) else ()
     owners = [owner_of(target), *(task.address for task in tasks)]
     return {owner: state.changes[owner] for owner in owners if owner in state.changes}
 
@@ -25,22 +25,50 @@ def is_applied(target: Target, state: State) -> bool:
     job = job_of(target)
     if not isinstance(job, Run):
         changes = state.changes.get(owner_of(target))
-        return changes is not None and _last_apply(changes) > changes.saved_seq
+        return changes is not None and job is not None and _last_whole_apply(job, state) > changes.saved_seq
     waiting = _unapplied(job, state)
     if isinstance(target, Task):
         return target not in waiting and bool((changes := state.changes.get(target.address)) and changes.files)
-    return any(changes.applied for changes in changes_of(job, state).values()) and not any(
-        t.outcome == "completed" for t in waiting
-    )
+    came_in = _last_whole_apply(job, state) or any(_last_apply(task.changes) for task in job.all_tasks)
+    return bool(came_in) and not any(task.outcome == "completed" for task in waiting)
+
+
+def last_changed(job: Job, state: State) -> int:
+    """The sequence number of its newest change to a file."""
+    return max((changes.changed_seq for changes in changes_of(job, state).values() if changes.files), default=0)
+
+
+def is_discarded(job: Job, state: State) -> bool:
+    return job.discarded_seq > last_changed(job, state)
+
+
+def is_committed(job: Job, state: State) -> bool:
+    return job.branch is not None and job.branch.seq > last_changed(job, state)
+
+
+def holds_final_files(integration: Task) -> bool:
+    """Whether its commit stands for the whole run. One that failed does, unless that was over a conflict."""
+    changes = integration.changes
+    if integration.outcome in (None, "skipped") or not changes or not changes.commit or not integration.attempts:
+        return False
+    attempt = integration.attempts[-1]
+    is_current = all(source.changes.saved_seq < attempt.seq for source in integration.file_sources if source.changes)
+    got_past_conflicts = integration.outcome == "completed" or bool(attempt.commands)
+    return is_current and got_past_conflicts and not changes.unresolved and not changes.error
 
 
 def awaits_review(job: Job, state: State) -> bool:
-    """Whether it has changes in worktrees that are not in the user's files."""
-    if not job.worktree:
+    """Whether it has changes in worktrees that are not in the user's files, on a branch, or discarded."""
+    if not job.worktree or is_discarded(job, state) or is_committed(job, state):
         return False
     if isinstance(job, Run):
         return bool(_unapplied(job, state))
     return job.id in state.changes and bool(state.changes[job.id].files) and not is_applied(job, state)
+
+
+def to_review(state: State) -> list[Job]:
+    """The jobs that have ended and await it, newest first."""
+    return [job for job in reversed(state.jobs.values()) if job.id not in state.active and awaits_review(job, state)]
 
 
 def set_aside_note(event: ev.ChangesSetAside) -> str:
@@ -49,29 +77,44 @@ def set_aside_note(event: ev.ChangesSetAside) -> str:
 
 
 def _last_apply(changes: Changes | None) -> int:
-    return changes.applied[-1][0] if changes and changes.applied else 0
+    return max((seq for seq, done in changes.applied if not done.is_partial), default=0) if changes else 0
+
+
+def _last_whole_apply(job: Job, state: State) -> int:
+    """Its own, or that of a run which began from all of its present work, as one that merges it does."""
+    later = (run for run in state.jobs.values() if isinstance(run, Run) and run.resolved.plan.base == job.id)
+    carriers = (run for run in later if _began(run) > last_changed(job, state))
+    return max([_last_apply(state.changes.get(job.id)), *(_last_whole_apply(run, state) for run in carriers)])
+
+
+def _began(run: Run) -> int:
+    return min((task.attempts[0].seq for task in run.tasks.values() if task.attempts), default=0)
 
 
 def _unapplied(run: Run, state: State) -> set[Task]:
     """The tasks with changes that came in neither by themselves, nor with the run, nor with a task built on them."""
-    whole, came_in, waiting = _last_apply(state.changes.get(run.id)), dict[Task, int](), set()
-    for task in sorted(run.tasks.values(), key=lambda task: task.rank, reverse=True):
-        changes = state.changes.get(task.address)
-        with_others = [whole, *(came_in[fed] for fed in task.file_targets)] if task.outcome == "completed" else []
-        came_in[task] = max([_last_apply(changes), *with_others])
-        if changes and changes.files and came_in[task] < changes.saved_seq:
+    whole, came_in, waiting = _last_whole_apply(run, state), dict[Task, int](), set()
+    for task in sorted(run.all_tasks, key=lambda task: task.rank, reverse=True):
+        is_finished = task.outcome == "completed" or (task is run.integration and holds_final_files(task))
+        with_others = [whole, *(came_in[fed] for fed in task.file_targets)] if is_finished else []
+        came_in[task] = max([_last_apply(task.changes), *with_others])
+        if task.changes and task.changes.files and came_in[task] < task.changes.saved_seq:
             waiting.add(task)
     return waiting
 
 
+def _of(owner: str, state: State) -> Changes:
+    changes = state.changes.setdefault(owner, Changes())
+    if isinstance(task := state.agents.get(owner), Task):
+        task.changes = changes
+    return changes
+
+
 def on_changes_based(event: ev.ChangesBased, state: State) -> None:
-    changes = state.changes.setdefault(event.owner, Changes())
-    changes.base, changes.head, changes.conflicts, changes.details = (
-        event.commit,
-        event.head,
-        event.conflicts,
-        event.details,
-    )
+    changes = _of(event.owner, state)
+    changes.base, changes.head, changes.start_tree = event.commit, event.head, event.tree
+    changes.conflicts, changes.details = event.conflicts, event.details
+    changes.ever_conflicted.update(event.conflicts)
 
 
 def on_worktree_ready(event: ev.WorktreeReady, state: State) -> None:
@@ -84,7 +127,7 @@ def on_worktree_set_up(event: ev.WorktreeSetUp, state: State) -> None:
 
 
 def on_write_began(event: ev.WriteBegan, state: State) -> None:
-    state.changes.setdefault(event.owner, Changes()).writing[event.write] = event
+    _of(event.owner, state).writing[event.write] = event
 
 
 def on_write_ended(event: ev.WriteEnded, state: State) -> None:
@@ -102,9 +145,16 @@ def on_write_ended(event: ev.WriteEnded, state: State) -> None:
 
 def on_changes_saved(event: ev.ChangesSaved, state: State) -> None:
     changes = state.changes[event.owner]
-    if event.commit != changes.commit:
+    if event.commit != changes.commit and not (event.tree and event.tree == changes.tree):
         changes.saved_seq = state.seq
     changes.ref, changes.commit, changes.files = event.ref, event.commit, event.changes
+    changes.tree, changes.unresolved = event.tree, event.unresolved
+    if event.own_commits:
+        changes.own_commits.append((state.seq, event.own_commits))
+
+
+def on_changes_discarded(event: ev.ChangesDiscarded, state: State) -> None:
+    state.jobs[event.owner].discarded_seq = state.seq
 
 
 def on_worktree_left(event: ev.WorktreeLeft, state: State) -> None:
@@ -115,7 +165,7 @@ def on_worktree_left(event: ev.WorktreeLeft, state: State) -> None:
 
 
 def on_changes_applied(event: ev.ChangesApplied, state: State) -> None:
-    state.changes.setdefault(event.owner, Changes()).applied.append((state.seq, event))
+    _of(event.owner, state).applied.append((state.seq, event))
 
 
 def on_changes_set_aside(event: ev.ChangesSetAside, state: State) -> None:
@@ -129,7 +179,7 @@ def on_dependencies_changed(event: ev.DependenciesChanged, state: State) -> None
 
 
 def on_refs_lost(event: ev.RefsLost, state: State) -> None:
-    state.changes.setdefault(event.owner, Changes()).lost_refs += event.refs
+    _of(event.owner, state).lost_refs += event.refs
 
 
 def on_changes_undone(event: ev.ChangesUndone, state: State) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from teams_tui.rules.agent_kinds import job_kind
 from teams_tui.rules.leader import turns as leader
+from teams_tui.rules.leader.news import NEWS
 from teams_tui.rules.state import State
 from teams_tui.rules.tables import FOLDS, HANDLERS
 from teams_tui.rules.tx import Tx
@@ -43,6 +44,8 @@ def apply(record: Record, state: State) -> None:
     state.seq, state.at, event = record
     if fold := FOLDS[type(event)]:
         fold(event, state)
+    if (tell := NEWS.get(type(event))) and (news := tell(event, state)):
+        state.news.append(news)
 
 
 def replay(records: Iterable[Record]) -> State:

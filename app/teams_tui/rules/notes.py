@@ -8,7 +8,7 @@ _HEADINGS = {"user": "=== MESSAGE FROM THE USER ===\n", "leader": "=== MESSAGE F
 
 
 def on_note_sent(event: NoteSent, state: State) -> None:
-    state.agents[event.agent].notes.append(Note(event.sender, event.text))
+    state.agents[event.agent].notes.append(Note(event.sender, event.text, event.attached))
 
 
 def on_notes_delivered(event: NotesDelivered, state: State) -> None:
@@ -24,7 +24,7 @@ def on_notes_bounced(event: NotesBounced, state: State) -> None:
 def deliver(agent: Agent, tx: Tx) -> list[str]:
     """Mark the agent's notes as delivered, and return them as it should read them."""
     # The leader's conversation is with the user, whose words need no heading there.
-    texts = [("" if agent.address == LEADER else _HEADINGS[note.sender]) + note.text for note in agent.notes]
+    texts = [("" if agent.address == LEADER else _HEADINGS[note.sender]) + note.whole for note in agent.notes]
     if texts:
         tx.emit(NotesDelivered(agent=agent.address))
     return texts

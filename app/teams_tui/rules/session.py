@@ -35,6 +35,7 @@ def on_launched(event: ev.Launched, state: State) -> None:
 def on_stopped(event: ev.Stopped, state: State) -> None:
     state.live, state.stop_reason = False, event.reason
     state.approvals.clear()
+    state.shell_command = None
     for job in state.active.values():
         job.clock.stop(state.at)
     for agent in state.working.values():
@@ -51,3 +52,11 @@ def on_model_chosen(event: ev.ModelChosen, state: State) -> None:
         if agent.profile.choice.runs_like(state.choice) and not state.choice.is_empty:
             agent.profile = agent.profile._replace(choice=agent.profile.choice.with_model(event.model))
     state.choice, state.payer = event.choice, event.payer
+
+
+def on_shell_started(event: ev.ShellStarted, state: State) -> None:
+    state.shell_command = event.command
+
+
+def on_shell_ended(event: ev.ShellEnded, state: State) -> None:
+    state.shell_command = None

@@ -102,9 +102,22 @@ def job_result(job: Job, state: State) -> dict[str, Any]:
             "status": job.status(state.live),
             "summary": summary.result if summary and summary.outcome == "completed" else None,
             "summaryError": summary and summary.error,
+            "integration": _integration(job, state),
             "tasks": {id: _task(task, state) for id, task in job.tasks.items()},
         }
-    return {"session": state.id, **fields, "usage": _usage(job.usage), **_changes(job.id, state)}
+    return {"session": state.id, **fields, "usage": _usage(job.usage), **_changes(job.id, state), **_branch(job)}
+
+
+def _integration(run: Run, state: State) -> dict[str, Any] | None:
+    task = run.integration
+    if not task or task.outcome == "skipped" or not (task.outcome or task.working):
+        return None
+    return {"status": task.status(state.live), "verified": task.verified, "error": task.error}
+
+
+def _branch(job: Job) -> dict[str, Any]:
+    branch = job.branch
+    return {"branch": branch and branch.committed.branch, "pullRequest": branch and branch.pushed and branch.pushed.url}
 
 
 def _task(task: Task, state: State) -> dict[str, Any]:

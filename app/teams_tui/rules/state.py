@@ -18,12 +18,14 @@ from teams_tui.schema.usage import Budget, Usage
 
 if TYPE_CHECKING:
     from teams_tui.schema.events.agent import WaitsOn
+    from teams_tui.schema.events.branches import BranchChecked, Committed, FixRequested, Pushed
     from teams_tui.schema.events.changes import (
         Change,
         ChangesApplied,
         ChangesSetAside,
         ChangesUndone,
         MovedRef,
+        OwnCommit,
         WriteBegan,
         WriteEnded,
     )
@@ -62,6 +64,19 @@ class Wait(NamedTuple):
 class Note(NamedTuple):
     sender: Literal["user", "leader", "runtime"]
     text: str
+    attached: str = ""
+
+    @property
+    def whole(self) -> str:
+        return f"{self.text}\n\n{self.attached}" if self.attached else self.text
+
+
+class News(NamedTuple):
+    """A line for the leader's next request."""
+
+    text: str
+    unless_watched: str | None = None
+    """The job whose start or end it tells of, which the leader may learn by itself."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -93,6 +108,8 @@ class Agent:
     in_flight: Usage | None = None
     """The estimated cost of its request under way."""
     pid: int | None = None
+    conversation: int = 0
+    """How many of its conversations have ended between turns."""
 
     @property
     def label(self) -> str:
@@ -117,6 +134,23 @@ class Job:
     copy_ignored: tuple[str, ...] = ()
     clock: Stopwatch = field(default_factory=Stopwatch)
     usage: Usage = NO_USAGE
+    branch: Branch | None = None
+    ended_seq: int = 0
+    discarded_seq: int = 0
+
+
+@dataclass(eq=False)
+class Branch:
+    """A job's work as commits in the user's repository."""
+
+    committed: Committed
+    """The latest."""
+    seq: int
+    subjects: list[str]
+    base: str | None
+    checked: BranchChecked | None = None
+    pushed: Pushed | None = None
+    fixes: list[FixRequested] = field(default_factory=list)
 
 
 Target = Agent | Job
@@ -134,6 +168,7 @@ class Changes:
     head: str | None = None
     conflicts: tuple[str, ...] = ()
     details: tuple[str, ...] = ()
+    ever_conflicted: set[str] = field(default_factory=set)
     path: str | None = None
     """Its worktree, while that exists."""
     set_up: bool = False
@@ -141,6 +176,12 @@ class Changes:
     ref: str | None = None
     commit: str | None = None
     files: tuple[Change, ...] = ()
+    start_tree: str = ""
+    """What its last worktree began with."""
+    tree: str = ""
+    unresolved: tuple[str, ...] = ()
+    own_commits: list[tuple[int, tuple[OwnCommit, ...]]] = field(default_factory=list)
+    """Those of each worktree in which commits were made, with the sequence number of its last save."""
     saved_seq: int = 0
     """When its commit last changed."""
     applied: list[tuple[int, ChangesApplied]] = field(default_factory=list)
@@ -152,6 +193,11 @@ class Changes:
     set_aside: ChangesSetAside | None = None
     packages: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The dependency folders that it changed in its worktree, each with the packages that it added."""
+
+    @property
+    def changed_seq(self) -> int:
+        """When its files last changed, in a worktree or in place."""
+        return self.writes[-1][0] if self.writes else self.saved_seq
 
 
 class UndoRecord(NamedTuple):
@@ -204,6 +250,9 @@ class State:
     changes: dict[str, Changes] = field(default_factory=dict)
     undos: list[UndoRecord] = field(default_factory=list)
     """Those that have not been redone, oldest first."""
+    news: list[News] = field(default_factory=list)
+    shell_command: str | None = None
+    """The user's own, while it runs."""
 
     def has_slot(self, *, for_user: bool = False) -> bool:
         """An agent that the user writes to may pass the cap by one."""
@@ -219,6 +268,7 @@ class State:
     def deactivate(self, job: Job) -> None:
         del self.active[job.id]
         job.clock.stop(self.at)
+        job.ended_seq = self.seq
 
     def find_job(self, id: str) -> Job:
         if id not in self.jobs:
@@ -230,7 +280,8 @@ class State:
         if found := self.agents.get(name) or self.jobs.get(name):
             return found
         agents = self.agents.values()
-        matches = [a for a in agents if a.id == name] or [a for a in agents if a.name == name]
+        matches = [a for a in agents if a.id == name]
+        matches = matches or [a for a in agents if name == a.name or (a.job and name == f"{a.job.id}/{a.name}")]
         matches = [a for a in matches if a.job and a.job.id in self.active] or matches
         if len(matches) == 1:
             return matches[0]

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from teams_tui.rules import approvals, changes, notes, session, turn_commands, turns, user_commands
+from teams_tui.rules import approvals, branches, changes, notes, session, turn_commands, turns, user_commands
 from teams_tui.rules.graph import attempts
 from teams_tui.rules.graph import control as run_control
 from teams_tui.rules.graph import folds as run_folds
 from teams_tui.rules.leader import calls as leader_calls
 from teams_tui.rules.leader import folds as leader_folds
-from teams_tui.rules.leader import mcp_leader
+from teams_tui.rules.leader import mcp_leader, news
 from teams_tui.rules.leader import turns as leader_turns
 from teams_tui.rules.state import State
 from teams_tui.rules.team import control as team_control
@@ -18,6 +18,7 @@ from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands import core, user
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events import agent as agent_events
+from teams_tui.schema.events import branches as branch_events
 from teams_tui.schema.events import changes as change_events
 from teams_tui.schema.events import entries
 from teams_tui.schema.events import graph as run_events
@@ -33,6 +34,14 @@ HANDLERS: dict[type[Command], Callable[[Any, Tx], Any]] = {
     user.Say: user_commands.say,
     user.Cancel: user_commands.cancel,
     user.Retry: user_commands.retry,
+    user.SendComments: user_commands.send_comments,
+    user.Discard: user_commands.discard,
+    user.OpenWork: run_control.open_for_editing,
+    user.CloseWork: run_control.finish_editing,
+    user.ClearLeader: leader_turns.clear,
+    user.CompactLeader: leader_turns.compact,
+    core.RequestFix: branches.request_fix,
+    core.Conclude: attempts.conclude,
     core.Ask: approvals.ask,
     core.FinishCommand: attempts.finish_command,
     core.StartRun: run_control.start_run,
@@ -53,6 +62,8 @@ HANDLERS: dict[type[Command], Callable[[Any, Tx], Any]] = {
 
 _CHANGE_NO_STATE: tuple[type[Event], ...] = (
     session_events.Noticed,
+    leader_events.UserActed,
+    branch_events.BranchProgressed,
     agent_events.Interrupted,
     agent_events.ContextReset,
     entries.Began,
@@ -72,6 +83,8 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     session_events.Stopped: session.on_stopped,
     session_events.BudgetSet: session.on_budget_set,
     session_events.ModelChosen: session.on_model_chosen,
+    session_events.ShellStarted: session.on_shell_started,
+    session_events.ShellEnded: session.on_shell_ended,
     agent_events.TurnStarted: turns.on_turn_started,
     agent_events.ChildStarted: turns.on_child_started,
     agent_events.TurnConcluded: turns.on_turn_concluded,
@@ -99,6 +112,12 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     run_events.RunHalted: run_folds.on_run_halted,
     run_events.RunEnded: run_folds.on_run_ended,
     run_events.TasksAdded: run_folds.on_tasks_added,
+    run_events.EditedByHand: run_folds.on_edited_by_hand,
+    run_events.FaultTraced: run_folds.on_fault_traced,
+    leader_events.NewsDelivered: news.on_news_delivered,
+    leader_events.CompactionAsked: leader_folds.on_compaction_asked,
+    leader_events.CompactionFailed: leader_folds.on_compaction_failed,
+    leader_events.ConversationEnded: leader_folds.on_conversation_ended,
     leader_events.LeaderAppointed: leader_folds.on_leader_appointed,
     leader_events.LeaderHeld: leader_folds.on_leader_held,
     leader_events.Watched: leader_folds.on_watched,
@@ -118,6 +137,11 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     change_events.RefsLost: changes.on_refs_lost,
     change_events.ChangesUndone: changes.on_changes_undone,
     change_events.ChangesRedone: changes.on_changes_redone,
+    change_events.ChangesDiscarded: changes.on_changes_discarded,
+    branch_events.Committed: branches.on_committed,
+    branch_events.BranchChecked: branches.on_branch_checked,
+    branch_events.Pushed: branches.on_pushed,
+    branch_events.FixRequested: branches.on_fix_requested,
     TeamStarted: on_team_started,
     **dict.fromkeys(TEAM_FOLDS, on_team_event),
     **dict.fromkeys(_CHANGE_NO_STATE),

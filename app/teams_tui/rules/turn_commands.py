@@ -3,15 +3,14 @@
 from functools import partial
 
 from teams_tui.rules.agent_kinds import agent_kind, time_limit
+from teams_tui.rules.compaction import compact_to
 from teams_tui.rules.turns import TURN_IS_OVER, abort, current, take_call
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import CallTool, Close, Compact, Expire, Fail, NextInput, Respond
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import agent as ev
-from teams_tui.schema.events.entries import Compacted, Prompted
-from teams_tui.schema.limits import DIGEST_BYTES
+from teams_tui.schema.events.entries import Prompted
 from teams_tui.schema.tools.base import ToolReply
-from teams_tui.schema.truncation import cut, newest, size
 
 
 def next_input(command: NextInput, tx: Tx) -> str | None:
@@ -60,23 +59,7 @@ def compact(command: Compact, tx: Tx) -> str:
     if not (agent := current(command, tx.state)):
         return ""
     tx.emit(ev.ContextReset(agent=agent.address))
-    sections = [
-        agent_kind(agent).recap(agent, tx),
-        _users_words(agent.told),
-        f"=== YOUR NOTES ON THE CONVERSATION SO FAR ===\n{command.summary}",
-    ]
-    text = "\n\n".join(section for section in sections if section)
-    tx.emit(Compacted(agent=agent.address, text=text))
-    return text
-
-
-def _users_words(messages: list[str]) -> str:
-    """The first message usually holds the goal, and the newest ones the corrections."""
-    if not messages:
-        return ""
-    first, *rest = (cut(text, DIGEST_BYTES // 4) for text in messages)
-    kept = [first, *newest(rest, DIGEST_BYTES - size(first))]
-    return "=== WHAT THE USER HAS WRITTEN TO YOU ===\n" + "\n---\n".join(kept)
+    return compact_to(agent, tx, agent_kind(agent).recap(agent, tx), command.summary)
 
 
 def fail(command: Fail, tx: Tx) -> None:

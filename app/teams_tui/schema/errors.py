@@ -86,6 +86,18 @@ class Lost(UserError):
     """An undo did what it could, and has no copy of the rest."""
 
 
+class Inseparable(UserError):
+    """Changes cannot be committed without the user's uncommitted ones. No branch was made."""
+
+
+class Unverified(UserError):
+    """The branch is made, and fails `verify` or the pull request's checks."""
+
+
+class ChangesCi(UserError):
+    """A fix is committed but not pushed, because it changes the files that define the checks."""
+
+
 ERRORS: dict[str, type[Error]] = {
     kind.__name__: kind
     for kind in (
@@ -102,6 +114,9 @@ ERRORS: dict[str, type[Error]] = {
         InTheWay,
         Skipped,
         Lost,
+        Inseparable,
+        Unverified,
+        ChangesCi,
     )
 }
 

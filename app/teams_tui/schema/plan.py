@@ -12,6 +12,7 @@ from teams_tui.schema.roles import CodingTools, Role
 
 Access = Literal["read", "write"]
 SUMMARY = "__summary"
+INTEGRATION = "__integration"
 THIRTY_MINUTES_MS = 1_800_000
 MIN_MEMBERS = 2
 MAX_EPHEMERAL_AGENTS = 8
@@ -67,6 +68,9 @@ class RunPlan(FrozenModel):
         default=(), max_length=MAX_EPHEMERAL_AGENTS, description="Agents defined for this run only."
     )
     setup: OptionalText = Field(default=None, description=_SETUP)
+    verify: OptionalText = Field(
+        default=None, description="A shell command that must pass on the final files. Default: each write task's."
+    )
     base: OptionalName = Field(default=None, description="An earlier worktree run whose changes this one starts from.")
 
 
@@ -106,6 +110,7 @@ class ResolvedRun(FrozenModel):
     plan: RunPlan
     cwd: str
     roles: dict[str, Role]
+    integration: TaskPlan | None = None
     summary: TaskPlan | None = None
     notices: tuple[str, ...] = ()
     copy_ignored: tuple[str, ...] = ()
@@ -115,7 +120,7 @@ class ResolvedRun(FrozenModel):
     @property
     def agent_plans(self) -> list[TaskPlan]:
         """Those that were written, and those that we add."""
-        return [*self.plan.tasks, *filter(None, [self.summary])]
+        return [*self.plan.tasks, *filter(None, [self.integration, self.summary])]
 
 
 class ResolvedTeam(FrozenModel):

@@ -41,6 +41,8 @@ class SandboxSpec(FrozenModel):
     """What the user has opened to commands and file tools."""
     git_folders: tuple[str, ...] = ()
     """What git needs to read in this workspace, even where that lies in a hidden folder."""
+    own_git_dir: str | None = None
+    """A worktree's, in which a `write` agent may commit."""
     hidden: tuple[str, ...] = ()
     """Our state folder and settings. The usual credential folders are hidden too."""
     protected: tuple[str, ...] = ()

@@ -43,6 +43,9 @@ def _job(job: Job, state: State) -> Iterator[str]:
             yield from filter(None, [task["error"], task["result"]])
             if task["changed"]:
                 yield f"Changed: {', '.join(task['changed'])}"
+        if (integration := result["integration"]) and job.integration:
+            yield f"### Integration: {integration['status']}{', verified' if integration['verified'] else ''}"
+            yield from filter(None, [integration["error"], job.integration.result])
         if summary := result["summary"] or result["summaryError"]:
             yield f"### Summary{'' if result['summary'] else ' failed'}\n\n{summary}"
     else:

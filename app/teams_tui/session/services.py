@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+import anyio
+
 from teams_tui.config.context import Context
 from teams_tui.engines.registry import Engines
 from teams_tui.machines.base import Machine
@@ -22,3 +24,11 @@ class Services:
     """By provider."""
     introduced: set[str] = field(default_factory=set)
     """The engines whose limits the user has been told."""
+    messages: anyio.Lock = field(default_factory=anyio.Lock)
+    """Keeps the user's messages in the order in which they were sent."""
+    shell: anyio.CancelScope | None = None
+    """Of the user's own command, while it runs."""
+    branching: set[str] = field(default_factory=set)
+    """The jobs that are being committed or pushed."""
+    watches: dict[str, anyio.CancelScope] = field(default_factory=dict)
+    """By job: the watch on its pull request."""

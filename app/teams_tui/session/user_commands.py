@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+import anyio
 import yaml
 from anyio.to_thread import run_sync
 
@@ -21,11 +22,13 @@ from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.commands.core import start_command
 from teams_tui.schema.errors import ModelNeeded, UserError
+from teams_tui.schema.events.session import ShellEnded, ShellStarted
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.session.changes.review import Review
 from teams_tui.session.markdown import markdown
 from teams_tui.session.planning import resolving
 from teams_tui.session.planning.preflight import confirm
+from teams_tui.session.review_commands import REVIEW_HANDLERS
 from teams_tui.session.services import Services
 
 
@@ -36,14 +39,40 @@ async def run_user_command(command: Command, services: Services) -> str:
 
 
 async def _say(command: user.Say, services: Services) -> None:
-    if command.to == LEADER and not leader_of(services.core.state):
-        await _appoint(services)
-    services.core.execute(command)
+    async with services.messages:
+        if "@" in command.text:
+            command = command.model_copy(update={"attached": await services.machine.attachments(command.text)})
+        if command.to == LEADER and not leader_of(services.core.state):
+            await _appoint(services)
+        services.core.execute(command)
+
+
+async def _run_shell(command: user.RunShell, services: Services) -> str:
+    if services.shell:
+        raise UserError("Your last command is still running. Stop it first.")
+    if not (line := command.command.strip()):
+        raise UserError("Write a command after the !.")
+    ended = ShellEnded(command=line, exit_code=None, output="")
+    services.core.record(ShellStarted(command=line))
+    try:
+        with anyio.CancelScope() as services.shell:
+            result = await services.machine.run_for_user(line)
+            ended = ShellEnded(command=line, exit_code=result.exit_code, output=result.output)
+    finally:
+        services.shell = None
+        services.core.record(ended)
+    return ended.output
+
+
+async def _stop_shell(command: user.StopShell, services: Services) -> None:
+    if services.shell:
+        services.shell.cancel()
 
 
 async def _appoint(services: Services) -> None:
     try:
-        appointed = await run_sync(resolving.appointment, services.context, services.core.state.choice)
+        facts = await services.machine.describe()
+        appointed = await run_sync(resolving.appointment, services.context, services.core.state.choice, facts)
     except ModelNeeded:
         raise ModelNeeded("Choose a model first, with /model.") from None
     trust = await run_sync(Trust, services.context, appointed.role)
@@ -129,20 +158,8 @@ def _write_new(typed: str, text: str, services: Services) -> str:
     return f"Saved {path}."
 
 
-def _review(services: Services) -> Review:
-    return Review(services.context, services.core.state)
-
-
-async def _read_diff(command: user.ReadDiff, services: Services) -> str:
-    return (await _review(services).patch(services.core.state.find(command.target))).decode(errors="replace")
-
-
-async def _change_files(command: user.Apply | user.Undo | user.Redo, services: Services) -> str:
-    return await _review(services).change(command, services.core.journal.folder, services.core.record)
-
-
 async def _start_merge(command: user.StartMerge, services: Services) -> str | None:
-    plan = _review(services).merge_plan(services.core.state.find(command.target))
+    plan = Review(services.context, services.core.state).merge_plan(services.core.state.find(command.target))
     return await _start_plan(user.StartPlan(plan=plan), services)
 
 
@@ -157,9 +174,8 @@ USER_COMMAND_HANDLERS: dict[type[Command], Callable[[Any, Services], Awaitable[s
     user.StartPlan: _start_plan,
     user.SavePlan: _save_plan,
     user.Export: _export,
-    user.ReadDiff: _read_diff,
-    user.Apply: _change_files,
-    user.Undo: _change_files,
-    user.Redo: _change_files,
+    user.RunShell: _run_shell,
+    user.StopShell: _stop_shell,
+    **REVIEW_HANDLERS,
     user.StartMerge: _start_merge,
 }

@@ -144,6 +144,8 @@ class ConsoleApp(Console):
         if state.live and (state.working or state.active) and not self.options.attached:
             afterwards = "" if self.options.banner else ", and “teams-tui resume” continues it"
             loss = f"Work is in progress. It stops now{afterwards}."
+        elif any(self.comments.values()):
+            loss = "Your comments on the changes have not been sent."
         elif self.main.prompt.text.strip():
             loss = "What you have typed has not been sent."
         else:

@@ -1,12 +1,14 @@
 """What every screen and widget may ask of the console. `app.py` puts the screens into it."""
 
+import asyncio
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from textual.app import App
+from textual.app import App, SuspendNotSupported
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -25,9 +27,12 @@ from teams_tui.ui.options import ConsoleOptions, Switch
 from teams_tui.ui.view.shape import tree
 
 if TYPE_CHECKING:
+    from teams_tui.schema.commands.user import LineComment
     from teams_tui.ui.view.session_view import SessionView
 
 T = TypeVar("T")
+LineKey = tuple[str, str, int]
+"""Whose diff, which file, and which of its lines."""
 
 _LONGEST_TOAST = 1_200
 _LONGEST_COPY = 1_000_000
@@ -39,6 +44,11 @@ class Console(App[Switch | None]):
         super().__init__(ansi_color=True if colourless else None)
         self.state, self.options = state, options
         self.selected: Target | None = None
+        self.selected_seq = 0
+        """When the user made the selection. 0 for one that we made for them."""
+        self.comments: defaultdict[str, dict[LineKey, LineComment]] = defaultdict(dict)
+        """Those not sent yet, by job."""
+        self._is_suspended = False
         self._themes = {name: Theme() if colourless else theme for name, theme in options.themes.items()}
         self._themes.setdefault(ConsoleOptions.theme, Theme())
         for name, theme in self._themes.items():
@@ -108,12 +118,12 @@ class Console(App[Switch | None]):
                 widget.refresh()
 
     def select(self, target: Target) -> None:
-        self.selected = target
+        self.selected, self.selected_seq = target, self.state.seq
         self.paint()
 
     def select_job(self, id: str) -> None:
         """Select its first task or member."""
-        job = self.state.jobs.get(id)
+        job, self.selected_seq = self.state.jobs.get(id), 0
         if isinstance(job, Run):
             self.selected = next(iter(tree(job)))
         elif isinstance(job, Team):
@@ -157,10 +167,29 @@ class Console(App[Switch | None]):
 
     def ring(self, text: str) -> None:
         """A bell, and a desktop notification in terminals that know OSC 9."""
+        if self._is_suspended:
+            return
         self.bell()
         # Textual draws on this stream too, a whole frame at a time.
         if sys.__stderr__ and not self.is_headless:
             print(f"\x1b]9;teams-tui: {one_line(text)}\x1b\\", end="", file=sys.__stderr__, flush=True)
+
+    async def hand_over_terminal(self, program: Callable[[], None]) -> None:
+        """The session goes on meanwhile, and nothing is drawn."""
+        failure = None
+        self._is_suspended = True
+        try:
+            with self.batch_update(), self.suspend():
+                try:
+                    await asyncio.to_thread(program)
+                except UserError as error:  # Textual takes the terminal back only if this block ends well.
+                    failure = error
+        except SuspendNotSupported:
+            failure = UserError("This terminal cannot be handed to another program.")
+        finally:
+            self._is_suspended = False
+        if failure:
+            raise failure
 
     def copy(self, text: str) -> None:
         if kept := text[-_LONGEST_COPY:]:

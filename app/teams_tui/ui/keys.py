@@ -26,7 +26,7 @@ MAIN = (
     Key("message", "i", "screen.message", "message", "Write to the selection"),
     Key("leader", "l", "screen.leader", "leader", "Write to the leader"),
     Key("detail", "enter", "screen.detail", "detail", "Show all about the selection"),
-    Key("diff", "d", "screen.diff", "diff", "Review, apply or undo the selection's changes"),
+    Key("diff", "d", "screen.diff", "diff", "Review the changes: comment, apply, commit or undo"),
     Key("approvals", "a", "screen.approvals", "approvals", "Answer requests for approval"),
     Key("budget", "b", "screen.budget", "raise budget", "Raise a spent budget and go on"),
     Key("timeline", "t", "screen.timeline", "timeline", "Show the timeline and the cost per agent"),
@@ -56,17 +56,29 @@ PROMPT = (
     Key("complete", "tab", "complete", "complete", "Complete an @id, a /command or a path"),
     Key("older", "up", "step(-1)", "older", "Recall an earlier message"),
     Key("newer", "down", "step(1)", "newer", "Recall a later message"),
-    Key("stop-leader", "ctrl+x", "stop_leader", "stop leader", "Interrupt the leader's turn"),
+    Key("stop-leader", "ctrl+x", "stop_leader", "stop", "Stop your !command, or else the leader's turn"),
     Key("leave-prompt", "escape", "leave", "to the panes", "Go back to the panes, keeping the text"),
 )
 DIFF = (
-    Key("apply", "a", "screen.apply", "apply", "Bring the changes into your files"),
+    Key("comment", "c", "screen.comment", "comment", "Comment on the line at the cursor"),
+    Key("send-back", "s", "screen.send_back", "send back", "Send the comments to their authors, or the work back"),
+    Key("commit", "C", "screen.commit", "commit", "Make a branch with a commit for each task"),
+    Key("pull-request", "P", "screen.pull_request", "pull request", "Push that branch and open a draft"),
+    Key("apply", "a", "screen.apply", "apply", "Bring the changes, or the marked files, into your files"),
+    Key("mark", "m", "screen.mark", "mark", "Mark the file, to apply only some"),
     Key("undo", "u", "screen.undo", "undo", "Take the changes back out"),
     Key("redo", "U", "screen.redo", "redo", "Take back the last undo"),
-    Key("send-back", "s", "screen.send_back", "send back", "Send the work back with a comment"),
+    Key("discard", "D", "screen.discard", "discard", "Mark the changes as unwanted; their refs are kept"),
+    Key("editor", "o", "screen.edit", "edit", "Open the file in your editor, and keep your edits"),
+    Key("shell", "exclamation_mark", "screen.shell", "shell", "Open a shell in the work, and keep your edits"),
+    Key("layout", "v", "screen.layout", "layout", "Switch between one column and side by side"),
     Key("scope", "w", "screen.scope", "whole run", "Switch between the task and its whole run"),
     Key("next-file", "right,right_square_bracket", "screen.file(1)", "next file", "Show the next file"),
     Key("previous-file", "left,left_square_bracket", "screen.file(-1)", "previous file", "Show the previous file"),
+)
+COMMIT = (
+    Key("make-commits", "ctrl+s", "screen.commit", "commit", "Make the commits"),
+    Key("leave-commits", "escape", "screen.close", "back", "Commit nothing"),
 )
 APPROVALS = (
     Key("allow-once", "y", "screen.answer('once')", "allow once", "Allow once"),
@@ -82,6 +94,7 @@ SECTIONS = {
     "Panes": PANE + LOG,
     "Prompt": PROMPT,
     "Diff": DIFF + PAGE,
+    "Commit": COMMIT,
     "Approvals": APPROVALS,
 }
 BY_ID = {key.id: key for section in SECTIONS.values() for key in section}
@@ -89,6 +102,7 @@ BY_ID = {key.id: key for section in SECTIONS.values() for key in section}
 _SHOWN = {
     "question_mark": "?",
     "slash": "/",
+    "exclamation_mark": "!",
     "escape": "esc",
     "up": "↑",
     "down": "↓",

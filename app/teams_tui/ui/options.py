@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from teams_tui.rules.state import State
@@ -33,6 +34,9 @@ class ConsoleOptions:
     """This project's sessions. Called in a thread."""
     welcome: Callable[[], str] = str
     """What is found on this machine, shown when there is no model."""
+    open_editor: Callable[[Path, Path], None] | None = None
+    """In a folder, on a file. This and the next take over the terminal, and are called in a thread."""
+    open_shell: Callable[[Path], None] | None = None
     problems: tuple[str, ...] = ()
     """What is wrong in the user's themes or settings, shown at the start."""
     shown: Callable[[], None] = lambda: None

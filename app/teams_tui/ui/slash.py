@@ -147,6 +147,28 @@ async def _sessions(console: Console, argument: str) -> None:
         console.leave(Switch(session=id))
 
 
+async def _commit(console: Console, argument: str) -> None:
+    from teams_tui.ui.committing import commit, job_to_commit
+
+    await commit(console, job_to_commit(console), argument or None)
+
+
+async def _pr(console: Console, argument: str) -> None:
+    from teams_tui.ui.committing import job_to_commit, pull_request
+
+    if argument not in ("", "--watch", "watch"):
+        raise UserError("Write /pr, or /pr --watch.")
+    await pull_request(console, job_to_commit(console), watch=bool(argument))
+
+
+async def _clear(console: Console, argument: str) -> None:
+    await console.send(user.ClearLeader())
+
+
+async def _compact(console: Console, argument: str) -> None:
+    await console.send(user.CompactLeader(focus=argument))
+
+
 async def _demo(console: Console, argument: str) -> None:
     console.leave(Switch(demo=True))
 
@@ -163,6 +185,10 @@ COMMANDS = {
     "run": Slash("FILE", "Start a run or a team from a plan file", _run),
     "task": Slash("PROMPT", "Give one task to one agent", _task),
     "team": Slash("OBJECTIVE", "Put a question to three members that only read", _team),
+    "commit": Slash("[BRANCH]", "Make a branch with a commit for each task", _commit),
+    "pr": Slash("[--watch]", "Push that branch and open a draft pull request", _pr),
+    "clear": Slash("", "Start the leader's conversation afresh", _clear),
+    "compact": Slash("[FOCUS]", "Replace the leader's conversation by its notes", _compact),
     "save": Slash("FILE", "Save the selected run or team as a YAML plan", _save),
     "export": Slash("[FILE]", "Write the session to a Markdown file", _export),
     "model": Slash("[PROVIDER/NAME]", "Choose the session's model", _model),

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -30,3 +31,9 @@ def _is_writable(path: str, project: Path) -> bool:
     return project != project.parent and any(
         Path(form).is_relative_to(project) for form in (path, os.path.realpath(path))
     )
+
+
+def users_environment(environ: Mapping[str, str], keys: Collection[str]) -> dict[str, str]:
+    """For what runs as the user: all but the providers' `keys`, and what would point git at another repository."""
+    elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+    return {name: value for name, value in environ.items() if value.strip() not in keys and name not in elsewhere}

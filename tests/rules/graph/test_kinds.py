@@ -3,11 +3,9 @@
 import pytest
 
 from teams_tui.rules.dispatch import replay
-from teams_tui.rules.graph.kinds.base import CommandStep
 from teams_tui.rules.graph.kinds.command import CommandTask
 from teams_tui.rules.graph.kinds.table import TASK_KINDS, next_step
 from teams_tui.rules.session_result import result
-from teams_tui.schema.commands.core import FinishCommand
 from teams_tui.schema.commands.user import Cancel, Retry, Say
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.plan import TaskPlan
@@ -17,35 +15,26 @@ from tests.support.rules import Driver
 EXAMPLES = {
     "agent": ([{"id": "t", "verify": "true"}], "t"),
     "command": ([{"id": "t", "run": "true"}], "t"),
+    "integration": ([{"id": "first"}], "__integration"),
     "summary": ([{"id": "first"}], "__summary"),
 }
-
-
-def play(rules, id, output="done"):
-    task = rules[id]
-    while step := next_step(task):
-        if isinstance(step, CommandStep):
-            rules.act(id, FinishCommand, purpose=step.purpose, exit_code=0, output=output)
-        else:
-            rules.next_input(id)
-            rules.respond(id, output, final=True)
-    rules.close(id)
+RESULTS = {"integration": "Passed: `true`."}
 
 
 @pytest.fixture(params=TASK_KINDS)
 def started(request):
     rules, (tasks, id) = Driver(), EXAMPLES[request.param]
-    rules.start_run(*tasks, summarize=TASK_KINDS[request.param].is_derived)
+    rules.start_run(*tasks, summarize=id == "__summary", integrate=id == "__integration", verify="true")
     while id not in rules.working:
-        play(rules, rules.working[0])
+        rules.play(rules.working[0])
     assert rules[id].kind == request.param
     return rules, rules[id]
 
 
 def test_its_steps_lead_to_a_result_which_a_replay_has_too(started):
     rules, task = started
-    play(rules, task.id)
-    assert (task.outcome, task.result, task.job.outcome) == ("completed", "done", "completed")
+    rules.play(task.id)
+    assert (task.outcome, task.result, task.job.outcome) == ("completed", RESULTS.get(task.kind, "done"), "completed")
     assert result(replay(rules.records)) == result(rules.state)
 
 
@@ -55,7 +44,7 @@ def test_a_cancel_leaves_it_no_step_and_a_retry_starts_it_over(started):
     rules.send(Cancel(target=task.id))
     assert next_step(task) is None
     rules.close(task.id)
-    assert (task.outcome, task.job.outcome) == ("cancelled", "completed" if task.is_derived else "cancelled")
+    assert (task.outcome, task.job.outcome) == ("cancelled", "completed" if task.kind == "summary" else "cancelled")
     rules.send(Retry(target=task.id))
     assert next_step(task) == first and len(task.attempts) == 2
 
@@ -66,7 +55,7 @@ def test_it_reads_a_message_or_refuses_it(started):
         rules.send(Say(to=task.id, text="Mind the gap"))
         assert "Mind the gap" in rules.next_input(task.id)
     else:
-        with pytest.raises(UserError, match=f"is a {task.kind}"):
+        with pytest.raises(UserError, match="only commands"):
             rules.send(Say(to=task.id, text="Mind the gap"))
 
 
@@ -87,10 +76,10 @@ def spreading(monkeypatch):
 
 def test_added_tasks_run_in_order_and_the_summary_waits_for_them(spreading):
     rules, run = spreading
-    play(rules, "other")
-    play(rules, "list", "a list\nb a other")
+    rules.play("other")
+    rules.play("list", "a list\nb a other")
     assert rules.working == ["a"]
-    play(rules, "a", "from a")
+    rules.play("a", "from a")
     assert "from a" in rules.complete("b", "from b")
     assert "from b" in rules.complete("__summary")
     assert run.outcome == "completed" and list(result(rules.state)["tasks"]) == ["list", "other", "a", "b"]
@@ -100,7 +89,7 @@ def test_added_tasks_run_in_order_and_the_summary_waits_for_them(spreading):
 def test_an_added_task_whose_dependency_has_failed_is_not_left_waiting(spreading):
     rules, run = spreading
     rules.fail("other")
-    play(rules, "list", "a other\nb a")
+    rules.play("list", "a other\nb a")
     rules.complete("__summary")
     assert (run.outcome, rules["b"].outcome, rules["a"].error) == ("failed", "cancelled", "not started: other failed")
 
@@ -112,16 +101,16 @@ def test_an_added_task_whose_dependency_has_failed_is_not_left_waiting(spreading
 )
 def test_tasks_that_cannot_be_added_fail_the_one_that_asked(spreading, lines, problem):
     rules, run = spreading
-    play(rules, "list", lines)
+    rules.play("list", lines)
     assert problem in rules["list"].error and len(run.tasks) == 2
 
 
 def test_a_summary_under_way_starts_over_when_a_task_does(spreading):
     rules, run = spreading
-    play(rules, "list", "")
+    rules.play("list", "")
     rules.fail("other")
     rules.send(Retry(target="other"))
-    play(rules, "other", "mended")
+    rules.play("other", "mended")
     assert rules["summary"].ending.cancelled
     rules.close("__summary")
     assert "mended" in rules.complete("__summary", "All is well")

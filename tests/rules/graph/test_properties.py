@@ -26,6 +26,7 @@ def graphs(draw):
             "id": f"t{number}",
             "depends_on": [f"t{need}" for need in range(number) if draw(st.integers(0, 2)) == 0],
             "access": draw(st.sampled_from(["read", "write", "write"])),
+            "verify": draw(st.sampled_from([None, "check"])),
             "paths": [draw(st.sampled_from([".", "a", "a/b", "ab", "c"]))],
         }
         for number in range(draw(st.integers(1, 6)))
@@ -45,14 +46,19 @@ class Runs(RuleBasedStateMachine):
         self.spoke = False
 
     @precondition(lambda self: len(self.state.jobs) < 3)
-    @rule(tasks=graphs(), concurrency=st.integers(1, 4), summarize=st.booleans())
-    def start(self, tasks, concurrency, summarize):
-        self.rules.start_run(*tasks, concurrency=concurrency, summarize=summarize, timeout_ms=1000)
+    @rule(tasks=graphs(), concurrency=st.integers(1, 4), summarize=st.booleans(), verify=st.sampled_from([None, "all"]))
+    def start(self, tasks, concurrency, summarize, verify):
+        fields = {"concurrency": concurrency, "summarize": summarize, "verify": verify}
+        self.rules.start_run(*tasks, **fields, integrate=True, timeout_ms=1000)
 
     @precondition(lambda self: self.state.working)
-    @rule(number=PICK, well=st.booleans())
-    def end(self, number, well):
-        (self.rules.complete if well else self.rules.fail)(pick(self.state.working, number))
+    @rule(number=PICK, how=st.sampled_from(["well", "well", "with a failing check", "broken"]))
+    def end(self, number, how):
+        task = pick(self.state.working, number)
+        if how == "broken":
+            self.rules.fail(task)
+        else:
+            self.rules.play(task, exit_code=int(how != "well"))
 
     @precondition(lambda self: self.state.jobs)
     @rule(number=PICK, what=st.sampled_from(["cancel", "retry", "retry", "send back", "say", "expire"]))
@@ -84,13 +90,21 @@ class Runs(RuleBasedStateMachine):
     @invariant()
     def a_task_works_or_stands_completed_only_on_completed_dependencies(self):
         for task in self.state.agents.values():
-            if task.working or task.outcome == "completed":
+            if (task.working and not task.is_outdated) or task.outcome == "completed":
                 assert all(need.outcome == "completed" for need in task.needs)
+                assert all(need.attempts[-1].seq < task.attempts[-1].seq for need in task.needs)
+
+    @invariant()
+    def a_completed_run_has_passed_its_own_check_since_any_task_worked(self):
+        for run in self.state.jobs.values():
+            if run.outcome == "completed" and run.resolved.plan.verify:
+                assert run.integration.verified
+                assert all(task.attempts[-1].seq < run.integration.attempts[-1].seq for task in run.tasks.values())
 
     def teardown(self):
         for _ in range(100):
             if self.state.working:
-                self.rules.complete(next(iter(self.state.working)))
+                self.rules.play(next(iter(self.state.working)))
         assert not self.state.active and not self.state.slots
         assert all(task.outcome and not task.notes for run in self.state.jobs.values() for task in run.tasks.values())
         assert result(replay(self.rules.records)) == result(self.state)

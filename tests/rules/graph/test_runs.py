@@ -154,18 +154,39 @@ def test_retrying_one_of_two_failed_dependencies_does_not_leave_the_run_stuck():
     assert run.outcome == "completed"
 
 
-def test_sending_a_completed_task_back_redoes_what_was_built_on_it():
+def test_a_completed_task_goes_on_and_what_was_built_on_it_is_only_verified_again():
     rules = Driver()
-    run = rules.start_run(task("a"), task("b", "a"), summarize=True)
+    run = rules.start_run(task("a"), task("b", "a", verify="check"), summarize=True)
     for id in ("a", "b", "__summary"):
-        rules.complete(id, "first")
-    with pytest.raises(UserError, match="with a comment"):
+        rules.play(id, "first")
+    with pytest.raises(UserError, match="write to it"):
         rules.send(Retry(target="a"))
     rules.send(Retry(target="a", comment="Use a shorter name"))
-    assert "Use a shorter name" in rules.complete("a", "second")
-    assert "second" in rules.complete("b")
-    rules.complete("__summary", "again")
-    assert (run.outcome, rules["summary"].result) == ("completed", "again")
+    (prompt,) = rules.play("a", "second")
+    assert "Use a shorter name" in prompt and "=== TASK ===" not in prompt
+    assert rules.play("b") == rules.play("__summary") == []
+    assert (run.outcome, rules["b"].result, rules["b"].verified) == ("completed", "first", True)
+
+
+def test_a_dependent_at_work_is_verified_again_once_the_follow_up_has_ended():
+    rules = Driver()
+    run = rules.start_run(task("a"), task("b", "a", verify="check"), task("c", "b"))
+    rules.play("a", "first")
+    rules.send(Say(to="a", text="More"))
+    rules.play("b")
+    assert rules.working == ["a"]
+    rules.play("a", "second")
+    assert rules.play("b") == [] and rules.play("c") and run.outcome == "completed"
+
+
+def test_a_message_that_comes_as_a_task_is_put_away_is_not_lost():
+    rules = Driver()
+    rules.start_run(task("a"))
+    rules.next_input("a")
+    rules.respond("a", "Done", final=True)
+    rules.send(Say(to="a", text="Wait"))
+    rules.close("a")
+    assert "Wait" in rules.play("a")[0]
 
 
 def test_a_repeated_report_counts_once_and_a_superseded_attempt_not_at_all():

@@ -54,7 +54,7 @@ def test_work_is_saved_whatever_the_agent_did_with_git(repo, root, tree):
     commit_all(tree.path)
     git(tree.path, "update-index", "--assume-unchanged", "b.txt")
     put(tree.path, {"b.txt": "hidden", "loose.txt": "2", "build/out": "ignored", "git~1": "a name that git refuses"})
-    (tree.view / "index.lock").touch()
+    (tree.git_dir.folder / "index.lock").touch()
     assert saved_paths(repo, tree) == {"committed.txt", "b.txt", "loose.txt", "git~1"}
     assert git(root, "branch", "--list") == "* main"
 

@@ -1,4 +1,4 @@
-"""`diff`, `apply`, `undo` and `redo`."""
+"""`diff`, `apply`, `undo`, `redo` and `discard`."""
 
 import sys
 
@@ -7,7 +7,7 @@ from teams_tui.api.location import Location
 from teams_tui.cli.errors import Unfinished
 from teams_tui.cli.exit_status import ENDED_OTHERWISE, OK
 from teams_tui.cli.output import note, say
-from teams_tui.schema.commands.user import Apply, Redo, Undo
+from teams_tui.schema.commands.user import Apply, Discard, Redo, Undo
 from teams_tui.schema.errors import Conflicting, InTheWay, Lost, PlanError, Skipped, UserError
 from teams_tui.schema.printable import spell_out
 
@@ -17,7 +17,7 @@ def diff(location: Location, session: str | None, task: str | None, run: str | N
     try:
         found = changes.diff(location, selection)
     except UserError as error:
-        raise _unfinished(error, selection) from None
+        raise unfinished(error, selection) from None
     for text in found.notes:
         note(text)
     # A patch must stay byte for byte, except where a terminal would act on it.
@@ -28,9 +28,16 @@ def diff(location: Location, session: str | None, task: str | None, run: str | N
     return OK
 
 
-def apply(location: Location, session: str | None, task: str | None, run: str | None, keep_mine: bool) -> int:
-    selection = changes.select(location, "apply", session, task, run)
-    return _change(location, selection, Apply(target=selection.target, keep_mine=keep_mine))
+def apply(
+    location: Location, session: str | None, task: str | None, run: str | None, keep_mine: bool, paths: list[str]
+) -> int:
+    selection, chosen = changes.select(location, "apply", session, task, run), changes.from_the_root(location, paths)
+    return _change(location, selection, Apply(target=selection.target, keep_mine=keep_mine, paths=chosen))
+
+
+def discard(location: Location, session: str | None, run: str | None) -> int:
+    selection = changes.select(location, "discard", session, None, run)
+    return _change(location, selection, Discard(target=selection.target))
 
 
 def undo(location: Location, session: str | None, task: str | None, run: str | None, force: bool) -> int:
@@ -42,7 +49,7 @@ def redo(location: Location, session: str | None, force: bool) -> int:
     return _change(location, changes.select_undone(location, session), Redo(force=force))
 
 
-def _change(location: Location, selection: changes.Selection, command: Apply | Undo | Redo) -> int:
+def _change(location: Location, selection: changes.Selection, command: Apply | Undo | Redo | Discard) -> int:
     for text in selection.notes:
         note(text)
     try:
@@ -51,11 +58,11 @@ def _change(location: Location, selection: changes.Selection, command: Apply | U
         say(_with_remedy(error, selection.state.id))
         return ENDED_OTHERWISE
     except UserError as error:
-        raise _unfinished(error, selection) from None
+        raise unfinished(error, selection) from None
     return OK
 
 
-def _unfinished(error: UserError, selection: changes.Selection) -> Exception:
+def unfinished(error: UserError, selection: changes.Selection) -> Exception:
     """Bad settings stay bad input."""
     return error if isinstance(error, PlanError) else Unfinished(_with_remedy(error, selection.state.id))
 

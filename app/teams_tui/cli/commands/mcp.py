@@ -40,7 +40,7 @@ async def _serve(live: LiveSession) -> None:
     startup.end()
     await live.begin(attended=True)
     async with task_group() as calls:
-        leader = live.mcp_leader(calls)
+        leader = await live.mcp_leader(calls)
         server = mcp_server(leader.tools, leader.call, leader.instructions)
         async with stdio_server(stdin=_Input()) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())

@@ -1,11 +1,13 @@
-"""`run`, `ask`, `resume` and `merge`."""
+"""`run`, `ask`, `resume`, `merge` and `tell`."""
 
 import sys
 from typing import TYPE_CHECKING
 
-from teams_tui.api import starting
+from teams_tui.api import attaching, starting
+from teams_tui.cli.exit_status import OK
 from teams_tui.cli.foreground import run_session
 from teams_tui.cli.invocation import Invocation
+from teams_tui.cli.output import note, say_json
 from teams_tui.schema.limits import MESSAGE_BYTES
 
 if TYPE_CHECKING:
@@ -29,3 +31,16 @@ def resume(invocation: Invocation, session: str | None) -> "int | Switch":
 def merge(invocation: Invocation, session: str | None, run: str | None) -> "int | Switch":
     start = starting.for_merging(invocation.terms(), invocation.location, session, run, invocation.forks_to_warm)
     return run_session(invocation, start)
+
+
+def tell(invocation: Invocation, session: str | None, task: str, message: str) -> "int | Switch":
+    location = invocation.location
+    text = sys.stdin.read(MESSAGE_BYTES + 1) if message == "-" else message
+    if not attaching.is_running(location, session):
+        start = starting.for_telling(invocation.terms(), location, session, task, text, invocation.forks_to_warm)
+        return run_session(invocation, start)
+    id = attaching.tell(location, session, task, text)
+    if invocation.as_json:
+        say_json({"session": id, "sent": task})
+    note(f"Sent. `teams-tui attach {id}` shows what comes of it.")
+    return OK

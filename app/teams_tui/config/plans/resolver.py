@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from pydantic.alias_generators import to_snake
@@ -23,9 +23,11 @@ from teams_tui.schema.errors import PlanError, Problem, UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.model_choice import CHATGPT, ENGINES, NO_CHOICE, ModelChoice
 from teams_tui.schema.plan import (
+    INTEGRATION,
     MAX_EPHEMERAL_AGENTS,
     MIN_MEMBERS,
     SUMMARY,
+    THIRTY_MINUTES_MS,
     EphemeralAgent,
     MemberPlan,
     Resolved,
@@ -79,7 +81,7 @@ class Resolver:
         some_agent = {"name": "?", "prompt": "?"}
         inline = _entries(findings, data, "ephemeralAgents", EphemeralAgent, some_agent, (0, MAX_EPHEMERAL_AGENTS))
         plan = findings.read(RunPlan, _without(data, "tasks", "ephemeralAgents") | _RUN, (), _RUN)
-        check_names(findings, "tasks", "id", [task.id for task in tasks], [SUMMARY])
+        check_names(findings, "tasks", "id", [task.id for task in tasks], [INTEGRATION, SUMMARY])
         check_names(findings, "ephemeralAgents", "name", [agent.name for agent in inline], [SUMMARY])
         check_graph(findings, tasks)
 
@@ -94,11 +96,12 @@ class Resolver:
         catalog = replace(catalog, roles=catalog.roles | {agent.name: _role_of(agent) for agent in inline})
         chooser = AgentChooser(self._defaults, catalog, findings)
         tasks = [_task(findings, chooser, task, ("tasks", index)) for index, task in enumerate(tasks)]
-        summary = self._summary(chooser, plan, tasks)
+        summary, integration = self._summary(chooser, plan, tasks), _integration(chooser, plan, tasks)
         notices = chooser.finish()
         filled = {"tasks": tuple(tasks), "ephemeral_agents": tuple(inline), "summarize": summary is not None}
         plan = plan.model_copy(update=filled | {"cwd": plan.cwd and str(cwd)})
-        return ResolvedRun(plan=plan, cwd=str(cwd), roles=chooser.roles, summary=summary, notices=notices, **taken)
+        added = {"integration": integration, "summary": summary}
+        return ResolvedRun(plan=plan, cwd=str(cwd), roles=chooser.roles, notices=notices, **added, **taken)
 
     def team(self, document: Document) -> ResolvedTeam:
         data, findings = _mapping(document), Findings(document)
@@ -228,6 +231,27 @@ def _task(findings: Findings, chooser: AgentChooser, task: TaskPlan, at: Locatio
     depends_on = tuple(dict.fromkeys(task.depends_on))
     paths = normal_paths(findings, task, at)
     return task.model_copy(update={"paths": paths, "depends_on": depends_on, **dict(choice)})
+
+
+def _integration(chooser: AgentChooser, plan: RunPlan, tasks: list[TaskPlan]) -> TaskPlan | None:
+    """It may do no more than the tasks that write, and runs on the model of the first."""
+    writers = [task for task in tasks if task.access == "write"]
+    if not writers and not plan.verify:
+        return None
+    choices = (task.choice for task in (*writers, *tasks) if task.engine not in (None, CHATGPT))
+    if choice := next(choices, None) if writers else None:
+        chooser.role("worker", ())
+    paths = {path for task in writers for path in task.paths}
+    outermost = sorted(path for path in paths if paths.isdisjoint(map(str, PurePosixPath(path).parents)))
+    return TaskPlan(
+        id=INTEGRATION,
+        access="write" if writers else "read",
+        paths=tuple(outermost) or (".",),
+        network=all(task.network for task in writers or tasks),
+        timeout_ms=max([THIRTY_MINUTES_MS, *(task.timeout_ms for task in writers)]),
+        verify_retries=max((task.verify_retries for task in writers), default=0),
+        **dict(choice or NO_CHOICE),
+    )
 
 
 def _member(chooser: AgentChooser, member: MemberPlan, at: Location) -> MemberPlan:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from teams_tui.engines.base import EngineHost
 from teams_tui.schema.base import FrozenModel
-from teams_tui.schema.events.entries import Blob, Entry, Prompted, Responded, ToolEnded, ToolStarted
+from teams_tui.schema.events.entries import Blob, Compacted, Entry, Prompted, Responded, ToolEnded, ToolStarted
 from teams_tui.schema.limits import HANDOFF_BYTES, KIB
 from teams_tui.schema.truncation import cut, newest
 
@@ -40,7 +40,7 @@ class Resumption:
     def catch_up(self, *, resuming: bool) -> str:
         """What a new process must be told before it goes on. Only the first call has anything to say."""
         past, self._past = self._past, []
-        if not any(isinstance(entry, Prompted) for entry in past):
+        if not any(isinstance(entry, Prompted | Compacted) for entry in past):
             return ""
         stopped = _STOPPED if resuming else ""
         if not self.reloaded:
@@ -67,7 +67,7 @@ def _record(entries: list[Entry]) -> str:
 def _lines(entries: list[Entry]) -> Iterator[str]:
     for entry in entries:
         match entry:
-            case Prompted():
+            case Prompted() | Compacted():
                 yield f"You were told:\n{entry.text}"
             case Responded() if entry.text:
                 yield f"You said:\n{cut(entry.text, 8 * KIB)}"

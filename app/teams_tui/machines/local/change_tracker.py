@@ -42,7 +42,7 @@ class ChangeTracker:
         self._sandbox = sandbox
         self._worktrees = worktrees
         self._loans = loans
-        self._in_place = InPlace(context, recorder, agent) if sandbox.write and not worktrees else None
+        self._in_place = InPlace(context, recorder, agent) if sandbox.write and not sandbox.own_git_dir else None
         self._lock = anyio.Lock(fast_acquire=True)
         self._kind: WriteKind | None = None
         """Of the tool that is running."""

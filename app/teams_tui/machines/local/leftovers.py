@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from teams_tui.config.context import Context
 from teams_tui.machines.local.sandbox_specs import slug
-from teams_tui.machines.local.worktrees import installs_of, worktrees_of
+from teams_tui.machines.local.worktrees import TRIAL, installs_of, worktrees_of
 from teams_tui.rules.session_result import is_busy
 from teams_tui.rules.state import Job, State
 from teams_tui.schema.errors import UserError
@@ -44,6 +44,12 @@ def leftover_worktrees(context: Context, state: State) -> Iterator[Leftover]:
             worktree = Worktree(repository_of(context, root), path)
             kept = "in use" if state.live else _why_keep(worktree)
             yield Leftover(str(path), size_of(path) + size_of(worktree.record), kept, worktree.remove)
+
+
+def leftover_trials(context: Context, state: State) -> Iterator[Leftover]:
+    """Only a kill leaves one."""
+    for path in worktrees_of(context, state).glob(f"{TRIAL}*"):
+        yield Leftover(str(path), size_of(path), "in use" if state.live else None, partial(delete, path))
 
 
 def _why_keep(worktree: Worktree) -> str | None:

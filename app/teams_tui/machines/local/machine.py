@@ -1,13 +1,18 @@
 """Where each agent works on this machine, and when its files are saved."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from anyio.to_thread import run_sync
+
 from teams_tui.config.context import Context
-from teams_tui.machines.base import Recorder, Spawn
+from teams_tui.machines.base import Recorder, Spawn, StepResult
+from teams_tui.machines.local.attachments import attachments
 from teams_tui.machines.local.change_tracker import ChangeTracker
+from teams_tui.machines.local.facts import facts_for_the_leader
 from teams_tui.machines.local.in_place import InPlace
+from teams_tui.machines.local.leftovers import leftover_trials
 from teams_tui.machines.local.sandbox_specs import AgentFolders, SandboxSpecs
 from teams_tui.machines.local.workspace import LocalWorkspace
 from teams_tui.machines.local.worktrees import Worktrees
@@ -17,11 +22,16 @@ from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, Job
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import Noticed
+from teams_tui.schema.limits import KIB
 from teams_tui.schema.sandbox_spec import Backend
+from teams_tui.schema.truncation import listed
 from teams_tui.tools.runner import Gate
+from teams_tui.workspace.commands.run import run_command
 from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.processes import PUT_BACK, Watchdog
 from teams_tui.workspace.project.stores import project_of, recover
+
+_USERS_OUTPUT_BYTES = 16 * KIB
 
 
 def _worktree_job(agent: Agent) -> Job | None:
@@ -61,11 +71,51 @@ class LocalMachine:
         root, cwd = project_of(agent.job, self._context.project), Path(agent.profile.cwd)
         if not (job := _worktree_job(agent)):
             return AgentFolders(root, cwd)
-        # Installers rename and remove what an overlay will not let them, and a team's commands overlap.
-        may_install = agent.profile.network or job.setup or not isinstance(agent, Task)
-        may_mount = not runs_own_tools and not may_install and await self.backend() == "bubblewrap"
-        worktree = await self._worktrees.enter(agent, job, may_mount=may_mount)
-        return AgentFolders(worktree.path, worktree.path / cwd.relative_to(root), worktree)
+        worktree = await self._worktrees.enter(
+            agent, job, may_mount=not runs_own_tools and await self._may_mount(agent)
+        )
+        return AgentFolders(worktree.path, worktree.twin_of(cwd), worktree)
+
+    async def _may_mount(self, agent: Agent) -> bool:
+        """Installers rename and remove what an overlay will not let them. A team's commands overlap.
+
+        The user's own editor and shell would see no mount.
+        """
+        if not isinstance(agent, Task) or agent.profile.network or agent.job.setup:
+            return False
+        is_by_hand = agent.working and agent.attempts[-1].mode == "by_hand"
+        return not is_by_hand and await self.backend() == "bubblewrap"
+
+    async def try_checks(
+        self, agent: Agent, gate: Gate, commits: Sequence[str], checks: Sequence[str]
+    ) -> list[tuple[str, StepResult]]:
+        self._watchdog.start()
+        async with self._worktrees.for_trial(agent, commits, may_mount=await self._may_mount(agent)) as worktree:
+            folders = AgentFolders(worktree.path, worktree.twin_of(Path(agent.profile.cwd)), worktree, is_trial=True)
+            sandbox = await self._specs.make(agent, folders)
+            tracker = ChangeTracker(self._context, self._recorder, agent, sandbox, None, self._specs.loans)
+            workspace = LocalWorkspace(agent, sandbox, gate, tracker, None, runs_own_tools=False)
+            setup = agent.job.setup if agent.job else None
+            results = []
+            try:
+                for purpose, command in [*([("setup", setup)] if setup else []), *(("verify", c) for c in checks)]:
+                    results.append((command, await workspace.run_step(purpose, command)))
+                    if results[-1][1].exit_code:
+                        break
+            finally:
+                await workspace.close()
+        return results
+
+    async def run_for_user(self, command: str) -> StepResult:
+        self._watchdog.start()
+        result = await run_command(command, await self._specs.for_user(), timeout=None, limit=_USERS_OUTPUT_BYTES)
+        return StepResult(result.exit_code, result.output, "")
+
+    async def attachments(self, text: str) -> str:
+        return await run_sync(attachments, text, await self._specs.for_user())
+
+    async def describe(self) -> str:
+        return await run_sync(facts_for_the_leader, self._context.project, await self.backend())
 
     async def save(self, agent: Agent) -> str | None:
         if not _worktree_job(agent):
@@ -75,9 +125,10 @@ class LocalMachine:
             return None
         try:
             problem = await self._worktrees.save(agent, remove=True)
-            return problem or await self._worktrees.unresolved(agent)
         except UserError as error:
             return str(error)
+        left = agent.changes.unresolved if agent.changes else ()
+        return problem or (f"it left the conflicts in {listed(left)} unresolved" if left else None)
 
     def holds_files_of(self, job: Job) -> bool:
         changes = self._recorder.state.changes.get(job.id)
@@ -95,6 +146,8 @@ class LocalMachine:
         if (put_back := recorder.folder / PUT_BACK).exists():
             notes.append(put_back.read_text())
             put_back.unlink()
+        for trial in leftover_trials(self._context, state):
+            await in_thread(trial.remove)
         if any(notes):
             recorder.record(*(Noticed(text=note) for note in notes if note))
         for began in [began for changes in state.changes.values() for began in changes.writing.values()]:

@@ -21,9 +21,10 @@ from teams_tui.schema.sandbox_spec import Backend, OverlayMount, SandboxSpec
 from teams_tui.tools.base import Effect
 from teams_tui.tools.table import has_effect, tools_of
 from teams_tui.workspace.disk import delete
+from teams_tui.workspace.programs import users_environment
 from teams_tui.workspace.project.stores import project_of
 from teams_tui.workspace.sandbox.scratch import Loans
-from teams_tui.workspace.secrets import secrets_at
+from teams_tui.workspace.secrets import secrets_at, secrets_in
 from teams_tui.workspace.worktrees.worktree import Worktree
 
 _TEMP_LINK = "temp"
@@ -42,6 +43,8 @@ class AgentFolders(NamedTuple):
     root: Path
     cwd: Path
     worktree: Worktree | None = None
+    is_trial: bool = False
+    """The worktree is for one check, beside whatever the agent itself has running."""
 
 
 class SandboxSpecs:
@@ -87,11 +90,30 @@ class SandboxSpecs:
         opened = opened_folders(self._state)
         return await run_sync(self._make, agent, place, survey, await self.secrets(), opened)
 
+    async def for_user(self) -> SandboxSpec:
+        """No sandbox, and their own environment."""
+        context = self._context
+        return SandboxSpec(
+            project=str(context.project),
+            root=str(context.project),
+            cwd=self._state.cwd,
+            write=True,
+            network=True,
+            temp=str(self._temp / "user"),
+            cache=str(context.home.cache(context.project)),
+            hidden=(str(context.home.state), str(context.home.settings_file)),
+            environment=users_environment(context.environ, context.models.secrets()),
+            secrets=await self.secrets() | {s for each in context.environ.items() for s in secrets_in(*each)},
+            backend="none",
+            tree=f"{self.mark}/user",
+        )
+
     def _make(
         self, agent: Agent, place: AgentFolders, survey: ProjectSurvey, secrets: frozenset[str], opened: list[str]
     ) -> SandboxSpec:
-        home, name, profile = self._context.home, slug(agent.address), agent.profile
-        temp, writes = self._temp / name[-8:], profile.access == "write"
+        home, profile = self._context.home, agent.profile
+        name = slug(place.root.name if place.is_trial else agent.address)
+        temp, writes = self._temp / name[-8:], profile.access == "write" or place.is_trial
         git_folders, protected, scratch, mounted = (
             [*survey.git_folders],
             list[Path](),
@@ -101,6 +123,7 @@ class SandboxSpecs:
         if worktree := place.worktree:
             git_folders += worktree.git_folders
             mounted = worktree.dependencies.overlays(worktree.start.dependencies)
+            protected = worktree.git_dir.protected
             scratch = [] if writes else worktree.scratch_folders()
         elif writes:
             require_safe_in_place(self._context, place.root)
@@ -123,6 +146,7 @@ class SandboxSpecs:
             links=survey.links,
             readable=(*survey.readable, *opened),
             git_folders=tuple(map(str, git_folders)),
+            own_git_dir=place.worktree and str(place.worktree.git_dir.folder),
             hidden=(str(home.state), str(home.settings_file)),
             protected=tuple(map(str, protected)),
             scratch=tuple(map(str, scratch)),

@@ -7,6 +7,7 @@ from anyio.to_thread import run_sync
 
 from teams_tui.machines.base import StepResult
 from teams_tui.machines.local.change_tracker import ChangeTracker
+from teams_tui.machines.local.facts import facts_of_place
 from teams_tui.machines.local.project_instructions import project_instructions
 from teams_tui.machines.local.worktrees import Worktrees
 from teams_tui.rules.state import Agent
@@ -14,8 +15,9 @@ from teams_tui.schema.agent_spec import WorkspaceInfo
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.tools.base import Effect
 from teams_tui.tools.runner import Gate, OwnToolUse, ToolRunner
-from teams_tui.tools.table import tools_of
+from teams_tui.tools.table import has_effect, tools_of
 from teams_tui.workspace.processes import end_tree
 from teams_tui.workspace.sandbox.policy import home_of
 
@@ -45,13 +47,18 @@ class LocalWorkspace:
         )
         self.tracker = tracker
         self._agent = agent
+        self._runs_commands = has_effect(tools, Effect.RUNS)
         self._sandbox = sandbox
         self._worktrees = worktrees
         self._runs_own_tools = runs_own_tools
         self._runner = ToolRunner(tools, sandbox, gate, tracker, runs_own_tools=runs_own_tools)
 
     async def project_instructions(self) -> str:
-        return await run_sync(project_instructions, self._sandbox, home_of(self._sandbox)) if self.tools else ""
+        def gather() -> str:
+            facts = facts_of_place(self._agent, self._sandbox, runs_commands=self._runs_commands)
+            return "\n\n".join(filter(None, [project_instructions(self._sandbox, home_of(self._sandbox)), facts]))
+
+        return await run_sync(gather) if self.tools else ""
 
     async def set_up(self, run: Callable[[str], Awaitable[None]]) -> None:
         job = self._agent.job

@@ -1,9 +1,10 @@
 """Work in worktrees: made from the user's files and what came before, and never removed unsaved."""
 
 import os
+import uuid
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
@@ -15,7 +16,7 @@ from teams_tui.machines.local.sandbox_specs import slug
 from teams_tui.rules.changes import changes_of, owner_of, set_aside_note
 from teams_tui.rules.graph.state import Task, built_on
 from teams_tui.rules.state import Agent, Job, State
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import Conflicting, UserError
 from teams_tui.schema.events import changes as ev
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.session import Noticed
@@ -25,17 +26,19 @@ from teams_tui.workspace.disk import explained
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.refs import ref_name
 from teams_tui.workspace.project import format_1
-from teams_tui.workspace.project.commit_ranges import heads
+from teams_tui.workspace.project.commit_ranges import starting_commits
 from teams_tui.workspace.project.stores import as_changes, project_of, repository_of
 from teams_tui.workspace.sandbox import overlays
 from teams_tui.workspace.secrets import is_secret_file
 from teams_tui.workspace.worktrees.publishing import publish
-from teams_tui.workspace.worktrees.repository import Repository
+from teams_tui.workspace.worktrees.repository import Repository, UserFiles
 from teams_tui.workspace.worktrees.supplies import Supplies, find_supplies
 from teams_tui.workspace.worktrees.worktree import Differences, Worktree
 
 # A worktree is saved this long after a write, so that the console shows its changes and a crash finds them on a ref.
 _SAVE_AFTER_SECONDS = 1
+TRIAL = "trial."
+"""How the name of a trial's worktree starts, and no slug does."""
 
 
 def worktrees_of(context: Context, state: State) -> Path:
@@ -45,6 +48,24 @@ def worktrees_of(context: Context, state: State) -> Path:
 def installs_of(context: Context, state: State) -> Path:
     """What the session's tasks have installed, for those that build on them."""
     return context.home.store(context.project) / "installs" / state.id
+
+
+def _can_resolve(task: Task) -> bool:
+    return task.attempts[-1].mode == "by_hand" or (task.has_agent and task.plan.access == "write")
+
+
+def _check_out(
+    worktree: Worktree,
+    job: Job,
+    commit: str,
+    head: str | None,
+    supplies: Supplies,
+    installs: Sequence[Path],
+    may_mount: bool,
+) -> None:
+    mounts = may_mount and bool(supplies.dependencies) and overlays.work_in(worktree.path.parents[1])
+    worktree.add(commit, head, supplies, installs, may_mount=mounts)
+    worktree.twin_of(Path(job.cwd)).mkdir(parents=True, exist_ok=True)
 
 
 class Worktrees:
@@ -83,36 +104,36 @@ class Worktrees:
 
     async def _make(self, agent: Agent, job: Job, may_mount: bool) -> Worktree:
         state, owner, repo = self._state, owner_of(agent), await self._repo(job)
-        supplies = await self._take_base(job, repo)
-        inputs, head = [state.changes[job.id].base], state.changes[job.id].head
-        if isinstance(agent, Task):
-            earlier = agent.job.resolved.plan.base
-            inputs += heads(state.jobs[earlier], state) if earlier else []
-            inputs += [commit for source in agent.file_sources if (commit := state.changes[source.address].commit)]
+        # Work that goes on from where it was stays on the files that it began with.
+        is_fresh = not isinstance(agent, Task) or agent.attempts[-1].mode == "fresh"
+        await self._take_base(job, repo, again=is_fresh)
+        supplies, head = await self._supplies_of(job, repo), state.changes[job.id].head
+        inputs = starting_commits(job, agent.file_sources if isinstance(agent, Task) else (), state)
         saved = state.changes[owner].commit if owner in state.changes else None
         base = await run_sync(repo.merge, inputs)
         start = await run_sync(repo.merge, [saved, *inputs]) if saved else base
         # An earlier attempt may have resolved what the dependencies alone still disagree on.
         left = await run_sync(repo.unresolved, start.commit, base.conflicts) if saved and base.conflicts else []
         conflicts = tuple(sorted({*start.conflicts, *left}))
-        if conflicts and isinstance(agent, Task) and not (agent.has_agent and agent.plan.access == "write"):
+        if conflicts and isinstance(agent, Task) and not _can_resolve(agent):
             raise UserError(f"the changes it builds on conflict in {listed(list(conflicts))}, and it may not write")
         worktree = Worktree(repo, worktrees_of(self._context, state) / slug(owner))
         installs = self._installs(agent)
 
-        def check_out() -> None:
+        def check_out() -> str:
             for name, commit in {"bases": base.commit, "starts": start.commit}.items():
                 if commit not in inputs and (name == "bases" or commit != base.commit):
                     repo.hold(ref_name(state.id, name, owner), commit)
             # What lies there is half made or half removed: no agent has worked in it since it was saved.
             worktree.remove()
-            mounts = may_mount and bool(supplies.dependencies) and overlays.work_in(worktree.path.parents[1])
-            worktree.add(start.commit, head, supplies, installs, may_mount=mounts)
-            (worktree.path / Path(job.cwd).relative_to(repo.root)).mkdir(parents=True, exist_ok=True)
+            _check_out(worktree, job, start.commit, head, supplies, installs, may_mount)
+            return repo.tree_of(start.commit)
 
-        await run_sync(check_out)
+        tree = await run_sync(check_out)
         self._recorder.record(
-            ev.ChangesBased(owner=owner, commit=base.commit, conflicts=conflicts, details=start.details, head=head),
+            ev.ChangesBased(
+                owner=owner, commit=base.commit, conflicts=conflicts, details=start.details, head=head, tree=tree
+            ),
             ev.WorktreeReady(owner=owner, path=str(worktree.path)),
         )
         if conflicts and not isinstance(agent, Task):
@@ -129,23 +150,46 @@ class Worktrees:
         folders = (installs_of(self._context, state) / slug(owner) for owner in owners if owner in state.changes)
         return [folder for folder in folders if (folder / "about.json").exists()]
 
-    async def _take_base(self, job: Job, repo: Repository) -> Supplies:
-        state, context = self._state, self._context
+    async def _take_base(self, job: Job, repo: Repository, *, again: bool) -> None:
+        state = self._state
+        async with self._locks[f"base of {job.id}"]:
+            # Work that has been applied would pass for the user's own, and be missing once it was undone.
+            is_fixed = job.branch or any(changes.applied for changes in state.changes.values())
+            if job.id not in self._based and (job.id not in state.changes or (again and not is_fixed)):
+                present = await run_sync(repo.present)
+                commit = await run_sync(repo.snapshot, ref_name(state.id, "files"), present.files)
+                head = await run_sync(repo.checkout.commit_of, "HEAD")
+                self._recorder.record(ev.ChangesBased(owner=job.id, commit=commit, head=head))
+                self._supplies[job.id] = await run_sync(self._find_supplies, job, repo, present)
+            self._based.add(job.id)
+
+    async def _supplies_of(self, job: Job, repo: Repository) -> Supplies:
         async with self._locks[f"base of {job.id}"]:
             if job.id not in self._supplies:
-                present = await run_sync(repo.present)
-                # Work that has been applied would pass for the user's own, and be missing once it was undone.
-                keeps = job.id in state.changes and any(changes.applied for changes in state.changes.values())
-                if job.id not in self._based and not keeps:
-                    commit = await run_sync(repo.snapshot, ref_name(state.id, "files"), present.files)
-                    head = await run_sync(repo.checkout.commit_of, "HEAD")
-                    self._recorder.record(ev.ChangesBased(owner=job.id, commit=commit, head=head))
-                    self._based.add(job.id)
-                globs = (*context.settings.copy_ignored, *job.copy_ignored)
-                self._supplies[job.id] = await run_sync(
-                    find_supplies, repo.checkout, present.left_out, globs, context.home.folders
-                )
+                self._supplies[job.id] = await run_sync(lambda: self._find_supplies(job, repo, repo.present()))
             return self._supplies[job.id]
+
+    def _find_supplies(self, job: Job, repo: Repository, present: UserFiles) -> Supplies:
+        globs = (*self._context.settings.copy_ignored, *job.copy_ignored)
+        return find_supplies(repo.checkout, present.left_out, globs, self._context.home.folders)
+
+    @asynccontextmanager
+    async def for_trial(self, agent: Agent, commits: Sequence[str], *, may_mount: bool) -> AsyncIterator[Worktree]:
+        """One of the merged `commits`, with what the agent's would have installed. Nothing in it is saved."""
+        job = agent.job
+        assert job
+        repo = await self._repo(job)
+        merged = await run_sync(repo.merge, commits)
+        if merged.conflicts:
+            raise Conflicting(f"The changes conflict in {listed(list(merged.conflicts))}.")
+        supplies, installs = await self._supplies_of(job, repo), self._installs(agent)
+        worktree = Worktree(repo, worktrees_of(self._context, self._state) / f"{TRIAL}{uuid.uuid4().hex[:8]}")
+        head = await run_sync(repo.checkout.commit_of, "HEAD")
+        try:
+            await in_thread(_check_out, worktree, job, merged.commit, head, supplies, installs, may_mount)
+            yield worktree
+        finally:
+            await in_thread(worktree.remove)
 
     async def set_up(self, agent: Agent, run: Callable[[], Awaitable[None]]) -> None:
         """What the command makes is nobody's work."""
@@ -170,10 +214,13 @@ class Worktrees:
         """Returns what the agent must be told."""
         self.save_soon(agent)
         owner = owner_of(agent)
-        is_setting_up = agent.job and agent.job.setup and not self._state.changes[owner].set_up
-        if is_setting_up or not (worktree := await self._existing(agent)):
+        if not (worktree := await self._existing(agent)):
             return []
         with suppress(UserError):  # Saving says what is wrong.
+            if await run_sync(worktree.unstage_repositories):
+                return ["A repository inside this one cannot be staged, so the index is back as it began."]
+            if agent.job and agent.job.setup and not self._state.changes[owner].set_up:
+                return []
             survey = await run_sync(lambda: worktree.survey(thorough=False))
             if new := [shown(path) for path in survey.aside if path not in self._told[owner]]:
                 self._told[owner].update(survey.aside)
@@ -229,13 +276,22 @@ class Worktrees:
             f"The work of {owner}",
             worktree.survey(),
         )
-        commit = worktree.save(ref, message, survey)
+        commit, own = worktree.save(ref, message, survey), list[ev.OwnCommit]()
+        if is_last:
+            commit, own = worktree.keep_own_commits(ref, commit)
         events: list[Event] = []
         if commit != changes.commit or is_last:
             found = repo.changes(changes.base, commit) if commit != changes.base else []
-            events.append(
-                ev.ChangesSaved(owner=owner, ref=ref, commit=commit, changes=as_changes(found, agent, repo.root))
+            saved = ev.ChangesSaved(
+                owner=owner,
+                ref=ref,
+                commit=commit,
+                changes=as_changes(found, agent, repo.root),
+                tree=repo.tree_of(commit),
+                unresolved=tuple(repo.unresolved(commit, changes.conflicts) if changes.conflicts else ()),
+                own_commits=tuple(own),
             )
+            events.append(saved)
             try:
                 left = publish(repo, ref, message, head=first.head, first=first.base, base=changes.base, commit=commit)
                 if left and is_last:
@@ -266,10 +322,3 @@ class Worktrees:
     def tidy(self) -> None:
         with suppress(OSError):  # It was never made, or it still holds a worktree.
             worktrees_of(self._context, self._state).rmdir()
-
-    async def unresolved(self, task: Task) -> str | None:
-        changes = self._state.changes.get(task.address)
-        if not changes or not changes.conflicts or not changes.commit:
-            return None
-        left = await run_sync((await self._repo(task.job)).unresolved, changes.commit, changes.conflicts)
-        return f"it left the conflicts in {listed(left)} unresolved" if left else None

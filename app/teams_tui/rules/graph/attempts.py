@@ -11,10 +11,11 @@ from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Ending, State
 from teams_tui.rules.turns import check_message, current
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.commands.core import FinishCommand
+from teams_tui.schema.commands.core import Conclude, FinishCommand
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded
-from teams_tui.schema.events.graph import CommandRan, Reported, SentBack, TaskAssigned
+from teams_tui.schema.events.graph import CommandRan, FaultTraced, Reported, SentBack, TaskAssigned
+from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.schema.tools.task import ReadResult, Report
@@ -44,8 +45,8 @@ def next_input(task: Task, tx: Tx) -> str:
         return ""
     texts = notes.deliver(task, tx)
     if not task.attempts[-1].has_assignment:
+        texts.insert(0, prompts.continuation(task) if task.has_conversation else recap(task, tx))
         tx.emit(TaskAssigned(agent=task.address))
-        texts.insert(0, recap(task, tx))
     return "\n\n".join(texts)
 
 
@@ -86,8 +87,10 @@ def finish_command(command: FinishCommand, tx: Tx) -> None:
     task = current(command, tx.state)
     if not isinstance(task, Task) or (task.ending and task.ending.aborted):
         return
-    ran = CommandRan(agent=task.address, purpose=command.purpose, exit_code=command.exit_code, output=command.output)
+    ran = CommandRan(agent=task.address, **command.model_dump(exclude={"agent", "turn"}))
     tx.emit(ran)
+    if finding := kind_of(task).finding(task):
+        tx.emit(FaultTraced(agent=task.address, text=finding))
     match kind_of(task).after_command(task, ran):
         case Ending(text=text, error=error):
             tx.emit(TurnConcluded(agent=task.address, text=text, error=error))
@@ -97,16 +100,39 @@ def finish_command(command: FinishCommand, tx: Tx) -> None:
                 tx.emit(NoteSent(agent=task.address, sender="runtime", text=note))
 
 
+def conclude(command: Conclude, tx: Tx) -> None:
+    if (task := current(command, tx.state)) and not task.ending:
+        tx.emit(TurnConcluded(agent=task.address, text=command.result))
+
+
 def close(task: Task, tx: Tx) -> None:
     assert task.ending
     text, error = task.ending.text, task.ending.error
     error = error or kind_of(task).objection(text)
-    changes = tx.state.changes.get(task.address)
-    if outside := [change.path for change in changes.files if change.outside] if changes else []:
-        text += f"\n\n[Changed outside its paths: {listed(outside)}]"
+    if error and _leaves_its_result_standing(task):
+        tx.emit(Noticed(text=f"The follow-up of {task.label} ended early, so its earlier result stands: {error}"))
+        complete_task(task, tx, task.attempts[-2].result or "", stands=True)
+        return
+    if (finding := task.attempts[-1].finding) and not error:
+        text = f"{finding}\n\n{text}"
+    outside = [change.path for change in task.changes.files if change.outside] if task.changes else []
+    if outside and not text.endswith(remark := f"\n\n[Changed outside its paths: {listed(outside)}]"):
+        text += remark
     if task.ending.cancelled:
         end_task(task, tx, "cancelled", text or None, error)
     elif error:
         end_task(task, tx, "failed", text or None, error)
     else:
         complete_task(task, tx, text)
+
+
+def _leaves_its_result_standing(task: Task) -> bool:
+    """Whether it is a follow-up of completed work, and has neither changed a file nor failed a check."""
+    attempt, changes = task.attempts[-1], task.changes
+    if attempt.mode != "follow_up" or len(task.attempts) < 2 or task.attempts[-2].outcome != "completed":
+        return False
+    if task.is_stale or any(ran.exit_code != 0 for ran in attempt.commands):
+        return False
+    if changes and (changes.error or changes.changed_seq > attempt.seq):
+        return False
+    return not any(source.attempts and source.attempts[-1].seq > task.attempts[-2].seq for source in task.sources)

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from operator import attrgetter
 
 from teams_tui.rules.graph.kinds.table import kind_for, kind_of
-from teams_tui.rules.graph.state import Attempt, Run, Task
+from teams_tui.rules.graph.state import Attempt, Run, Task, descendants
 from teams_tui.rules.state import AgentProfile, State
 from teams_tui.schema.events import graph as ev
 from teams_tui.schema.plan import TaskPlan
@@ -64,7 +64,7 @@ def _grow(run: Run, plans: Iterable[TaskPlan], state: State) -> None:
 
 def _add_task(plan: TaskPlan, run: Run, state: State) -> Task:
     kind = kind_for(plan)
-    role = run.resolved.roles[plan.agent] if kind.has_agent else None
+    role = run.resolved.roles[plan.agent] if kind.uses_agent(plan) else None
     task = state.agents[f"{run.id}/{plan.id}"] = Task(
         address=f"{run.id}/{plan.id}",
         id=plan.id,
@@ -86,11 +86,24 @@ def _add_task(plan: TaskPlan, run: Run, state: State) -> Task:
 def on_attempt_started(event: ev.AttemptStarted, state: State) -> None:
     task = _task(event.agent, state)
     _unready(task)
-    task.attempts.append(Attempt(started=state.at, usage_before=task.usage))
+    task.attempts.append(Attempt(started=state.at, seq=state.seq, mode=event.mode, usage_before=task.usage))
+    task.has_conversation &= event.mode != "fresh"
+    task.next_mode = "recheck" if event.mode == "by_hand" else event.mode
+    task.is_outdated = False
+
+
+def on_edited_by_hand(event: ev.EditedByHand, state: State) -> None:
+    _task(event.agent, state).attempts[-1].is_edited = True
+
+
+def on_fault_traced(event: ev.FaultTraced, state: State) -> None:
+    _task(event.agent, state).attempts[-1].finding = event.text
 
 
 def on_task_assigned(event: ev.TaskAssigned, state: State) -> None:
-    _task(event.agent, state).attempts[-1].has_assignment = True
+    task = _task(event.agent, state)
+    task.attempts[-1].has_assignment = task.has_conversation = True
+    task.attempts[-1].passed.clear()
 
 
 def on_reported(event: ev.Reported, state: State) -> None:
@@ -99,14 +112,27 @@ def on_reported(event: ev.Reported, state: State) -> None:
 
 def on_command_ran(event: ev.CommandRan, state: State) -> None:
     task = _task(event.agent, state)
-    task.attempts[-1].commands.append(event)
-    if event.purpose == "verify":
-        task.attempts[-1].verified = event.exit_code == 0
+    attempt = task.attempts[-1]
+    attempt.commands.append(event)
+    if event.purpose == "verify" and event.exit_code == 0:
+        attempt.passed.add(event.command or task.plan.verify or "")
+    elif event.purpose == "verify":
+        attempt.failure = event
 
 
 def on_sent_back(event: ev.SentBack, state: State) -> None:
     task = _task(event.agent, state)
-    task.ending, task.attempts[-1].verified = None, False
+    task.ending = task.attempts[-1].failure = None
+    task.attempts[-1].passed.clear()
+
+
+def _note_success(task: Task, *, stands: bool) -> None:
+    attempt, tree, checks = task.attempts[-1], task.changes.tree if task.changes else "", kind_of(task).checks(task)
+    if tree:
+        task.job.proven.update((check, tree) for check in attempt.passed)
+    has_passed = all(check in attempt.passed or (check, tree) in task.job.proven for check in checks)
+    attempt.verified = task.attempts[-2].verified if stands else bool(checks) and has_passed
+    task.next_mode = "recheck"
 
 
 def on_task_ended(event: ev.TaskEnded, state: State) -> None:
@@ -115,6 +141,8 @@ def on_task_ended(event: ev.TaskEnded, state: State) -> None:
     if task.attempts and (attempt := task.attempts[-1]).ended is None:
         attempt.ended = state.at
         attempt.outcome, attempt.result, attempt.error = event.outcome, event.result, event.error
+        if event.outcome == "completed":
+            _note_success(task, stands=event.stands)
     if task.is_stale:
         task.is_stale = False
         _make_ready(task)
@@ -137,8 +165,11 @@ def on_tasks_reset(event: ev.TasksReset, state: State) -> None:
             if edge.is_met:
                 _wait_for_one_more(edge.target)
         task.outcome = task.result = task.error = None
+        task.next_mode = event.modes.get(task.id, task.next_mode)
         if not task.is_derived:
             run.open += 1
+    for task in descendants(tasks):
+        task.is_outdated |= task.working
     for task in tasks:
         _make_ready(task)
     if run.outcome:
@@ -160,6 +191,9 @@ def _wait_for_one_more(task: Task) -> None:
     task.unmet += 1
     _unready(task)
     if task.is_derived:
+        for edge in task.outgoing:
+            if edge.is_met:
+                _wait_for_one_more(edge.target)
         task.is_stale = task.working
         task.outcome = task.result = task.error = None
 

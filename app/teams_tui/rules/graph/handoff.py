@@ -11,8 +11,16 @@ _SMALLEST_SHARE = 200
 
 def outcome_text(task: Task) -> str:
     """All that a task left: its error, its result and its data."""
-    parts = [task.error, task.result, task.data is not None and f"data: {json.dumps(task.data, ensure_ascii=False)}"]
-    return "\n".join(part for part in parts if part)
+    answered = (attempt for attempt in task.in_conversation[:-1] if attempt.outcome == "completed")
+    results = dict.fromkeys(filter(None, [*(attempt.result for attempt in answered if task.has_agent), task.result]))
+    result = "\n\nAfter a follow-up: ".join(results)
+    error = task.error or ""
+    # A failed command's error ends with the end of its output, which is its result.
+    verdict, _, output = error.partition("\n")
+    if not task.has_agent and output[-100:] in result:
+        error = verdict
+    data = "" if task.data is None else f"data: {json.dumps(task.data, ensure_ascii=False)}"
+    return "\n".join(filter(None, [error, result, data]))
 
 
 def excerpts(tasks: list[Task], limit: int) -> str:
@@ -25,4 +33,4 @@ def excerpts(tasks: list[Task], limit: int) -> str:
 
 def _label(task: Task) -> str:
     status = "completed and verified" if task.verified else task.outcome
-    return f"{task.id} ({task.plan.agent if task.has_agent else task.kind}, {status})"
+    return f"{task.label} ({task.plan.agent if task.has_agent else task.kind}, {status})"

@@ -1,10 +1,16 @@
 """What a task's agent is told."""
 
-from teams_tui.rules.graph.handoff import excerpts
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from teams_tui.rules.graph.handoff import excerpts, outcome_text
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import State
 from teams_tui.schema.limits import HANDOFF_BYTES, KIB
-from teams_tui.schema.truncation import cut, cut_start
+from teams_tui.schema.truncation import cut, cut_all, cut_start, listed
+
+if TYPE_CHECKING:
+    from teams_tui.schema.events.graph import CommandRan
 
 _INSTRUCTIONS = """\
 {role}
@@ -26,10 +32,13 @@ _RETRIED = "\nAn earlier attempt {outcome}; whatever it changed is still in your
 _CONFLICTS = (
     "\nThe changes that you build on conflict. First resolve the conflicts, and remove any markers, in: {files}."
 )
-_VERIFY = "\nOnce you finish, `{verify}` is run and must pass."
+_VERIFY = "\nOnce you finish, {checks} must pass."
+_FOLLOW_UP = "You had finished, and there is more. Your files are as you left them. Finish in the same way as before."
+_RECHECK = "You had finished, and the work that you build on has changed since. Your files now hold both."
+_MOST_INTENTIONS = 100
 _VERIFY_FAILED = """\
 === VERIFY FAILED ===
-`{verify}` {ended}, so your task is not done. Fix the cause, then finish again. Its output:
+`{verify}` {ended}, so your task is not done.{finding} Fix the cause, then finish again. Its output:
 {output}"""
 
 
@@ -37,19 +46,48 @@ def instructions(task: Task) -> str:
     return _INSTRUCTIONS.format(role=task.profile.role.prompt if task.profile.role else "")
 
 
-def circumstances(task: Task, state: State) -> str:
+def circumstances(task: Task, checks: list[str]) -> str:
     """What will check its work, and what it finds in its files."""
-    notes = _VERIFY.format(verify=task.plan.verify) if task.plan.verify else ""
-    if (changes := state.changes.get(task.address)) and changes.conflicts:
-        notes += cut("\n".join([_CONFLICTS.format(files=", ".join(changes.conflicts)), *changes.details]), 16 * KIB)
-    if len(task.attempts) > 1:
-        last = task.attempts[-2]
+    notes = _VERIFY.format(checks=listed([f"`{check}`" for check in checks], 10)) if checks else ""
+    notes += _conflicts(task)
+    if len(task.attempts) > 1 and (last := task.attempts[-2]).outcome != "completed":
         outcome = "was cancelled" if last.outcome == "cancelled" else last.outcome
         notes += _RETRIED.format(outcome=outcome, words=cut(last.error or last.result or "", 4 * KIB))
     return notes
 
 
-def assignment(task: Task, prompt: str, notes: str = "") -> str:
+def _conflicts(task: Task) -> str:
+    if not task.changes or not task.changes.conflicts:
+        return ""
+    return cut("\n".join([_CONFLICTS.format(files=", ".join(task.changes.conflicts)), *task.changes.details]), 16 * KIB)
+
+
+def continuation(task: Task) -> str:
+    """In place of the assignment, for an attempt that goes on in the last one's conversation."""
+    attempt, last = task.attempts[-1], task.attempts[-2]
+    changed = [source for source in task.sources if source.attempts and source.attempts[-1].seq > last.seq]
+    text = _RECHECK if changed else _FOLLOW_UP
+    if last.outcome != "completed":
+        text = f"Your last attempt ended with: {cut(last.error or '', 4 * KIB)}\nGo on, from the files that it left."
+    if any(each.mode == "by_hand" for each in (attempt, last)):
+        text += " The user has edited them by hand: keep those edits."
+    text += _conflicts(task)
+    return f"{text}\n\n=== UPSTREAM HANDOFF ===\n{excerpts(changed, HANDOFF_BYTES)}" if changed else text
+
+
+def intentions(tasks: list[Task]) -> str:
+    """What each task was asked to do and says that it did, for whoever must reconcile them."""
+
+    def account(task: Task) -> str:
+        asked = "\n".join([task.plan.prompt or f"Run `{task.plan.run}`", *task.told])
+        files = listed([change.path for change in task.changes.files], 20) if task.changes else "nothing"
+        return f"--- {task.id} ---\nChanged: {files}\nAsked: {cut(asked, 8 * KIB)}\nReported: {outcome_text(task)}"
+
+    accounts = cut_all([account(task) for task in tasks[:_MOST_INTENTIONS]], HANDOFF_BYTES, "\n[cut]")
+    return "=== WHAT EACH TASK MEANT ===\n" + "\n\n".join(accounts)
+
+
+def assignment(task: Task, prompt: str, notes: str = "", *, background: str = "") -> str:
     plan = task.plan
     text = _ASSIGNMENT.format(
         id=task.id,
@@ -62,13 +100,16 @@ def assignment(task: Task, prompt: str, notes: str = "") -> str:
         notes=notes,
         prompt=prompt,
     )
-    if task.incoming:
-        text += f"\n\n=== UPSTREAM HANDOFF ===\n{excerpts(task.sources, HANDOFF_BYTES)}"
-    return text
+    if not background and (sources := [source for source in task.sources if source.outcome != "skipped"]):
+        background = f"=== UPSTREAM HANDOFF ===\n{excerpts(sources, HANDOFF_BYTES)}"
+    return f"{text}\n\n{background}" if background else text
 
 
-def verify_failed(task: Task, code: int | None, output: str) -> str:
-    return _VERIFY_FAILED.format(verify=task.plan.verify, ended=_ended(code), output=cut_start(output, 16 * KIB))
+def verify_failed(ran: CommandRan, finding: str) -> str:
+    output = cut_start(ran.output, 16 * KIB)
+    return _VERIFY_FAILED.format(
+        verify=ran.command, ended=_ended(ran.exit_code), finding=finding and f" {finding}", output=output
+    )
 
 
 def command_failure(what: str, code: int | None, output: str) -> str:

@@ -10,14 +10,16 @@ from teams_tui.schema.tools.task import ReadResult
 from teams_tui.schema.truncation import head, listed
 
 
-def find(reader: Agent, state: State, run_id: str | None, task_id: str) -> Task:
+def find(reader: Agent, state: State, run_id: str | None, task_id: str | None) -> Task:
     """A task that `reader` may read: any for the leader, and only its ancestors for a task."""
     run = find_run(state, run_id or (reader.job.id if reader.job else None))
     visible = run.all_tasks
     if isinstance(reader, Task):
         visible = sorted(ancestors(reader) & set(visible), key=lambda task: task.rank)
-    if (task := run.task(task_id)) is None or task not in visible:
-        raise UserError(f"{run.id} has no task {task_id!r} for you. There are: {listed([t.id for t in visible])}.")
+    task = run.task(task_id or "") or next((each for each in run.derived if each.label == task_id), None)
+    if task is None or task not in visible:
+        problem = f"{run.id} has no task {task_id!r} for you." if task_id else "Name a task in nodeId."
+        raise UserError(f"{problem} There are: {listed([each.label for each in visible])}.")
     return task
 
 

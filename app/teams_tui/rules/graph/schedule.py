@@ -1,25 +1,39 @@
 """Which tasks start, and when a run is over."""
 
+from teams_tui.rules.graph.control import end_task
+from teams_tui.rules.graph.kinds.table import kind_of
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnStarted
 from teams_tui.schema.events.entries import Began
-from teams_tui.schema.events.graph import AttemptStarted, Outcome, RunEnded
+from teams_tui.schema.events.graph import AttemptStarted, Outcome, RunEnded, TaskEnded
 from teams_tui.schema.truncation import listed
 
 
 def advance(run: Run, tx: Tx) -> None:
+    for task in run.derived:
+        if task.unmet or task.outcome or task.working:
+            continue
+        if kind_of(task).is_skipped(task):
+            tx.emit(TaskEnded(agent=task.address, outcome="skipped"))
+        elif run.halt and task is run.integration:
+            end_task(task, tx, "cancelled", None, run.halt.reason)
     if not run.open and not run.ready and not any(task.working for task in run.derived):
         _finish(run, tx)
-    while run.ready and tx.state.has_slot(for_user=True) and (task := _next(run, tx.state)):
-        tx.emit(AttemptStarted(agent=task.address))
-        tx.emit(TurnStarted(agent=task.address))
+    while run.ready and tx.state.has_slot(for_user=True) and (next_task := _next(run, tx.state)):
+        _start(next_task, tx)
+
+
+def _start(task: Task, tx: Tx) -> None:
+    tx.emit(AttemptStarted(agent=task.address, mode=kind_of(task).mode(task)))
+    tx.emit(TurnStarted(agent=task.address))
+    if not task.has_conversation:
         tx.emit(Began(agent=task.address, title=f"attempt {len(task.attempts)}"))
 
 
 def _finish(run: Run, tx: Tx) -> None:
-    outcomes = {task.outcome for task in run.tasks.values()}
+    outcomes = {task.outcome for task in (*run.tasks.values(), run.integration) if task}
     # A run that ran out of time has failed, even if no task was running at that moment.
     timed_out = run.halt is not None and run.halt.outcome == "failed"
     outcome: Outcome = "completed"
@@ -63,7 +77,7 @@ def _rival(task: Task, running: list[Task]) -> Task | None:
 
 def waits_for(task: Task, state: State) -> str:
     """What keeps a pending task from starting."""
-    if task.unmet and len(task.incoming) == len(task.job.tasks):
+    if task.unmet and len(task.incoming) >= len(task.job.tasks):
         return "all tasks"
     if task.unmet:
         return listed([edge.source.id for edge in task.incoming if not edge.is_met], most=3)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from teams_tui.rules.state import NO_USAGE, Agent, Job
-from teams_tui.schema.plan import ResolvedRun, TaskPlan
+from teams_tui.rules.state import NO_USAGE, Agent, Changes, Job
+from teams_tui.schema.plan import INTEGRATION, ResolvedRun, TaskPlan
 from teams_tui.schema.usage import Usage
 
 if TYPE_CHECKING:
-    from teams_tui.schema.events.graph import CommandRan, Outcome, Reported, RunHalted
+    from teams_tui.schema.events.graph import AttemptMode, CommandRan, Outcome, Reported, RunHalted
 
 Status: TypeAlias = 'Literal["pending", "running", "interrupted"] | Outcome'
 
@@ -20,11 +20,21 @@ Status: TypeAlias = 'Literal["pending", "running", "interrupted"] | Outcome'
 @dataclass(eq=False)
 class Attempt:
     started: float
+    seq: int = 0
+    mode: AttemptMode = "fresh"
     usage_before: Usage = NO_USAGE
     ended: float | None = None
     has_assignment: bool = False
     reports: list[Reported] = field(default_factory=list)
     commands: list[CommandRan] = field(default_factory=list)
+    is_edited: bool = False
+    """The user is done with its files."""
+    passed: set[str] = field(default_factory=set)
+    """The checks that have passed since its agent last worked."""
+    failure: CommandRan | None = None
+    """The check that has failed since then."""
+    finding: str = ""
+    """Which task that was traced to."""
     verified: bool = False
     outcome: Outcome | None = None
     result: str | None = None
@@ -51,7 +61,7 @@ class Task(Agent):
     plan: TaskPlan
     kind: str
     is_derived: bool = False
-    """It only digests other tasks: it has no say in the run's outcome, and starts over when one of them does."""
+    """We add it to work on what the other tasks leave, and it starts over when one of them does."""
     incoming: list[Edge] = field(default_factory=list, repr=False)
     outgoing: list[Edge] = field(default_factory=list, repr=False)
     rank: tuple[int, int] = (0, 0)
@@ -64,6 +74,11 @@ class Task(Agent):
     result: str | None = None
     error: str | None = None
     attempts: list[Attempt] = field(default_factory=list)
+    next_mode: AttemptMode = "fresh"
+    has_conversation: bool = False
+    is_outdated: bool = False
+    """A task that it builds on has gone back to work since its attempt began."""
+    changes: Changes | None = field(default=None, repr=False)
 
     @cached_property
     def territory(self) -> tuple[str, ...]:
@@ -98,7 +113,9 @@ class Task(Agent):
 
     @property
     def file_sources(self) -> list[Task]:
-        return [edge.source for edge in self.incoming if edge.carries_files]
+        """Of those that it does not need, only the completed ones bring files."""
+        edges = (edge for edge in self.incoming if edge.carries_files)
+        return [edge.source for edge in edges if edge.met_when == "completed" or edge.source.outcome == "completed"]
 
     @property
     def file_targets(self) -> list[Task]:
@@ -109,10 +126,20 @@ class Task(Agent):
         return self.outcome == "completed" and self.attempts[-1].verified
 
     @property
+    def has_changes(self) -> bool:
+        return bool(self.changes and self.changes.files)
+
+    @property
+    def in_conversation(self) -> list[Attempt]:
+        """The last fresh attempt, and those that went on from it."""
+        starts = [index for index, attempt in enumerate(self.attempts) if attempt.mode == "fresh"]
+        return self.attempts[max(starts, default=0) :]
+
+    @property
     def data(self) -> object:
-        """The JSON output of its last report."""
-        reports = self.attempts[-1].reports if self.attempts else []
-        return reports[-1].data if reports else None
+        """The JSON output of its last report. A follow-up that gives none leaves it."""
+        given = (attempt.reports[-1].data for attempt in reversed(self.in_conversation) if attempt.reports)
+        return next((data for data in given if data is not None), None)
 
     def status(self, live: bool) -> Status:
         if self.working:
@@ -132,10 +159,20 @@ class Run(Job):
     """How many of `tasks` have not ended."""
     halt: RunHalted | None = None
     outcome: Outcome | None = None
+    proven: set[tuple[str, str]] = field(default_factory=set)
+    """Each check that has passed, with the tree on which it did."""
+
+    @property
+    def integration(self) -> Task | None:
+        return self.task(INTEGRATION)
 
     @property
     def unsuccessful(self) -> list[Task]:
-        return [task for task in self.tasks.values() if task.outcome in ("failed", "cancelled")]
+        """The integration counts only by itself, since it runs again after any other."""
+        for tasks in (self.tasks.values(), filter(None, [self.integration])):
+            if found := [task for task in tasks if task.outcome in ("failed", "cancelled")]:
+                return found
+        return []
 
     @property
     def all_tasks(self) -> list[Task]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from teams_tui.rules.graph import results
 from teams_tui.rules.graph.control import cancel_run, cancel_task, retry_tasks, send_note, start_run
 from teams_tui.rules.graph.state import descendants
+from teams_tui.rules.leader.prompts import listing
 from teams_tui.rules.leader.state import Leader
 from teams_tui.rules.leader.turns import look, unwatch
 from teams_tui.rules.state import Job, State
@@ -60,12 +61,22 @@ def _watch(leader: Leader, tx: Tx, job: Job) -> ToolReply:
 def call(leader: Leader, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | None:
     state = tx.state
     match tool:
+        case tools.ListJobs():
+            return ToolReply(text=listing(state) or "There is no run or team yet.")
+        case tools.DescribeTool():
+            if not (described := tools.LEADER_TOOLS.get(tool.tool)):
+                raise UserError(f"Name one of: {', '.join(tools.LEADER_TOOLS)}.")
+            return ToolReply(text=json.dumps(described.spec(whole=True).parameters, separators=(",", ":")))
+        case ReadResult(node_id=None, part="result"):
+            return results.page(look(leader, tx, named_job(state, tool.run_id)), tool.offset)
         case ReadResult():
             return results.read(leader, state, tool)
         case tools.MessageTask():
             text = f"{tool.subject}\n{tool.body}".strip()
-            send_note(results.find(leader, state, tool.run_id, tool.node_id), tx, "leader", text)
-            return ToolReply(text="Queued for its next request.")
+            task = results.find(leader, state, tool.run_id, tool.node_id)
+            had_ended = task.outcome is not None
+            send_note(task, tx, "leader", text)
+            return _watch(leader, tx, task.job) if had_ended else ToolReply(text="Queued for its next request.")
         case tools.CancelRun(node_id=str(task_id)) if task_id:
             task = results.find(leader, state, tool.run_id, task_id)
             cancel_task(task, tx, _CANCELLED)
@@ -115,6 +126,11 @@ def _wait(tx: Tx, tool: tools.WaitForTeam, call_id: str) -> None:
         raise UserError(f"afterSeq {after} is in the future; stateChangeSeq is {now}.")
     seconds = tool.timeout_ms / 1000 if tool.timeout_ms else _A_YEAR
     tx.emit(AwaitBegan(call_id=call_id, tool=tool.tool_name, job=job.id, seconds=seconds, after_seq=after))
+
+
+def named_job(state: State, id: str | None) -> Job:
+    """By default the newest run."""
+    return _job(state, id) if id else results.find_run(state, None)
 
 
 def _job(state: State, id: str) -> Job:

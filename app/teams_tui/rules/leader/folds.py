@@ -1,5 +1,6 @@
 """How events change the leader's state."""
 
+from teams_tui.rules.leader.news import forget_news_of
 from teams_tui.rules.leader.state import Leader, leader_of
 from teams_tui.rules.state import LEADER, AgentProfile, State
 from teams_tui.schema.events import leader as ev
@@ -27,10 +28,12 @@ def on_leader_held(event: ev.LeaderHeld, state: State) -> None:
 
 def on_watched(event: ev.Watched, state: State) -> None:
     _leader(state).watched.append(event.job)
+    forget_news_of(event.job, state)
 
 
 def on_unwatched(event: ev.Unwatched, state: State) -> None:
     _leader(state).watched.remove(event.job)
+    forget_news_of(event.job, state)
 
 
 def on_await_began(event: ev.AwaitBegan, state: State) -> None:
@@ -39,3 +42,19 @@ def on_await_began(event: ev.AwaitBegan, state: State) -> None:
 
 def on_await_ended(event: ev.AwaitEnded, state: State) -> None:
     del _leader(state).awaits[event.call_id]
+
+
+def on_compaction_asked(event: ev.CompactionAsked, state: State) -> None:
+    _leader(state).compaction = event
+
+
+def on_compaction_failed(event: ev.CompactionFailed, state: State) -> None:
+    _leader(state).compaction = None
+
+
+def on_conversation_ended(event: ev.ConversationEnded, state: State) -> None:
+    leader = _leader(state)
+    leader.compaction = None
+    leader.conversation += 1
+    if event.is_cleared:
+        leader.told = []

@@ -1,5 +1,6 @@
 """A leader that is the user's own agent program. It cannot be woken, so it hears the news when it calls."""
 
+from teams_tui.rules.leader.news import deliver_news
 from teams_tui.rules.leader.state import leader_of
 from teams_tui.rules.state import State
 from teams_tui.rules.team.state import Team
@@ -37,9 +38,11 @@ def needs_user(state: State) -> list[str]:
 def read_news(command: ReadNews, tx: Tx) -> str:
     state, leader = tx.state, leader_of(tx.state)
     assert leader
-    news = [f"=== {'MESSAGE FROM THE USER' if n.sender == 'user' else 'NEWS'} ===\n{n.text}" for n in leader.notes]
+    news = [f"=== {'MESSAGE FROM THE USER' if n.sender == 'user' else 'NEWS'} ===\n{n.whole}" for n in leader.notes]
     if news:
         tx.emit(NotesDelivered(agent=leader.address))
+    news[:0] = deliver_news(tx)
+    if news:
         tx.emit(Prompted(agent=leader.address, text="\n\n".join(news)))
     if needs := needs_user(state):
         news.append(_NEEDS_USER.format(needs=cut("\n".join(needs), DIGEST_BYTES // 4), session=state.id))

@@ -15,6 +15,12 @@ class Leader(Agent):
     watched: list[str] = field(default_factory=list)
     awaits: dict[str, ev.AwaitBegan] = field(default_factory=dict)
     held: tuple[int, int] | None = None
+    compaction: ev.CompactionAsked | None = None
+    """While it is to write its notes. Mail waits until then."""
+
+    @property
+    def has_unread(self) -> bool:
+        return bool(self.notes) and not self.compaction
 
     @property
     def is_mcp(self) -> bool:
@@ -22,9 +28,9 @@ class Leader(Agent):
 
     @property
     def wants_turn(self) -> bool:
-        if self.is_mcp:
+        if self.is_mcp or self.working:
             return False
-        return bool(self.notes) and not self.working and self.held != (self.turn, len(self.notes))
+        return bool(self.compaction or (self.notes and self.held != (self.turn, len(self.notes))))
 
 
 def leader_of(state: State) -> Leader | None:

@@ -1,17 +1,28 @@
 """When the leader wakes, and what it hears."""
 
 from teams_tui.rules import notes
+from teams_tui.rules.compaction import compact_to
 from teams_tui.rules.leader import prompts
+from teams_tui.rules.leader.news import deliver_news
 from teams_tui.rules.leader.state import Leader, leader_of
-from teams_tui.rules.state import Job, State
+from teams_tui.rules.state import Job, Note, State
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.turns import abort, answer, current
+from teams_tui.rules.turns import abort, answer, check_message, current
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import StopAwaiting
+from teams_tui.schema.commands.user import ClearLeader, CompactLeader
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import NoteSent, TurnConcluded, TurnStarted
-from teams_tui.schema.events.entries import Responded
-from teams_tui.schema.events.leader import AwaitBegan, AwaitEnded, LeaderHeld, Unwatched
+from teams_tui.schema.events.entries import Began, Responded
+from teams_tui.schema.events.leader import (
+    AwaitBegan,
+    AwaitEnded,
+    CompactionAsked,
+    CompactionFailed,
+    ConversationEnded,
+    LeaderHeld,
+    Unwatched,
+)
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.tools.base import ToolReply
 
@@ -78,7 +89,9 @@ def instructions(leader: Leader, state: State) -> str:
 def next_input(leader: Leader, tx: Tx) -> str:
     if leader.requests >= _REQUESTS_PER_TURN and not leader.notes:
         tx.emit(TurnConcluded(agent=leader.address, error=f"it used {_REQUESTS_PER_TURN} replies without answering"))
-    return "\n\n".join(notes.deliver(leader, tx))
+    if leader.compaction:
+        return "" if leader.requests else prompts.write_notes(leader.compaction.focus)
+    return "\n\n".join([*deliver_news(tx), *notes.deliver(leader, tx)])
 
 
 def on_response(leader: Leader, tx: Tx, response: Responded, final: bool) -> None:
@@ -95,13 +108,41 @@ def close(leader: Leader, tx: Tx) -> None:
     assert leader.ending
     for awaited in list(leader.awaits.values()):
         _stop_awaiting(leader, tx, awaited)
-    if leader.ending.error and not leader.ending.cancelled:
+    if leader.compaction and (leader.ending.error or not leader.ending.text.strip()):
+        tx.emit(CompactionFailed())
+        tx.emit(Noticed(text="The conversation was not compacted, and is as it was."))
+    elif leader.compaction:
+        compact_to(leader, tx, recap(leader, tx), leader.ending.text)
+        tx.emit(ConversationEnded())
+    elif leader.ending.error and not leader.ending.cancelled:
         tx.emit(LeaderHeld())
         tx.emit(Noticed(text=f"The leader failed: {leader.ending.error}"))
 
 
-def tell_leader(leader: Leader, tx: Tx, text: str) -> None:
-    tx.emit(NoteSent(agent=leader.address, sender="user", text=text))
+def clear(command: ClearLeader, tx: Tx) -> None:
+    leader = _idle_leader(tx.state)
+    tx.emit(Began(agent=leader.address, title="cleared"))
+    tx.emit(ConversationEnded(is_cleared=True))
+
+
+def compact(command: CompactLeader, tx: Tx) -> None:
+    check_message(command.focus)
+    _idle_leader(tx.state)
+    tx.emit(CompactionAsked(focus=command.focus))
+
+
+def _idle_leader(state: State) -> Leader:
+    if not (leader := leader_of(state)) or not leader.turn:
+        raise UserError("You have not talked with the leader yet.")
+    if leader.is_mcp:
+        raise UserError(f"{_IS_YOURS} Do that there.")
+    if leader.working:
+        raise UserError("The leader is working. Stop it, or let it finish first.")
+    return leader
+
+
+def tell_leader(leader: Leader, tx: Tx, message: Note) -> None:
+    tx.emit(NoteSent(agent=leader.address, sender="user", text=message.text, attached=message.attached))
     if leader.is_mcp:
         tx.emit(Noticed(text=f"{_IS_YOURS} It reads this when it next calls `teams-tui mcp` for this session."))
 

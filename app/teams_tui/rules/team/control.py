@@ -1,6 +1,6 @@
 """What the user and the leader can do to a team: start, write to, cancel and retry."""
 
-from teams_tui.rules.state import USER
+from teams_tui.rules.state import USER, Note
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.lifecycle import fail
 from teams_tui.rules.team.mail import post
@@ -69,17 +69,17 @@ def _open(team: Team, tx: Tx, member: Member | None, text: str) -> None:
         _take_up(team, tx)
 
 
-def tell_member(member: Member, tx: Tx, text: str) -> None:
-    _open(member.job, tx, member, text)
+def tell_member(member: Member, tx: Tx, message: Note) -> None:
+    _open(member.job, tx, member, message.text)
     _revive([member], tx)
-    _write(member.job, tx, member, text)
+    _write(member.job, tx, member, message.whole)
 
 
-def tell_team(team: Team, tx: Tx, text: str) -> None:
-    _open(team, tx, None, text)
+def tell_team(team: Team, tx: Tx, message: Note) -> None:
+    _open(team, tx, None, message.text)
     # Writing to everyone should not undo a cancel, or run into the same error again, while others can listen.
     _revive([member for member in team.shuffled if member.lifecycle != "errored"] or team.shuffled, tx)
-    _write(team, tx, None, text)
+    _write(team, tx, None, message.whole)
 
 
 def prompt_member(member: Member, tx: Tx, text: str) -> None:
@@ -90,7 +90,7 @@ def prompt_member(member: Member, tx: Tx, text: str) -> None:
     _require_listening(member.job)
     if member.terminal and not member.job.round.ended:
         raise UserError(f"{member.id} has {member.lifecycle}. Prompt another member, or wait for the round to end.")
-    tell_member(member, tx, text)
+    tell_member(member, tx, Note("leader", text))
 
 
 def cancel_member(member: Member, tx: Tx, reason: str) -> None:

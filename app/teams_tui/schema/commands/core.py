@@ -82,11 +82,18 @@ class Ask(TurnCommand):
 
 
 class FinishCommand(TurnCommand):
-    """A task's `run` or `verify` command ended."""
+    """A command of a task's attempt ended."""
 
     purpose: Purpose
+    command: str
     exit_code: int | None
     output: str
+
+
+class Conclude(TurnCommand):
+    """A task has nothing left to do, and no agent has spoken for it."""
+
+    result: str
 
 
 class Fail(TurnCommand):
@@ -101,6 +108,15 @@ class Close(TurnCommand):
     """The agent has stopped and its work is saved. An `error` says that the work is not usable after all."""
 
     error: str | None = None
+
+
+class RequestFix(Command):
+    """Checks have failed on a job's pull request."""
+
+    job: str
+    tip: str
+    checks: tuple[str, ...]
+    logs: str
 
 
 class ReadNews(Command):

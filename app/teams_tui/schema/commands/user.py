@@ -1,9 +1,14 @@
 """What the user can ask. A target is an agent's address, or a run's or team's id."""
 
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import BeforeValidator
+
+from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.events.session import Grant
+from teams_tui.schema.fields import as_list
+from teams_tui.schema.review import CommitDraft
 from teams_tui.schema.usage import Budget
 
 
@@ -13,6 +18,42 @@ class Say(UserCommand):
     to: str
     text: str
     interrupt: bool = False
+    attached: str = ""
+    """The session puts here the files that the text names with `@`."""
+
+
+class LineComment(FrozenModel):
+    to: str
+    """The address of the task that wrote the line, or a team's id."""
+    path: str
+    line: int
+    code: str
+    """The line, with its sign in the diff."""
+    text: str
+
+
+class SendComments(UserCommand):
+    """Each author gets its own in one message."""
+
+    comments: tuple[LineComment, ...]
+
+
+class ClearLeader(UserCommand):
+    """Start the leader's conversation afresh."""
+
+
+class CompactLeader(UserCommand):
+    focus: str = ""
+
+
+class RunShell(UserCommand):
+    """Run a command of the user's own, outside the sandbox. The leader hears of its output."""
+
+    command: str
+
+
+class StopShell(UserCommand):
+    pass
 
 
 class Cancel(UserCommand):
@@ -21,7 +62,7 @@ class Cancel(UserCommand):
 
 
 class Retry(UserCommand):
-    """Try a task, or all of a run's unsuccessful tasks, again. With a comment, a completed task is sent back."""
+    """Try a task, or all of a run's unsuccessful tasks, again. A comment is a message to the task."""
 
     target: str
     comment: str = ""
@@ -91,6 +132,60 @@ class Apply(UserCommand):
     target: str
     keep_mine: bool = False
     """Leave out the changes that the user's ignored files are in the way of."""
+    paths: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    """Only these files and folders, from the project's root."""
+
+
+class Discard(UserCommand):
+    target: str
+
+
+class ReadAuthors(UserCommand):
+    """Who wrote each changed line of one file in a job's diff. The reply is an Authors, as JSON."""
+
+    target: str
+    path: str
+    old_path: str
+
+
+class OpenWork(UserCommand):
+    """Check a task's or run's files out for the user to edit. The reply is an OpenedWork, as JSON."""
+
+    target: str
+
+
+class CloseWork(UserCommand):
+    """Keep the user's edits, and verify them."""
+
+    target: str
+
+
+class DraftCommits(UserCommand):
+    """The reply is a CommitDraft, as JSON."""
+
+    target: str
+    branch: str | None = None
+
+
+class Commit(UserCommand):
+    target: str
+    branch: str | None = None
+    draft: CommitDraft | None = None
+    """As the user has edited it."""
+    allow: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    """Checks that start with one of these may run outside the sandbox."""
+
+
+class OpenPullRequest(UserCommand):
+    """Push the job's branch, and open a draft unless there is one."""
+
+    target: str
+
+
+class WatchPullRequest(UserCommand):
+    """Replies once the checks have passed. Failing ones go back to the job."""
+
+    target: str
 
 
 class StartMerge(UserCommand):
@@ -119,6 +214,11 @@ class TrustProject(UserCommand):
 
 USER_COMMANDS: tuple[type[UserCommand], ...] = (
     Say,
+    SendComments,
+    ClearLeader,
+    CompactLeader,
+    RunShell,
+    StopShell,
     Cancel,
     Retry,
     Answer,
@@ -132,6 +232,14 @@ USER_COMMANDS: tuple[type[UserCommand], ...] = (
     Export,
     ReadDiff,
     Apply,
+    Discard,
+    ReadAuthors,
+    OpenWork,
+    CloseWork,
+    DraftCommits,
+    Commit,
+    OpenPullRequest,
+    WatchPullRequest,
     StartMerge,
     Undo,
     Redo,

@@ -5,7 +5,7 @@ from typing import Literal
 from teams_tui.schema.events.base import AgentEvent
 from teams_tui.schema.usage import Usage
 
-WaitsOn = Literal["approval", "slot", "budget", "provider"]
+WaitsOn = Literal["approval", "slot", "budget", "provider", "editor"]
 
 
 class TurnStarted(AgentEvent):
@@ -79,6 +79,8 @@ class NoteSent(AgentEvent):
 
     sender: Literal["user", "leader", "runtime"]
     text: str
+    attached: str = ""
+    """The files that it names, for the model alone."""
 
 
 class NotesDelivered(AgentEvent):

@@ -39,6 +39,8 @@ class ChangesBased(Event):
     """Git's account of the conflicts, which is the only sign of those in binary or deleted files."""
     head: str | None = None
     """For a run or team, the commit that the user had checked out."""
+    tree: str = ""
+    """Of the files that its worktree begins with."""
 
 
 class WorktreeReady(Event):
@@ -50,11 +52,23 @@ class WorktreeSetUp(Event):
     owner: str
 
 
+class OwnCommit(FrozenModel):
+    """One that was made in a worktree. `commit` holds the same files in the private repository."""
+
+    commit: str
+    message: str
+
+
 class ChangesSaved(Event):
     owner: str
     ref: str
     commit: str
     changes: tuple[Change, ...]
+    tree: str = ""
+    unresolved: tuple[str, ...] = ()
+    """The conflicts that it began with and still holds."""
+    own_commits: tuple[OwnCommit, ...] = ()
+    """Those of this worktree. They come with its last save."""
 
 
 class ChangesSetAside(Event):
@@ -117,6 +131,12 @@ class ChangesApplied(Replacement):
     """The commit whose work was taken in."""
     files: tuple[str, ...]
     snapshots: Snapshots | None = None
+    is_partial: bool = False
+    """The user chose some files, and others are left."""
+
+
+class ChangesDiscarded(Event):
+    owner: str
 
 
 class ChangesUndone(Replacement):

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.plan import ResolvedRun, TaskPlan
 
-Outcome = Literal["completed", "failed", "cancelled"]
-Purpose = Literal["run", "verify"]
+Outcome = Literal["completed", "failed", "cancelled", "skipped"]
+Purpose = Literal["run", "verify", "bisect"]
+AttemptMode = Literal["fresh", "follow_up", "recheck", "by_hand"]
+"""How an attempt begins: in a new conversation, in the last one, with its checks, or with the user's own edits."""
 ReportStatus = Literal["in_progress", "completed", "failed"]
 
 
@@ -40,10 +42,22 @@ class RunEnded(Event):
 class TasksReset(Event):
     run: str
     tasks: tuple[str, ...]
+    modes: dict[str, AttemptMode] = Field(default_factory=dict)
+    """For those of `tasks` whose next attempt is not of the mode that their last one left."""
 
 
 class AttemptStarted(AgentEvent):
-    pass
+    mode: AttemptMode = "fresh"
+
+
+class EditedByHand(AgentEvent):
+    """The user has left the task's worktree."""
+
+
+class FaultTraced(AgentEvent):
+    """Which task makes a check of the merged work fail."""
+
+    text: str
 
 
 class TaskAssigned(AgentEvent):
@@ -58,11 +72,12 @@ class Reported(AgentEvent):
 
 
 class CommandRan(AgentEvent):
-    """A task's `run` or `verify` command ended."""
+    """A command of a task's attempt ended. A `bisect` without an exit code could not be tried."""
 
     purpose: Purpose
     exit_code: int | None
     output: str
+    command: str = ""
 
 
 class SentBack(AgentEvent):
@@ -73,3 +88,5 @@ class TaskEnded(AgentEvent):
     outcome: Outcome
     result: str | None = None
     error: str | None = None
+    stands: bool = False
+    """A follow-up broke off before it changed anything, so this repeats how the attempt before it ended."""

@@ -41,3 +41,29 @@ class AwaitBegan(Event):
 
 class AwaitEnded(Event):
     call_id: str
+
+
+class UserActed(Event):
+    """Something that the leader should hear of with its next request. It does not wake it."""
+
+    text: str
+
+
+class NewsDelivered(Event):
+    pass
+
+
+class CompactionAsked(Event):
+    """The leader's next turn is for writing its notes."""
+
+    focus: str = ""
+
+
+class ConversationEnded(Event):
+    """The leader's conversation was cleared or compacted, so its next turn needs a new child."""
+
+    is_cleared: bool = False
+
+
+class CompactionFailed(Event):
+    pass

@@ -72,3 +72,15 @@ class ApprovalAnswered(AgentEvent):
     grant: Grant
     prefix: str | None = None
     reason: str = ""
+
+
+class ShellStarted(Event):
+    """A command that the user typed after `!`."""
+
+    command: str
+
+
+class ShellEnded(Event):
+    command: str
+    exit_code: int | None
+    output: str

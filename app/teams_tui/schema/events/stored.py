@@ -6,7 +6,7 @@ with a default, it takes a new name, "NAME/2", and `journal/codec.py` upgrades t
 
 from typing import NamedTuple
 
-from teams_tui.schema.events import agent, changes, entries, graph, leader, session, team
+from teams_tui.schema.events import agent, branches, changes, entries, graph, leader, session, team
 from teams_tui.schema.events.base import Event, Record
 
 EVENT_TYPES: dict[str, type[Event]] = {
@@ -44,6 +44,13 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "CommandRan": graph.CommandRan,
     "SentBack": graph.SentBack,
     "TaskEnded": graph.TaskEnded,
+    "EditedByHand": graph.EditedByHand,
+    "FaultTraced": graph.FaultTraced,
+    "UserActed": leader.UserActed,
+    "NewsDelivered": leader.NewsDelivered,
+    "CompactionAsked": leader.CompactionAsked,
+    "CompactionFailed": leader.CompactionFailed,
+    "ConversationEnded": leader.ConversationEnded,
     "LeaderAppointed/2": leader.LeaderAppointed,
     "LeaderHeld": leader.LeaderHeld,
     "Watched/2": leader.Watched,
@@ -59,6 +66,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "Noticed": session.Noticed,
     "ApprovalAsked": session.ApprovalAsked,
     "ApprovalAnswered": session.ApprovalAnswered,
+    "ShellStarted": session.ShellStarted,
+    "ShellEnded": session.ShellEnded,
     "TeamStarted": team.TeamStarted,
     "RoundStarted": team.RoundStarted,
     "Posted": team.Posted,
@@ -101,6 +110,12 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "WriteEnded/2": changes.WriteEnded,
     "WorkApplied/2": changes.ChangesApplied,
     "WorkUndone/2": changes.ChangesUndone,
+    "ChangesDiscarded": changes.ChangesDiscarded,
+    "Committed": branches.Committed,
+    "BranchChecked": branches.BranchChecked,
+    "BranchProgressed": branches.BranchProgressed,
+    "Pushed": branches.Pushed,
+    "FixRequested": branches.FixRequested,
 }
 STORED_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
 

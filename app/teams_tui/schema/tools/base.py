@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.errors import UserError
 
+_IDLE = ("title", "maxLength", "maxItems", "minItems", "minimum", "maximum", "additionalProperties", "$defs", "$ref")
+
 
 class ToolSpec(FrozenModel):
     """A tool as a model is told of it."""
@@ -22,11 +24,14 @@ class ToolSchema(FrozenModel):
     """One call's arguments. The subclass's docstring is the description that the model reads."""
 
     tool_name: ClassVar[str]
+    rare: ClassVar[tuple[str, ...]] = ()
+    """Options, at any depth, that it takes and that are described only on demand. A schema is in every request."""
 
     @classmethod
     @cache
-    def spec(cls) -> ToolSpec:
-        parameters = _trimmed(cls.model_json_schema())
+    def spec(cls, *, whole: bool = False) -> ToolSpec:
+        schema = cls.model_json_schema()
+        parameters = _trimmed(schema, schema.get("$defs", {}), () if whole else cls.rare)
         parameters.pop("description", None)
         return ToolSpec(name=cls.tool_name, description=inspect.cleandoc(cls.__doc__ or ""), parameters=parameters)
 
@@ -46,9 +51,19 @@ class ToolReply(FrozenModel):
     ends_turn: bool = False
 
 
-def _trimmed(schema: Any) -> Any:
-    """Titles cost tokens on each request and say nothing. Length limits break the grammar that llama.cpp builds."""
-    if isinstance(schema, dict):
-        idle = ("title", "maxLength", "maxItems")
-        return {k: _trimmed(v) for k, v in schema.items() if k not in idle or isinstance(v, dict)}
-    return [_trimmed(item) for item in schema] if isinstance(schema, list) else schema
+def _trimmed(schema: dict[str, Any], definitions: dict[str, Any], left_out: tuple[str, ...]) -> dict[str, Any]:
+    """Without what costs tokens and says nothing. Length limits would also break the grammar that llama.cpp builds."""
+    options = [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]
+    if len(options) == 1:
+        schema = options[0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    if reference := schema.get("$ref"):
+        schema = definitions[reference.rpartition("/")[2]] | schema
+    trimmed = {key: value for key, value in schema.items() if key not in _IDLE and value not in (None, [], "")}
+    if "items" in schema:
+        trimmed["items"] = _trimmed(schema["items"], definitions, left_out)
+    if "anyOf" in schema:
+        trimmed["anyOf"] = [_trimmed(option, definitions, left_out) for option in options]
+    if "properties" in schema:
+        kept = {name: field for name, field in schema["properties"].items() if name not in left_out}
+        trimmed["properties"] = {name: _trimmed(field, definitions, left_out) for name, field in kept.items()}
+    return trimmed

@@ -11,12 +11,18 @@ from teams_tui.schema.tools.base import ToolSchema
 from teams_tui.schema.tools.task import ReadResult
 
 MAX_FANOUT = 32
+_RARE_FOR_AGENTS = ("model", "engine", "network")
 
 
 class StartRunTool(ToolSchema, RunPlan):
     """Start a run: a graph of tasks, each done by one fresh agent. Results flow along `dependsOn`."""
 
     tool_name = "teammate_run"
+    rare = (
+        *_RARE_FOR_AGENTS,
+        *("timeoutMs", "turnBudget", "verifyRetries", "concurrency", "background", "summarize", "summaryAgent"),
+        *("cwd", "ephemeralAgents", "setup"),
+    )
 
 
 class CancelRun(ToolSchema):
@@ -39,6 +45,7 @@ class FanOut(ModelChoice, ToolSchema):
     """Start a run with one task for each item of a completed task's JSON array: its `data`, or else its result."""
 
     tool_name = "teammate_fanout"
+    rare = (*_RARE_FOR_AGENTS, "agent", "concurrency", "background", "summarize")
     run_id: str
     node_id: str
     prompt: Text = Field(description="For each task. `{item}` stands for its item, which otherwise goes at the end.")
@@ -68,9 +75,10 @@ class FanOut(ModelChoice, ToolSchema):
 
 
 class MessageTask(ToolSchema):
-    """Write to a task that has not ended. It reads the message before its next request."""
+    """Write to a task. One that has ended goes on with its conversation and files: use this to send work back."""
 
     tool_name = "teammate_message"
+    rare = ("subject",)
     run_id: str | None = Field(default=None, description="Default: the newest")
     node_id: str
     body: Text
@@ -81,6 +89,7 @@ class StartTeamTool(ToolSchema, TeamPlan):
     """Start a team: members with mailboxes who talk, claim work and vote until they settle."""
 
     tool_name = "team_start"
+    rare = (*_RARE_FOR_AGENTS, "name", "initialMessage", "startMemberId", "waves", "maxTurns", "turnTimeoutMs", "setup")
 
 
 class GetTeam(ToolSchema):
@@ -97,6 +106,7 @@ class WaitForTeam(ToolSchema):
     """
 
     tool_name = "team_wait"
+    rare = ("timeoutMs",)
     run_id: str
     after_seq: int | None = Field(default=None, ge=0, description="The last stateChangeSeq you saw. Default: now")
     timeout_ms: int | None = Field(default=None, ge=1, le=300_000)
@@ -115,15 +125,29 @@ class CancelTeam(ToolSchema):
     """Cancel a team's round. The team keeps its conversations, and team_prompt can continue it."""
 
     tool_name = "team_cancel"
+    rare = ("roundId",)
     run_id: str
     reason: Text = Field(default="cancelled by the leader", max_length=1_000)
     round_id: str | None = Field(default=None, description="Cancel only if this is still the present round")
 
 
+class ListJobs(ToolSchema):
+    """List this session's runs and teams, the user's too, and what became of their changes."""
+
+    tool_name = "teammate_list"
+
+
+class DescribeTool(ToolSchema):
+    """All options of one of your teammate_ or team_ tools, such as network, model, engine, setup and time limits."""
+
+    tool_name = "teammate_help"
+    tool: str
+
+
 LEADER_TOOLS: dict[str, type[ToolSchema]] = {
     tool.tool_name: tool
     for tool in (
-        *(StartRunTool, CancelRun, RetryRun, FanOut, MessageTask, ReadResult),
+        *(StartRunTool, CancelRun, RetryRun, FanOut, MessageTask, ReadResult, ListJobs, DescribeTool),
         *(StartTeamTool, GetTeam, WaitForTeam, PromptMember, CancelTeam),
     )
 }

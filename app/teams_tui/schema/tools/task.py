@@ -22,7 +22,7 @@ class ReadResult(ToolSchema):
     """Read a task's stored result, diff or verify output, one page at a time."""
 
     tool_name = "teammate_result"
-    node_id: str = Field(description="The task's id")
+    node_id: str | None = Field(None, description="The task's id. For the leader, none means the whole run or team")
     run_id: str | None = Field(None, description="Default: your own run, or the newest")
     part: Literal["result", "diff", "verify"] = "result"
     offset: int = Field(0, ge=0, description="In characters")

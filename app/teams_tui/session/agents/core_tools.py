@@ -5,7 +5,7 @@ import anyio
 from teams_tui.config.parsing.document import Document, parse_json
 from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.rules.graph import results
-from teams_tui.rules.leader.calls import fanout_items
+from teams_tui.rules.leader.calls import fanout_items, named_job
 from teams_tui.rules.leader.state import Leader
 from teams_tui.schema.commands.core import CallTool, Dispatch, StopAwaiting
 from teams_tui.schema.errors import UserError
@@ -54,20 +54,20 @@ class CoreTools:
             plan = fan_out.plan(fanout_items(agent, state, fan_out))
             return await self._dispatch(call, Document.of(plan), is_run=True)
         if tool is ReadResult and (read := ReadResult.parse(call.arguments)).part == "diff":
-            task = results.find(agent, state, read.run_id, read.node_id)
-            patch = await Review(self._services.context, state).patch(task)
-            return self._answer_here(
-                call,
-                results.page(
-                    mask(patch.decode(errors="replace"), await self._services.machine.secrets())
-                    or "It changed no files.",
-                    read.offset,
-                ),
+            is_whole = isinstance(agent, Leader) and not read.node_id
+            target = (
+                named_job(state, read.run_id) if is_whole else results.find(agent, state, read.run_id, read.node_id)
             )
+            patch = (await Review(self._services.context, state).patch(target)).decode(errors="replace")
+            text = mask(patch, await self._services.machine.secrets()) or "It changed no files."
+            return self._answer_here(call, results.page(text, read.offset))
         reply: ToolReply | None = self._link.send(CallTool, call=call)
         return reply
 
     async def _dispatch(self, call: Call, document: Document, *, is_run: bool) -> ToolReply | None:
+        if is_run and isinstance(document.data, dict):
+            # The leader reads every result itself.
+            document = Document.of({"summarize": False} | document.data)
         resolved, trust = await resolving.resolve(self._services, document)
         if isinstance(resolved, ResolvedRun) != is_run:
             raise UserError("teammate_run takes `tasks`; team_start takes `objective` and `members`.")

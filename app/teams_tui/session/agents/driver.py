@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
+from typing import assert_never
 
 import anyio
 
@@ -10,18 +11,21 @@ from teams_tui.engines.base import Child, Engine
 from teams_tui.log import describe, logger
 from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind, time_limit
-from teams_tui.rules.graph.kinds.base import CommandStep
+from teams_tui.rules.graph.kinds.base import AgentStep, CommandStep, EditStep, EndStep, TrialStep
 from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent
 from teams_tui.schema.agent_spec import AgentSpec
-from teams_tui.schema.commands.core import Close, Expire, Fail
+from teams_tui.schema.commands.core import Close, Conclude, Expire, Fail
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.events.agent import WaitBegan
+from teams_tui.schema.events.graph import EditedByHand
 from teams_tui.schema.events.session import Noticed
 from teams_tui.session.agents.host import AgentHost
 from teams_tui.session.agents.link import AgentLink
-from teams_tui.session.agents.shell_steps import run_setup, run_step
+from teams_tui.session.agents.shell_steps import run_setup, run_step, run_trial
 from teams_tui.session.services import Services
+from teams_tui.workspace.project.commit_ranges import starting_commits
 
 # After this long without a turn a child is stopped. Its next turn reloads it from its history.
 _IDLE_SECONDS = 300
@@ -134,17 +138,35 @@ class Driver:
         self, task: Task, child: Callable[[], Awaitable[Child]], link: AgentLink, workspace: Workspace
     ) -> None:
         while step := next_step(task):
-            if isinstance(step, CommandStep):
-                if self._is_resuming() and not task.ending:
-                    self._core.record(Noticed(text=f"The command of {task.id} was cut short, so it runs again."))
-                await run_step(link, workspace, step)
-            else:
-                await self._take_turn(await child(), workspace)
+            match step:
+                case AgentStep():
+                    await self._take_turn(await child(), workspace)
+                case CommandStep():
+                    if self._is_resuming() and not task.ending:
+                        self._core.record(Noticed(text=f"The command of {task.label} was cut short, so it runs again."))
+                    await run_step(link, workspace, step)
+                case TrialStep():
+                    commits = starting_commits(task.job, step.tasks, self._core.state)
+                    await run_trial(link, self._services.machine, commits, step)
+                case EditStep():
+                    await self._wait_for_edits(task, workspace)
+                case EndStep():
+                    link.send(Conclude, result=step.result)
+                case _:
+                    assert_never(step)
+
+    async def _wait_for_edits(self, task: Task, workspace: Workspace) -> None:
+        """After a stop the user's editor has gone, and what they had saved is kept."""
+        if self._is_resuming():
+            self._core.record(EditedByHand(agent=task.address))
+        else:
+            self._core.record(WaitBegan(agent=task.address, on="editor", detail=workspace.info.folders[0]))
+            await self._core.until(lambda: task.attempts[-1].is_edited)
 
     async def _converse(self, child: Child, link: AgentLink, workspace: Workspace) -> None:
         """A member or the leader keeps its child from turn to turn."""
         agent, state = self._agent, self._core.state
-        profile = agent.profile
+        profile, conversation = agent.profile, agent.conversation
 
         def round_is_over() -> bool:
             return agent.job is not None and agent.job.id not in state.active
@@ -155,6 +177,6 @@ class Driver:
             link.send(Close, error=await self._services.machine.save(agent))
             with anyio.move_on_after(_IDLE_SECONDS):
                 await self._core.until(lambda: agent.working or round_is_over())
-            if not agent.working or agent.profile != profile or not child.alive:
+            if not agent.working or agent.profile != profile or agent.conversation != conversation or not child.alive:
                 return
             self._turn = link.turn = agent.turn

@@ -24,7 +24,7 @@ class AgentLink:
         self._core = core
         self._asking = anyio.Lock(fast_acquire=True)
 
-    def send(self, command: type[TurnCommand], **fields: Any) -> Any:
+    def send(self, command: type[TurnCommand], /, **fields: Any) -> Any:
         return self._core.execute(command(agent=self.agent.address, turn=self.turn, **fields))
 
     def record_call(self, call: Call) -> None:

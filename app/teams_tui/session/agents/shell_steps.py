@@ -3,13 +3,15 @@
 import json
 import uuid
 
-from teams_tui.machines.base import StepResult, Workspace
-from teams_tui.rules.graph.kinds.base import CommandStep
+from teams_tui.machines.base import Machine, StepResult, Workspace
+from teams_tui.rules.graph.kinds.base import CommandStep, TrialStep
 from teams_tui.rules.graph.prompts import command_failure
 from teams_tui.schema.commands.core import FinishCommand
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import Conflicting, UserError
 from teams_tui.schema.events.entries import Call
+from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.truncation import cut_start, listed
 from teams_tui.session.agents.link import AgentLink
 
 
@@ -21,7 +23,22 @@ async def run_setup(link: AgentLink, workspace: Workspace, command: str) -> None
 
 async def run_step(link: AgentLink, workspace: Workspace, step: CommandStep) -> None:
     result = await _run(link, workspace, step.purpose, step.command)
-    link.send(FinishCommand, purpose=step.purpose, exit_code=result.exit_code, output=result.output)
+    link.send(FinishCommand, **step._asdict(), exit_code=result.exit_code, output=result.output)
+
+
+async def run_trial(link: AgentLink, machine: Machine, commits: list[str], step: TrialStep) -> None:
+    names = listed([task.id for task in step.tasks], 10) or "no task"
+    call = Call(
+        id=uuid.uuid4().hex, name="bisect", arguments=json.dumps({"command": f"{step.command}  # with {names}"})
+    )
+    link.record_call(call)
+    try:
+        _, result = (await machine.try_checks(link.agent, link, commits, [step.command]))[-1]
+        exit_code, output = result.exit_code, cut_start(result.output, 4 * KIB)
+    except Conflicting as error:
+        exit_code, output = None, str(error)
+    link.record_result(call, ToolReply(text=output, ok=exit_code == 0))
+    link.send(FinishCommand, purpose="bisect", command=step.command, exit_code=exit_code, output=output)
 
 
 async def _run(link: AgentLink, workspace: Workspace, purpose: str, command: str) -> StepResult:

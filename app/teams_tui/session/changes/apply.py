@@ -8,14 +8,16 @@ from pathlib import Path
 from teams_tui.rules.changes import changes_of, owner_of, set_aside_note
 from teams_tui.rules.graph.state import Run, Task, built_on
 from teams_tui.rules.state import Changes, State, Target, job_of
+from teams_tui.schema.commands.user import Apply
 from teams_tui.schema.errors import Conflicting, InTheWay, UserError
 from teams_tui.schema.events.changes import ChangesApplied
 from teams_tui.schema.truncation import listed
 from teams_tui.session.changes.undo import ThreadRecorder, files_named
-from teams_tui.workspace.disk import folders_above
+from teams_tui.workspace.disk import folders_above, folders_holding, is_within
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.git.objects import Version
+from teams_tui.workspace.git.refs import ref_name
 from teams_tui.workspace.project import format_1
 from teams_tui.workspace.project.commit_ranges import CommitRange, range_of
 from teams_tui.workspace.store.replacing import is_file, with_permissions
@@ -48,24 +50,28 @@ class Applying:
         self._repo = repo
         self._store = store
 
-    def apply(self, target: Target, recorder: ThreadRecorder, *, keep_mine: bool) -> str:
+    def apply(self, target: Target, recorder: ThreadRecorder, command: Apply) -> str:
         owner, state, repo = owner_of(target), self._state, self._repo
         commits, notes = range_of(target, state, repo), self._notes(target)
         if not commits or commits.before == commits.after:
             return " ".join([f"Nothing to apply: {owner} has no finished changes.", *notes])
         all_changes = changes_of(job_of(target) or target, state).values()
+        earlier = [done for changes in all_changes for _, done in changes.applied]
+        commits, left = self._only(commits, command.paths) if command.paths else (commits, set())
+        is_partial = bool(left.difference(file for done in earlier for file in done.files))
         conflicts = sorted({path for changes in all_changes for path in changes.conflicts})
         if conflicts and (marked := repo.unresolved(commits.after, conflicts)):
             raise Conflicting(f"{owner} left conflict markers in {listed(marked)}. Nothing was changed.")
-        earlier = [done for changes in all_changes for _, done in changes.applied]
         with self._store.transaction("apply the changes") as transaction:
             if any(self._still_holds(transaction, done, commits) for done in earlier):
                 edits, kept = list[Edit](), list[str]()
             else:
-                edits, kept = self._plan(transaction, self._rest_of(commits, earlier), keep_mine)
+                edits, kept = self._plan(transaction, self._rest_of(commits, earlier), command.keep_mine)
             files = tuple(shown(edit.path) for edit in edits if is_file(edit.before) or is_file(edit.after))
             if files:
-                applied = ChangesApplied(owner=owner, write=uuid.uuid4().hex, source=commits.after, files=files)
+                applied = ChangesApplied(
+                    owner=owner, write=uuid.uuid4().hex, source=commits.after, files=files, is_partial=is_partial
+                )
                 transaction.replace(applied.write, recorder.folder, edits, lambda: recorder.record(applied))
         said = (
             f"Applied {files_named(files)}, uncommitted."
@@ -73,6 +79,20 @@ class Applying:
             else f"Nothing to apply: the changes of {owner} are already applied."
         )
         return " ".join([said, *([f"Left out, to keep yours: {listed(kept, _MOST_NAMED)}."] if kept else []), *notes])
+
+    def _only(self, commits: CommitRange, paths: Collection[str]) -> tuple[CommitRange, set[str]]:
+        """The changes at or under `paths`, and the files that are left. A rename comes whole."""
+        repo, wanted = self._repo, {path.rstrip("/") for path in paths}
+        edits = {shown(edit.path): edit for edit in repo.edits(*commits)}
+        if unknown := sorted(wanted - {".", *edits, *folders_holding(edits)}):
+            raise UserError(f"No change is at {listed(unknown)}. Changed are: {listed(list(edits), _MOST_NAMED)}.")
+        chosen = {path for path in edits if "." in wanted or is_within(path, wanted)}
+        for change in repo.changes(*commits):
+            if change.renamed_from and not chosen.isdisjoint(both := {change.path, change.renamed_from}):
+                chosen |= both
+        part = repo.objects.commit("Some files", commits.before, {edits[p].path: edits[p].after for p in chosen})
+        repo.hold(ref_name(self._state.id, "parts", part), part)
+        return CommitRange(commits.before, part), edits.keys() - chosen
 
     def _still_holds(self, transaction: Transaction, done: ChangesApplied, commits: CommitRange) -> bool:
         """Whether this was applied and its files are untouched since. Among repeated lines, git may merge it twice."""
@@ -146,6 +166,8 @@ class Applying:
         """What the work holds beside its changes."""
         all_changes = self._changes_within(target)
         notes = [set_aside_note(changes.set_aside) for changes in all_changes if changes.set_aside]
+        if isinstance(target, Run) and target.integration and target.integration.outcome in ("failed", "cancelled"):
+            notes.append("Its integration did not complete, so this work is not known to pass its checks.")
         added: dict[str, list[str]] = {}
         for folder, packages in (each for changes in all_changes for each in changes.packages.items()):
             if Path(folder).name == "dist":
@@ -166,7 +188,7 @@ class Applying:
         if isinstance(target, Task):
             owners += (task.address for task in built_on(target))
         elif isinstance(target, Run):
-            owners += (task.address for task in target.tasks.values() if task.outcome == "completed")
+            owners += (task.address for task in target.all_tasks if task.outcome == "completed")
         earlier = job.resolved.plan.base if isinstance(job, Run) else None
         return [state.changes[owner] for owner in owners if owner in state.changes] + (
             self._changes_within(state.jobs[earlier]) if earlier else []

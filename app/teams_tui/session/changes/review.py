@@ -9,18 +9,24 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.rules.changes import changes_of, owner_of
+from teams_tui.rules.graph.kinds.integration import checks_of
+from teams_tui.rules.graph.prompts import intentions
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Job, State, Target, job_of
-from teams_tui.schema.commands.user import Apply, Redo, Undo
+from teams_tui.rules.state import Branch, Job, State, Target, job_of
+from teams_tui.rules.team.state import Team
+from teams_tui.schema.commands.user import Apply, ReadAuthors, Redo, Undo
 from teams_tui.schema.errors import Conflicting, UserError
 from teams_tui.schema.events.base import Event
+from teams_tui.schema.review import Authors
 from teams_tui.session.changes.apply import Applying
+from teams_tui.session.changes.series import authors_in, series_in_place, series_in_worktrees
 from teams_tui.session.changes.undo import ThreadRecorder, Undoing
 from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.project import format_1
 from teams_tui.workspace.project.commit_ranges import range_of
 from teams_tui.workspace.project.stores import project_of, repository_of, store_of
 from teams_tui.workspace.store.patches import commits_of, patch
+from teams_tui.workspace.worktrees.series import Series
 
 
 class Review:
@@ -40,6 +46,24 @@ class Review:
 
         return await run_sync(read) if changes_of(target, self._state) else b""
 
+    def series(self, job: Job, since: Branch | None = None) -> Series | None:
+        """With `since`, only what that branch lacks. Blocks."""
+        root = self._root(job)
+        repo = repository_of(self._context, root)
+        if job.worktree:
+            return series_in_worktrees(job, self._state, repo, since)
+        changes = self._undoing(root).standing_changes(job, after=since.seq if since else 0)
+        return series_in_place(changes, store_of(self._context, root).objects, repo) if changes else None
+
+    async def authors(self, command: ReadAuthors) -> Authors:
+        def find() -> Authors:
+            job = self._state.find_job(command.target)
+            if not (series := self.series(job)):
+                return Authors(added={}, removed={})
+            return authors_in(series, repository_of(self._context, self._root(job)), command.old_path, command.path)
+
+        return await run_sync(find)
+
     async def change(self, command: Apply | Undo | Redo, folder: Path, record: Callable[[Event], None]) -> str:
         """`record` writes to the journal in `folder`. Cancelling does not cut this short."""
         recorder = ThreadRecorder(folder, lambda event: anyio.from_thread.run_sync(record, event))
@@ -52,7 +76,7 @@ class Review:
                 lambda: self._undoing(self._root(target)).undo(target, recorder, force=command.force)
             )
         if _is_isolated(target):
-            return await in_thread(lambda: self._applying(target).apply(target, recorder, keep_mine=command.keep_mine))
+            return await in_thread(lambda: self._applying(target).apply(target, recorder, command))
         if (undos := self._state.undos) and undos[-1].event.owner == owner_of(target) and undos[-1].event.write:
             return await in_thread(self._redo, recorder, False)
         return f"Nothing to apply: the changes of {owner_of(target)} are already in your files."
@@ -88,11 +112,23 @@ class Review:
             raise UserError(f"Only completed work can be merged. Retry {target.id} first.")
         prompt = (
             "Find the merge conflicts, which lie between markers, and resolve them so that what each side meant "
-            "to do is kept. Change nothing else, and say how you resolved each."
+            "to do is kept. Change nothing else, and say how you resolved each. One side may be the user's own edits."
         )
-        task = {"id": "merge", "prompt": prompt, "access": "write"}
-        cwd = str(project_of(job, self._context.project))
-        return {"name": f"merge {job.id}", "worktree": True, "base": job.id, "cwd": cwd, "tasks": [task]}
+        task = {"id": "merge", "prompt": f"{prompt}\n\n{_intentions(job)}", "access": "write"}
+        checks = checks_of(job) if isinstance(job, Run) else []
+        if checks:
+            task["verify"] = checks[0] if len(checks) == 1 else " && ".join(f"({check}\n)" for check in checks)
+        root = project_of(job, self._context.project)
+        # Its checks and `setup` are written for the job's folder, but a conflict may lie anywhere.
+        cwd = job.cwd if checks or job.setup else str(root)
+        return {
+            "name": f"merge {job.id}",
+            "worktree": True,
+            "base": job.id,
+            "cwd": cwd,
+            "setup": job.setup,
+            "tasks": [task],
+        }
 
     def _root(self, target: Target) -> Path:
         """Of its project, whose stores then hold all of the session's work."""
@@ -111,3 +147,10 @@ class Review:
 def _is_isolated(target: Target) -> bool:
     job = job_of(target)
     return job is not None and job.worktree
+
+
+def _intentions(job: Job) -> str:
+    if isinstance(job, Run):
+        return intentions([task for task in job.tasks.values() if task.has_changes and task.outcome == "completed"])
+    assert isinstance(job, Team)
+    return f"The team was asked: {job.round.objective}\nIt reported: {job.round.report or 'nothing'}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from teams_tui.machines.local.in_place import lost_among
 from teams_tui.rules.changes import changes_of, owner_of
-from teams_tui.rules.state import State, Target, UndoRecord, job_of
+from teams_tui.rules.state import Job, State, Target, UndoRecord, job_of
 from teams_tui.schema.errors import Lost, Skipped
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.changes import ChangesRedone, ChangesUndone, MovedRef
@@ -53,6 +53,17 @@ class Undoing:
         with self._store.transaction("read the changes") as transaction:
             claimed = [change for _, found in self._claimed(transaction, target) for change in found]
         return [net.edit for net in net_of(claimed)]
+
+    def standing_changes(self, job: Job, *, after: int) -> list[tuple[str, Attributed]]:
+        """Its changes in place since that sequence number which are not undone, oldest first, each with its owner."""
+        found: dict[int, tuple[str, Attributed]] = {}
+        with self._store.transaction("read the changes") as transaction:
+            owners = [self._state.find(owner) for owner in changes_of(job, self._state)]
+            claims = [(owner, change) for owner in owners for change in self._not_undone(transaction, owner, after)]
+        # Of several claims to one change, the least doubtful stands.
+        for owner, change in sorted(claims, key=lambda claim: -claim[1].doubt):
+            found[change.number] = owner_of(owner), change
+        return [found[number] for number in sorted(found)]
 
     def undo(self, target: Target, recorder: ThreadRecorder, *, force: bool) -> str:
         owner, all_changes = owner_of(target), changes_of(target, self._state)
@@ -106,13 +117,13 @@ class Undoing:
         ids = {id for _, id in writes}
         return [(seq or state.seq, transaction.ledger.changes_of(id, together=ids)) for seq, id in writes]
 
-    def _not_undone(self, transaction: Transaction, target: Target) -> list[Attributed]:
+    def _not_undone(self, transaction: Transaction, target: Target, after: int = 0) -> list[Attributed]:
         """A file that an earlier undo restored begins a new story."""
         job, state = job_of(target), self._state
         covering = {owner_of(target), *([job.id] if job else []), *changes_of(target, state)}
         undos = [each for each in state.undos if each.event.owner in covering]
         restored_at = {path: undo.seq for undo in undos for path in undo.event.restored}
-        claimed = self._claimed(transaction, target)
+        claimed = [(seq, found) for seq, found in self._claimed(transaction, target) if seq > after]
         return [
             change for seq, found in claimed for change in found if restored_at.get(shown(change.edit.path), 0) < seq
         ]

@@ -31,24 +31,24 @@ async def resolve(services: Services, document: Document, *, by_hand: bool = Fal
     return await run_sync(work, abandon_on_cancel=True)
 
 
-def appointment(context: Context, choice: ModelChoice) -> LeaderAppointed:
+def appointment(context: Context, choice: ModelChoice, facts: str) -> LeaderAppointed:
     """Blocks."""
     role, choice = context.resolver(choice).leader()
     confirm(context, {choice})
     access: Access = "write" if has_effect(tools_of(role), Effect.WRITES) else "read"
-    return LeaderAppointed(role=role, **dict(choice), access=access, roster=roster(context))
+    return LeaderAppointed(role=role, **dict(choice), access=access, roster=roster(context, facts))
 
 
-def roster(context: Context) -> str:
-    """The agents and engines on offer."""
+def roster(context: Context, facts: str) -> str:
+    """The agents and engines on offer, after the machine's `facts`."""
     roles = load_catalog(context.cwd, context.home, context.environ).roles
     roles = {name: role for name, role in roles.items() if name != "leader"}
     share = max(80, DIGEST_BYTES // len(roles) - 100)
     lines = [
-        f"- {role.name} ({role.scope}; tools: {', '.join(role.tools) or 'none'}"
+        f"- {role.name} ({', '.join(role.tools) or 'no tools'}"
         f"{f'; model: {role.model}' if role.model else ''}): {cut(' '.join(role.description.split()), share, '…')}"
         for role in sorted(roles.values(), key=lambda role: role.scope != "bundled")
     ]
     agents = cut("\n".join(lines), DIGEST_BYTES)
     engines = ", ".join([BUILT_IN, *(program.name for program in programs(context) if not program.lack())])
-    return f"Agents:\n{agents}\n\nEngines: {engines}. Leave `engine` and `model` out unless the user asks for one."
+    return f"{facts}\n\nAgents:\n{agents}\n\nEngines: {engines}. Set `engine` or `model` only if the user asks."

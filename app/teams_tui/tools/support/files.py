@@ -34,7 +34,7 @@ class AgentFiles:
                 file.seek(0)
             start = file.read(8192)
             if b"\0" in start:
-                raise UserError(f"{path.name} is binary or UTF-16, not UTF-8 text. Inspect it with bash.")
+                raise UserError(f"{path.name} is binary or UTF-16, not UTF-8 text.")
             file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
             wanted = islice(enumerate(self._lines(file), 1), min(first - 1, 2**62), None)
             lines, more = page((f"{number}\t{self._shown(line)}" for number, line in wanted), limit)
@@ -57,7 +57,7 @@ class AgentFiles:
         with open_file(path) as file:
             data = file.read(EDITABLE_BYTES + 1)
         if len(data) > EDITABLE_BYTES:
-            raise UserError(f"{path.name} is over {EDITABLE_BYTES // MB} MB. Change it with bash.")
+            raise UserError(f"{path.name} is over {EDITABLE_BYTES // MB} MB, which is more than this tool changes.")
         if path in self._seen and self._seen[path] != hashlib.sha256(data).digest():
             raise UserError(f"{path.name} has changed since you read it. Read it again, then redo your change.")
         return data

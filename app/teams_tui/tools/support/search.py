@@ -67,7 +67,7 @@ class Search:
             raise UserError(f"The pattern is not a regular expression: {error}. For plain text, set literal.") from None
         text = self._listing(self._matches(path, pattern, query), None, "[No line matches.]")
         if self._too_large:
-            text += f"\n[Not searched, being over {_FILE_BYTES // MB} MB: {', '.join(self._too_large[:5])}. Use bash.]"
+            text += f"\n[Not searched, being over {_FILE_BYTES // MB} MB: {', '.join(self._too_large[:5])}.]"
         return text
 
     def _listing(self, lines: Iterable[str], limit: int | None, empty: str) -> str:

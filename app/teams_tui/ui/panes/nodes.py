@@ -32,14 +32,14 @@ def _role(task: Task) -> str:
 class Nodes(Targets):
     def __init__(self) -> None:
         super().__init__(id="nodes")
-        self._agents_seen = self._names = self._roles = 0
+        self._tasks_seen = self._names = self._roles = 0
 
     def gather(self) -> None:
         """The newest run comes first. Only a new task means work."""
         state = self.console.state
-        if len(state.agents) != self._agents_seen:
-            self._agents_seen = len(state.agents)
-            runs = [run for run in reversed(state.jobs.values()) if isinstance(run, Run)]
+        runs = [run for run in reversed(state.jobs.values()) if isinstance(run, Run)]
+        if (shown := sum(len(tree(run)) for run in runs)) != self._tasks_seen:
+            self._tasks_seen = shown
             known = set(self.items)
             for task in (task for run in runs for task in tree(run) if task not in known):
                 self._names = max(self._names, cells(_name(task)))

@@ -1,13 +1,15 @@
 """Where the user types."""
 
+import os
 import re
+from contextlib import suppress
 from os.path import commonprefix
 
 from textual import events
 from textual.widgets import TextArea
 
 from teams_tui.rules.state import LEADER, Job, job_of
-from teams_tui.schema.commands.user import Cancel, Say
+from teams_tui.schema.commands.user import Cancel, RunShell, Say, StopShell
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import MESSAGE_BYTES
 from teams_tui.schema.truncation import size
@@ -105,7 +107,7 @@ class Prompt(TextArea, ConsoleWidget):
             await self.run_action("screen.leave_prompt")
 
     def action_stop_leader(self) -> None:
-        self.console.command(Cancel(target=LEADER))
+        self.console.command(StopShell() if self.console.state.shell_command else Cancel(target=LEADER))
 
     def action_step(self, by: int) -> None:
         if self._offered:
@@ -156,12 +158,23 @@ class Prompt(TextArea, ConsoleWidget):
             if match := _COMMAND.fullmatch(text):
                 await slash.run(self.console, match[1], match[2])
                 return
-            if match := _ADDRESSED.fullmatch(text):
+            if text.startswith("!"):
+                await self.console.send(RunShell(command=text[1:]))
+                return
+            if (match := _ADDRESSED.fullmatch(text)) and not self._is_file(match[1]):
                 to, text = self._everyone() if match[1] == "all" else match[1], match[2]
             await self.console.send(Say(to=to, text=text, interrupt=interrupt))
         except UserError as error:
             self.console.toast(str(error), error=True)
             self.put(typed + self.text)
+
+    def _is_file(self, word: str) -> bool:
+        """An agent of that name goes first."""
+        state = self.console.state
+        with suppress(UserError):
+            return not (word in (LEADER, "all") or state.find(word))
+        path = os.path.join(state.cwd, os.path.expanduser(word))  # noqa: PTH111, PTH118 (these cannot raise)
+        return word.startswith('"') or word.endswith("\\") or os.path.exists(path)  # noqa: PTH110
 
     def _everyone(self) -> str:
         state, selected = self.console.state, self.console.selected

@@ -35,6 +35,8 @@ class Targets(Rows[Target]):
         parts = [status.reason]
         if changes and changes.files:
             parts.append(changed(changes.files) + ([Span(" applied", "success")] if is_applied(job, state) else []))
+        if job.branch:
+            parts.append([Span("pushed" if job.branch.pushed else "committed", "success")])
         parts += [[Span(text, "muted")] for text in (stopwatch(job.clock.read(now)), cost(job.usage)) if text]
         while len(parts) > 1 and cells(join(parts, "  ")) > width - _TITLE_ROOM:
             parts.pop()

@@ -77,9 +77,11 @@ class Main(Painted[None]):
     def _hints(self) -> list[str]:
         state, target = self.console.state, self.console.selected
         if self.focused is self.prompt:
-            readers = {"stop-leader": LEADER, "send-now": self.prompt.to}
-            busy = [id for id, reader in readers.items() if reader in state.working]
-            return ["send", *busy, "newline", "leave-prompt", "palette"]
+            busy = {
+                "stop-leader": LEADER in state.working or state.shell_command,
+                "send-now": self.prompt.to in state.working,
+            }
+            return ["send", *(id for id, shown in busy.items() if shown), "newline", "leave-prompt", "palette"]
         ended = isinstance(target, Task | Run) and target.outcome is not None
         job = self.console.selected_job
         under_way = job and job.id in state.active and not ended
@@ -88,7 +90,7 @@ class Main(Painted[None]):
             "budget": state.budget.reached(state.usage),
             "back": self.panes.zoomed or self.panes.chat.topic,
             "cancel": LEADER in state.working if self._target() is state.agents.get(LEADER) else under_way,
-            "message": not ended,
+            "message": not (ended and isinstance(target, Run)),
             "retry": ended,
             "detail": target,
             "diff": state.changes,
@@ -175,13 +177,24 @@ class Main(Painted[None]):
     def action_diff(self) -> None:
         from teams_tui.ui.screens.diff import Diff
 
-        target = self.console.selected if isinstance(self.console.selected, Task) else self.console.selected_job
-        if isinstance(target, Task) and target.address not in self.console.state.changes:
-            target = target.job
-        if target:
+        if target := self._work_to_review():
             self.app.push_screen(Diff(target))
         else:
             self.console.toast("No agent has changed anything yet.")
+
+    def _work_to_review(self) -> Task | Job | None:
+        """What the chat has told of, unless the user has selected something since."""
+        from teams_tui.rules.changes import last_changed, to_review
+
+        console, state = self.console, self.console.state
+        if (waiting := to_review(state)) and waiting[0].ended_seq > console.selected_seq:
+            return waiting[0]
+        if console.selected_seq and isinstance(task := console.selected, Task) and task.changes:
+            return task
+        if console.selected_seq and console.selected_job:
+            return console.selected_job
+        jobs = filter(None, [console.selected_job, *reversed(state.jobs.values())])
+        return next((job for job in jobs if last_changed(job, state)), console.selected_job)
 
     def action_review(self, job: str) -> None:
         self.console.select(self.console.state.jobs[job])

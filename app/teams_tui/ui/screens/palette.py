@@ -58,4 +58,9 @@ def help_blocks(keymap: Mapping[str, str]) -> list[Block]:
             *(row(", ".join(keys.shown(key.id, keymap)[:2]), "bold", key.help) for key in section),
         ]
     blocks += [heading("Commands"), *(row(f"/{name} {one.usage}", "code", one.help) for name, one in COMMANDS.items())]
-    return [*blocks, row("@ID TEXT", "code", "Write to any agent, run or team; @all is everyone in the selected one")]
+    return [
+        *blocks,
+        row("@ID TEXT", "code", "Write to any agent, run or team; @all is everyone in the selected one"),
+        row("@PATH", "code", "Attach a file to the message"),
+        row("!COMMAND", "code", "Run a command yourself; the leader sees its output"),
+    ]

@@ -3,23 +3,26 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from teams_tui.rules.changes import awaits_review
+from teams_tui.rules.changes import to_review
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import LEADER, USER, State
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.events import agent as turn
 from teams_tui.schema.events import changes, graph, session
+from teams_tui.schema.events import leader as leader_events
 from teams_tui.schema.events.base import AgentEvent, Event
+from teams_tui.schema.events.branches import BranchEvent
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.team import TeamEvent
 from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, clean, clip, item, one_line
+from teams_tui.ui.view.branch_chat import of_branch
 from teams_tui.ui.view.live_activity import LiveActivities, LiveActivity
 from teams_tui.ui.view.messages import BOUNCED, DELIVERED, FOLDED, QUEUED, ChatMessage, aside, bubble, for_people
 from teams_tui.ui.view.names import gist, named, who
-from teams_tui.ui.view.status import OUTCOMES, waiting
+from teams_tui.ui.view.status import OUTCOMES, spinner, waiting
 from teams_tui.ui.view.team_chat import TeamChat, channel_topic, ongoing_news
 
 
@@ -34,6 +37,7 @@ class Chat:
         self._unapplied_at = 0
         self._all: list[Block] = []
         self._unread: defaultdict[str, list[ChatMessage]] = defaultdict(list)
+        self._results: dict[str, str | None] = {}
         self._teams = TeamChat(state)
         self._tail = Block(self._draw_tail, live=True)
         self._topic: str | None = None
@@ -64,6 +68,8 @@ class Chat:
     def take(self, event: Event) -> None:
         if isinstance(event, TeamEvent):
             made = self._teams.take(event)
+        elif isinstance(event, BranchEvent):
+            made = of_branch(event)
         else:
             made = self._of_agent(event) if isinstance(event, AgentEvent) else self._of_session(event)
         if made:
@@ -85,20 +91,22 @@ class Chat:
                 waits = [Span(one_line(waiting(leader.wait, self._clock())), "warning")] if leader.wait else None
                 now = waits or (activity or LiveActivity()).line()
                 lines = bubble([who(LEADER)], [clip(now, width - 2)], width)
+        if command := self._state.shell_command:
+            running = [Span(f"{spinner(self._clock())} ", "accent"), Span(f"! {one_line(command)}", "code")]
+            lines += [[], clip(running, width)]
         return lines + ongoing_news(self._state, width) + self._to_review(width)
 
     def _to_review(self, width: int) -> list[Line]:
         state = self._state
         if self._unapplied_at != state.seq:
-            ended = (job for job in reversed(state.jobs.values()) if job.id not in state.active)
-            self._unapplied_at, self._unapplied = state.seq, [one.id for one in ended if awaits_review(one, state)]
+            self._unapplied_at, self._unapplied = state.seq, [job.id for job in to_review(state)]
         if not self._unapplied:
             return []
         review = f"screen.review({self._unapplied[0]!r})"
         line = [
             Span(f"{listed(self._unapplied, 3)} left changes to review: ", "", review),
             Span(self._key("diff"), "bold accent", review),
-            Span(" shows and applies them.", "", review),
+            Span(" shows them, to commit or apply.", "", review),
         ]
         return [[], *item([Span("◆ ", "warning")], line, width)]
 
@@ -122,6 +130,10 @@ class Chat:
                     return remark([Span("↩ ", "error")], [Span(one_line(event.reason), "muted")], topics)
             case graph.Reported(status="in_progress"):
                 return ChatMessage([name, Span(f"  {one_line(event.subject)}", "muted")], event.body, topics)
+            case graph.FaultTraced():
+                return remark([Span("✗ ", "error")], [Span(one_line(event.text))], topics)
+            case graph.TaskEnded(outcome="skipped") | graph.TaskEnded(stands=True):
+                return None
             case graph.TaskEnded():
                 return self._result(event, name, topics)
             case session.ApprovalAnswered() if event.grant == "deny":
@@ -139,11 +151,14 @@ class Chat:
         head = [name, Span(f"  {glyph} {event.outcome}", style)]
         if event.outcome == "failed":
             return ChatMessage(head, event.error or "", topics, style="error")
+        earlier, self._results[event.agent] = self._results.get(event.agent), event.result
+        if earlier == event.result and task.has_agent:
+            return aside([name, Span(" still holds, with the newer work merged in")], topics)
         # Only an agent writes Markdown.
         text_style = None if task.has_agent else "muted"
         return ChatMessage(head, event.result or "", topics, style=text_style, most=None if task.is_derived else FOLDED)
 
-    def _of_session(self, event: Event) -> Block | None:
+    def _of_session(self, event: Event) -> ChatMessage | Block | None:
         match event:
             case graph.RunStarted():
                 tasks = count(len(event.resolved.plan.tasks), "task")
@@ -166,11 +181,23 @@ class Chat:
                 return aside([Span(f"Undid {one_line(event.owner)}: {count(len(event.restored), 'file')}{kept}")])
             case changes.ChangesRedone():
                 return aside([Span(f"Redid {one_line(event.owner)}: {count(len(event.restored), 'file')}")])
+            case changes.ChangesDiscarded():
+                return aside([Span(f"Discarded the changes of {event.owner}")])
+            case session.ShellEnded():
+                return _shell(event)
+            case leader_events.ConversationEnded():
+                return aside([Span(f"The leader's conversation is {'cleared' if event.is_cleared else 'compacted'}")])
             case changes.WorktreeLeft(error=str(error)):
                 path = self._state.changes[event.owner].path
                 text = one_line(f"Saving {event.owner} failed, so its work stays in {path}: ") + f" {one_line(error)}"
                 return remark([Span("! ", "error")], [Span(text, "error")])
         return None
+
+
+def _shell(event: session.ShellEnded) -> ChatMessage:
+    verdict = {0: "", None: "  stopped"}.get(event.exit_code, f"  ✗ exit status {event.exit_code}")
+    head = [who(USER), Span(f"  ! {one_line(event.command)}", "code"), Span(verdict, "error")]
+    return ChatMessage(head, event.output, (LEADER,), style="muted", most=4 * FOLDED)
 
 
 def _of_leader(event: AgentEvent) -> ChatMessage | Block | None:

@@ -1,72 +1,80 @@
-"""A git patch, by file."""
+"""A git patch, by file and line."""
 
 import re
 from codecs import escape_decode
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import groupby, zip_longest
+from typing import NamedTuple
 
 from teams_tui.schema.events.changes import Change
-from teams_tui.schema.printable import spell_out
-from teams_tui.ui.draw.blocks import Block, remark
-from teams_tui.ui.draw.highlight import highlight
-from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, clip, fit, one_line, styled, wrap
 
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 _NEW_NAME = re.compile(r"^(?:rename|copy) to (.*)", re.MULTILINE)
+_OLD_NAME = re.compile(r"^(?:rename|copy) from (.*)", re.MULTILINE)
 _NOTES = ("new file", "deleted file", "rename from", "copy from", "old mode", "new mode")
-_LINES_A_BLOCK = 40
-_INKS = {"+": ("added", "success"), "-": ("removed", "error")}
+
+
+class PatchLine(NamedTuple):
+    place: int
+    """Among its file's lines."""
+    sign: str
+    """`+`, `-`, a space, or a backslash for git's remark on the line before."""
+    old: int
+    new: int
+    text: str
+
+    @property
+    def number(self) -> int:
+        return self.old if self.sign == "-" else self.new
+
+
+class Hunk(NamedTuple):
+    start: int
+    context: str
+    lines: list[PatchLine]
+
+    def pairs(self) -> Iterator[tuple[PatchLine | None, PatchLine | None]]:
+        """Each removed line beside the added one that takes its place."""
+        for is_changed, group in groupby(self.lines, lambda line: line.sign != " "):
+            lines = list(group)
+            if not is_changed:
+                yield from zip(lines, lines, strict=True)
+                continue
+            sides: dict[str, list[PatchLine]] = {"-": [], "+": []}
+            side = sides["+"]
+            for line in lines:
+                side = sides.get(line.sign, side)
+                side.append(line)
+            yield from zip_longest(*sides.values())
 
 
 @dataclass(eq=False)
 class FilePatch:
     change: Change
+    old_path: str
     notes: list[str]
-    hunks: str
+    text: str
 
     @cached_property
-    def blocks(self) -> list[Block]:
-        blocks = [remark([], [Span(one_line(note), "muted italic")]) for note in self.notes]
-        for hunk in f"\n{self.hunks}".split("\n@@")[1:]:
-            head, *lines = f"@@{hunk}".removesuffix("\n").split("\n")
-            if not (match := _HUNK.match(head)):
-                continue
-            blocks.append(Block(partial(_hunk_head, match[2], match[3]), head))
-            old, new = int(match[1]), int(match[2])
-            for at in range(0, len(lines), _LINES_A_BLOCK):
-                part = lines[at : at + _LINES_A_BLOCK]
-                text = "\n".join(part)
-                blocks.append(Block(partial(_draw, part, old, new, self.change.path), text))
-                added, removed = f"\n{text}".count("\n+"), f"\n{text}".count("\n-")
-                old, new = old + len(part) - added, new + len(part) - removed
-        return blocks
+    def hunks(self) -> list[Hunk]:
+        hunks: list[Hunk] = []
+        old = new = place = 0
+        for raw in self.text.removesuffix("\n").split("\n"):
+            if raw.startswith("@@") and (match := _HUNK.match(raw)):
+                old, new = int(match[1]), int(match[2])
+                hunks.append(Hunk(new, match[3], []))
+            elif hunks:
+                sign = raw[:1] or " "
+                hunks[-1].lines.append(PatchLine(place, sign, old, new, raw[1:]))
+                old, new, place = old + (sign in " -"), new + (sign in " +"), place + 1
+        return hunks
 
-
-def _hunk_head(line: str, context: str, width: int, _: bool) -> list[Line]:
-    return [[], clip([Span(f"line {line}  ", "accent"), Span(one_line(context), "muted")], width)]
-
-
-def _draw(part: list[str], old: int, new: int, path: str, width: int, _: bool) -> list[Line]:
-    # What is about to be applied must not be able to hide anything.
-    texts = [
-        spell_out(line[1:LONGEST_LINE].removesuffix("\r").expandtabs(4)) + ("…" if len(line) > LONGEST_LINE else "")
-        for line in part
-    ]
-    digits = max(len(str(max(old, new) + len(part))), 4)
-    lines = []
-    for raw, code in zip(part, highlight(texts, "file." + path.rpartition(".")[2]), strict=True):
-        sign = raw[:1]
-        if sign == "\\":
-            lines.append([Span(" " * (digits + 3) + one_line(raw[2:]), "muted italic")])
-            continue
-        ground, style = _INKS.get(sign, ("", "muted"))
-        lead = f"{old if sign == '-' else new:>{digits}} {sign or ' '} "
-        old, new = old + (sign != "+"), new + (sign != "-")
-        for row in wrap(code, width - len(lead)):
-            lines.append(styled(fit([Span(lead, style), *row], width), ground))
-            lead = " " * len(lead)
-    return lines
+    @cached_property
+    def lines(self) -> list[PatchLine]:
+        return [line for hunk in self.hunks for line in hunk.lines]
 
 
 def _unquote(name: str) -> str:
@@ -79,11 +87,11 @@ def parse(patch: str) -> list[FilePatch]:
         head, mark, hunks = section.partition("\n@@")
         names, *extras = head.partition("\nGIT binary patch")[0].split("\n")
         # Unless the file was renamed, the two names are equal, so the second starts halfway.
-        renamed = _NEW_NAME.search(head)
-        path = _unquote(renamed[1]) if renamed else _unquote(names[len(names) // 2 + 1 :]).removeprefix("b/")
+        new, old = _NEW_NAME.search(head), _OLD_NAME.search(head)
+        path = _unquote(new[1]) if new else _unquote(names[len(names) // 2 + 1 :]).removeprefix("b/")
         notes = [line.removesuffix(" mode 100644") for line in extras if line.startswith(_NOTES)]
         if "\nGIT binary patch" in head or "\nBinary files" in head:
             notes.append("binary file")
         change = Change(path=path, added=hunks.count("\n+"), removed=hunks.count("\n-"))
-        files.append(FilePatch(change, notes, mark[1:] + hunks))
+        files.append(FilePatch(change, _unquote(old[1]) if old else path, notes, mark[1:] + hunks))
     return files

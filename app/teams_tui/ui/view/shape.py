@@ -15,14 +15,14 @@ class Branch(NamedTuple):
 
 
 def tree(run: Run) -> dict[Task, Branch]:
-    """Every task, below all that it needs and hanging from the last of them."""
-    return _tree(run, len(run.tasks))
+    """Every task, below all that it needs and hanging from the last of them. The integration, once it has begun."""
+    return _tree(run, len(run.tasks), run.integration if run.integration and not run.integration.attempts else None)
 
 
-@lru_cache(64)
-def _tree(run: Run, size: int) -> dict[Task, Branch]:
+@lru_cache(1024)
+def _tree(run: Run, size: int, hidden: Task | None) -> dict[Task, Branch]:
     """`size` is only for the cache, since a graph can grow."""
-    unmet = {task: len(task.needs) for task in run.all_tasks}
+    unmet = {task: len(task.needs) for task in run.all_tasks if task is not hidden}
     found: dict[Task, Branch] = {}
     stack: list[tuple[Task, Task | None, str, str]] = [(t, None, "", "") for t in reversed(unmet) if not t.needs]
     while stack:

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from teams_tui.rules.graph.kinds.base import CommandStep
+from teams_tui.rules.graph.kinds.base import CommandStep, TrialStep
 from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.schedule import waits_for
 from teams_tui.rules.graph.state import Run, Task
@@ -15,7 +15,12 @@ from teams_tui.ui.view.live_activity import LiveActivities, LiveActivity
 
 TICK = 0.2
 _SPINNER = "◐◓◑◒"
-OUTCOMES = {"completed": ("✓", "success"), "failed": ("✗", "error"), "cancelled": ("⊘", "muted")}
+OUTCOMES = {
+    "completed": ("✓", "success"),
+    "failed": ("✗", "error"),
+    "cancelled": ("⊘", "muted"),
+    "skipped": ("·", "muted"),
+}
 _PRESENCES = {
     "blocked": ("◆", "warning"),
     "errored": ("✗", "error"),
@@ -23,7 +28,13 @@ _PRESENCES = {
     "addressed": ("○", "muted"),
     "finished": ("✓", "success"),
 }
-_WAITS = {"approval": "needs approval: ", "budget": "paused: ", "slot": "waits for ", "provider": ""}
+_WAITS = {
+    "approval": "needs approval: ",
+    "budget": "paused: ",
+    "slot": "waits for ",
+    "provider": "",
+    "editor": "you are editing ",
+}
 
 
 class Status(NamedTuple):
@@ -79,8 +90,11 @@ def _working(agent: Agent, state: State, activity: LiveActivity, now: float) -> 
         glyph = "◆" if needs_user(agent) else "◷"
         return _says(glyph, "warning", "waiting", waiting(wait, now), loud=wait.on != "slot")
     reason = activity.line()
-    if isinstance(agent, Task) and isinstance(step := next_step(agent), CommandStep):
+    step = next_step(agent) if isinstance(agent, Task) else None
+    if isinstance(step, CommandStep):
         reason = [Span(f"{step.purpose} ", "code"), Span(one_line(step.command))]
+    elif isinstance(step, TrialStep):
+        reason = [Span("bisect ", "code"), Span(one_line(step.command))]
     elif agent.ending:
         reason = [Span("stopping" if agent.ending.aborted else "finishing", "muted")]
     return Status(spinner(now), "accent", "running", reason)

@@ -38,7 +38,7 @@ def _run(run: Run, now: float) -> list[Block]:
     attempts = [attempt for task in tasks for attempt in task.attempts]
     start = min((attempt.started for attempt in attempts), default=now)
     length = max((attempt.ended or now for attempt in attempts), default=now) - start
-    longest: list[Agent] = [max(tasks, key=lambda task: len(task.id))]
+    longest: list[Agent] = [max(tasks, key=lambda task: len(task.label))]
 
     def row(task: Task, width: int, _: bool) -> list[Line]:
         names, room = _columns(longest, width)

@@ -49,19 +49,19 @@ class Log(Pane):
         self.turn_page: Callable[[str, int], bool] = lambda sought, way: False
         """Asked when a search reaches an end. It may show other blocks, which must hold what is sought."""
         self._width = 80
-        self._places: list[Position] = []
+        self.places: list[Position] = []
         self._at_end = True
         self._wrapped: LRUCache[tuple[Block, int, int, bool], list[Line]] = LRUCache(400)
         self._all_unfolded = False
         self._flipped: set[int] = set()
-        self._hit: Position | None = None
+        self.hit: Position | None = None
         self._grip: Point | None = None
         self._marked: tuple[Point, Point] | None = None
 
     def show(self, blocks: Sequence[Block], top: Position | None = None) -> None:
         self.blocks, self.top = blocks, top or (None if self._follows else START)
-        self._hit = self._marked = self._grip = None
-        self._places = []
+        self.hit = self._marked = self._grip = None
+        self.places = []
         self._flipped.clear()
 
     def blank(self, width: int, height: int) -> list[Line]:
@@ -97,23 +97,27 @@ class Log(Pane):
             return list(islice(_opened(self._up(Position(len(self.blocks), 0))), height))[::-1]
         return window[:height]
 
+    def window_places(self) -> list[Position]:
+        """What would be in sight if it were drawn now."""
+        return [place for place, _ in self._window(self.inner_height)]
+
     def content(self, width: int, height: int) -> list[Line]:
         self._width = width - 2
         window = self._window(height)
-        self._places = [place for place, _ in window]
+        self.places = [place for place, _ in window]
         lines = [self._with_mark(place, line) for place, line in window] or self.blank(self._width, height)[:height]
         return [[Span(" "), *line] for line in lines]
 
     def extent(self) -> tuple[float, float]:
-        if not self._places or self._places[-1].block >= len(self.blocks):
+        if not self.places or self.places[-1].block >= len(self.blocks):
             return 0, 1
 
         def fraction(place: Position) -> float:
             return (place.block + place.line / (len(self._lines(place.block)) or 1)) / len(self.blocks)
 
-        first = self._places[0]
+        first = self.places[0]
         start = fraction(first) if any(line for _, line in islice(self._up(first), 2)) else 0
-        return start, 1 if self._at_end else fraction(self._places[-1])
+        return start, 1 if self._at_end else fraction(self.places[-1])
 
     def lines_in_sight(self) -> tuple[int, int, int] | None:
         """The first, the last and the total, unless there is too much text to wrap it all."""
@@ -122,8 +126,8 @@ class Log(Pane):
             return None
         sizes = [len(self._lines(index)) for index in range(len(blocks))]
         unseen = int(not any(self._lines(0)[:1]) and sizes[0] > 0)
-        above = sum(sizes[: self._places[0].block]) + self._places[0].line - unseen
-        return above + 1, above + len(self._places), sum(sizes) - unseen
+        above = sum(sizes[: self.places[0].block]) + self.places[0].line - unseen
+        return above + 1, above + len(self.places), sum(sizes) - unseen
 
     def note(self) -> Line:
         return [Span("↓ newest", "warning", "edge(1)")] if self._follows and not self._at_end else []
@@ -144,12 +148,12 @@ class Log(Pane):
 
     async def seek(self, step: int) -> bool:
         blocks, sought = self.blocks, self.sought
-        if not self._places:
+        if not self.places:
             return False
         # A new search starts at the end that is being read: the newest of a log, the top of a page.
         way = (step or 1) * (-1 if self._follows else 1)
-        edge = self._places[-1]._replace(line=self._places[-1].line + 1) if way < 0 else self._places[0]
-        origin = self._hit if step and self._hit else edge._replace(line=edge.line - (way > 0))
+        edge = self.places[-1]._replace(line=self.places[-1].line + 1) if way < 0 else self.places[0]
+        origin = self.hit if step and self.hit else edge._replace(line=edge.line - (way > 0))
         for distance in range(len(blocks) + 1):
             if distance % _SEARCHED_AT_ONCE == _SEARCHED_AT_ONCE - 1:
                 await asyncio.sleep(0)
@@ -157,14 +161,14 @@ class Log(Pane):
                     return True
             index = origin.block + way * distance
             if index in (-1, len(blocks)) and self.turn_page(sought, way):
-                self._hit = Position(0, -1) if way > 0 else Position(len(self.blocks) - 1, sys.maxsize)
+                self.hit = Position(0, -1) if way > 0 else Position(len(self.blocks) - 1, sys.maxsize)
                 return await self.seek(step or 1)
             index %= len(blocks)
             if sought in blocks[index].text.lower():
                 hits = [hit for hit in self._hits(index)[::way] if distance or (hit - origin.line) * way > 0]
                 if hits:
-                    self._hit = self.top = Position(index, hits[0])
-                    self.top = [self._hit, *(at for at, _ in islice(self._up(self._hit), self.inner_height // 3))][-1]
+                    self.hit = self.top = Position(index, hits[0])
+                    self.top = [self.hit, *(at for at, _ in islice(self._up(self.hit), self.inner_height // 3))][-1]
                     return True
         return False
 
@@ -180,29 +184,29 @@ class Log(Pane):
         self.paint()
 
     def clicked(self, x: int, y: int, times: int) -> None:
-        if not self._marked and 1 <= y <= len(self._places) and x < self.size.width - 1:
-            index = self._places[y - 1].block
+        if not self._marked and 1 <= y <= len(self.places) and x < self.size.width - 1:
+            index = self.places[y - 1].block
             before = self._lines(index)
             self._flipped ^= {index}
             if self._lines(index) != before:
-                self.top = self._places[0]
+                self.top = self.places[0]
             self.paint()
 
     def _point(self, event: events.MouseEvent) -> Point:
-        place = self._places[max(0, min(event.y - 1, len(self._places) - 1))]
+        place = self.places[max(0, min(event.y - 1, len(self.places) - 1))]
         _, line = next(self._down(place), (place, []))
         return place, index_at(plain(line), event.x - 2)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self._marked = None
-        if self._places and event.x < self.size.width - 1:
+        if self.places and event.x < self.size.width - 1:
             self._grip = self._point(event)
             self.capture_mouse()
         self.paint()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._grip and self._places and (point := self._point(event)) != self._grip:
-            self.top = self.top or self._places[0]
+        if self._grip and self.places and (point := self._point(event)) != self._grip:
+            self.top = self.top or self.places[0]
             self._marked = (min(point, self._grip), max(point, self._grip))
             if beyond := (event.y > self.inner_height) - (event.y < 1):
                 self.slide(beyond)
@@ -234,5 +238,5 @@ class Log(Pane):
         return "\n".join(parts)
 
     def forget(self) -> bool:
-        had, self._marked, self._hit = self._marked is not None, None, None
+        had, self._marked, self.hit = self._marked is not None, None, None
         return super().forget() or had

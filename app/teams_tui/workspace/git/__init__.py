@@ -1,4 +1,5 @@
 """All of the product's git. Calls block, and several threads may make them at once.
 
-The user's index, branch, stash, hooks and config are never written, no hook or filter runs, and no identity is needed.
+The user's index, stash, hooks and config are never written, and no hook runs. Only `Checkout.as_user`, which is for
+`commit` and `pr`, runs their filters or has their identity.
 """

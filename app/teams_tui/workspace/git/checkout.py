@@ -1,8 +1,9 @@
-"""The user's own repository. We read it, and write only objects and refs under `refs/teams-tui`."""
+"""The user's own repository. By ourselves we write only objects, and refs under `refs/teams-tui`."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -55,16 +56,25 @@ class Checkout:
             return []
         return [folder.resolve() for folder in named if folder.name == "objects" and (folder / "pack").is_dir()]
 
-    def inert(self) -> Git:
-        """Git for the commands that would run a filter, or a hook that the config defines."""
+    def switches(self, *, filters: bool) -> dict[str, str]:
+        """The settings that turn off the hooks which the config defines, and its `filters` too."""
         off = {}
         for _, key, _ in self.settings():
             section, _, name = key.rpartition(".")[0].partition(".")
             if section == "hook" and name:
                 off[f"hook.{name}.enabled"] = "false"
-            elif section == "filter":
+            elif section == "filter" and filters:
                 off[key] = ""
-        return self.git.setting(off)
+        return off
+
+    def inert(self) -> Git:
+        """Git for the commands that would run a filter, or a hook that the config defines."""
+        return self.git.setting(self.switches(filters=True))
+
+    def as_user(self, environment: Mapping[str, str]) -> Git:
+        """With their identity, signing, filters and logins. Hooks stay off: they run the project's code."""
+        git = replace(self.git, env={**environment, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"})
+        return git.setting(self.switches(filters=False))
 
     @property
     def refs(self) -> Refs:

@@ -2,8 +2,10 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from teams_tui.workspace.git.command import Git, shown, unpack
@@ -62,11 +64,32 @@ def paths_in(git: Git, commit: str) -> list[str]:
 
 def edits(git: Git, old: str, new: str) -> list[Edit]:
     fields = git.names(*_DIFF, "-z", "--no-renames", old, new, "--")
-    found = []
-    for header, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_blob, new_blob, _ = header.removeprefix(":").split()
-        found.append(Edit(path, _version(old_mode, old_blob), _version(new_mode, new_blob)))
-    return [edit for edit in found if edit.before or edit.after]
+    return [edit for header, path in zip(fields[::2], fields[1::2], strict=True) if (edit := _edit(header, path))]
+
+
+def edits_of_each(git: Git, pairs: Sequence[tuple[str, str]]) -> list[list[Edit]]:
+    """For any number of old and new commits, with one process."""
+    asked = "".join(f"{new} {old}\n" for old, new in pairs).encode()
+    fields = iter(git.names(*_DIFF, "-z", "--no-renames", "--stdin", "--always", stdin=asked) if pairs else ())
+    found: list[list[Edit]] = []
+    for field in fields:
+        if not field.startswith(":"):
+            found.append([])
+        elif edit := _edit(field, next(fields)):
+            found[-1].append(edit)
+    return found
+
+
+def files_in(git: Git, commit: str) -> dict[str, Version]:
+    """A submodule has the mode that git gives it."""
+    entries = (record.partition("\t") for record in git.names("ls-tree", "-r", "-z", commit))
+    return {path: Version(int(about[:6], 8), about.rpartition(" ")[2]) for about, _, path in entries}
+
+
+def _edit(header: str, path: str) -> Edit | None:
+    old_mode, new_mode, old_blob, new_blob, _ = header.removeprefix(":").split()
+    edit = Edit(path, _version(old_mode, old_blob), _version(new_mode, new_blob))
+    return edit if edit.before or edit.after else None
 
 
 def _version(mode: str, blob: str) -> Version | None:
@@ -98,6 +121,16 @@ def merge(git: Git, commits: Sequence[str]) -> Merge:
         conflicts = tuple(sorted({*merged.conflicts, *pair.conflicts}))
         merged = Merge(pair.commit, conflicts, merged.details + pair.details)
     return merged
+
+
+def merge_texts(git: Git, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """None if they conflict, or are not text."""
+    with tempfile.TemporaryDirectory(prefix="teams-tui-") as folder:
+        files = [Path(folder, name) for name in ("ours", "base", "theirs")]
+        for file, content in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(content)
+        status, merged, _ = git.attempt("merge-file", "-p", *map(str, files))
+    return None if status else merged
 
 
 def replay(git: Git, base: str, commit: str, onto: str) -> Merge:

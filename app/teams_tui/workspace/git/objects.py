@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
@@ -62,6 +62,13 @@ Files = Mapping[str, Version | None]
 """By path. None says that nothing is there."""
 
 
+class People(NamedTuple):
+    """Each with a name, an address and a time, as `git var` gives them."""
+
+    author: bytes
+    committer: bytes
+
+
 class Writer:
     """Adds contents and commits to a repository. They can be read once its block is left."""
 
@@ -69,6 +76,8 @@ class Writer:
         self._git = git
         self._algorithm = algorithm
         self._stack = stack
+        self._marks: dict[str, bytes] = {}
+        """For the commits that it has made, which git does not yet know by their ids."""
 
     def add(self, source: IO[bytes], size: int) -> str:
         """The id of the next `size` bytes. A file that shrinks meanwhile is filled up with zeros."""
@@ -84,24 +93,29 @@ class Writer:
     def add_bytes(self, content: bytes) -> str:
         return self.add(BytesIO(content), len(content))
 
-    def commit(self, message: str, parent: str | None, files: Files, *, alone: bool = False) -> str:
+    def commit(
+        self, message: str, parent: str | None, files: Files, *, alone: bool = False, people: People | None = None
+    ) -> str:
         """A commit of `files` over those of `parent`, or `alone` in their place."""
-        text = message.replace("\0", "").encode(errors="replace") + b"\n"
-        lines = [b"commit %b\nmark :1" % _SCRATCH_BRANCH]
-        lines.append(b"committer teams-tui <teams-tui@localhost> %d +0000" % int(time.time()))
+        text, mark = message.replace("\0", "").encode(errors="replace") + b"\n", b":%d" % (len(self._marks) + 1)
+        ours = b"teams-tui <teams-tui@localhost> %d +0000" % int(time.time())
+        lines = [b"commit %b\nmark %b" % (_SCRATCH_BRANCH, mark)]
+        lines.append(b"author %b\ncommitter %b" % (people or (ours, ours)))
         lines.append(b"data %d\n%b" % (len(text), text))
         if parent:
-            lines.append(b"from %b" % parent.encode())
+            lines.append(b"from %b" % self._marks.get(parent, parent.encode()))
         if alone:
             lines.append(b"deleteall")
         # Removals go first, and so make way for a folder of the same name.
-        lines += [b"D %b" % _quoted(path) for path, version in files.items() if not version]
-        lines += [b"M %o %b %b" % (v.git_mode, v.blob.encode(), _quoted(path)) for path, v in files.items() if v]
+        lines += [b"D %b" % quoted_path(path) for path, version in files.items() if not version]
+        lines += [b"M %o %b %b" % (v.git_mode, v.blob.encode(), quoted_path(path)) for path, v in files.items() if v]
         # A branch that is reset to nothing leaves no ref.
-        self._send(b"\n".join([*lines, b"", b"get-mark :1", b"reset %b" % _SCRATCH_BRANCH, b"", b""]))
+        self._send(b"\n".join([*lines, b"", b"get-mark %b" % mark, b"reset %b" % _SCRATCH_BRANCH, b"", b""]))
         assert self._process.stdin and self._process.stdout
         self._process.stdin.flush()
-        return self._process.stdout.readline().decode().strip()
+        commit = self._process.stdout.readline().decode().strip()
+        self._marks.setdefault(commit, mark)
+        return commit
 
     def _send(self, data: bytes) -> None:
         assert self._process.stdin
@@ -130,7 +144,7 @@ def writing(git: Git, algorithm: str) -> Iterator[Writer]:
         yield Writer(git, algorithm, stack)
 
 
-def _quoted(path: str) -> bytes:
+def quoted_path(path: str) -> bytes:
     return b'"%b"' % re.sub(rb'[\n"\\]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
 
 
@@ -172,6 +186,12 @@ class Reader:
         return int(header[2])
 
 
+@contextmanager
+def reading(git: Git) -> Iterator[Reader]:
+    with git.start("cat-file", "--batch", stderr=subprocess.DEVNULL) as process:
+        yield Reader(process)
+
+
 class Objects:
     def __init__(self, git: Git, folder: Path, algorithm: str = "sha1") -> None:
         self.folder = folder
@@ -189,15 +209,11 @@ class Objects:
                 (self.folder / "config.new").write_text(format_settings(self.algorithm) + _SETTINGS)
                 (self.folder / "config.new").rename(self.folder / "config")
 
-    @contextmanager
-    def writer(self) -> Iterator[Writer]:
-        with writing(self.git, self.algorithm) as writer:
-            yield writer
+    def writer(self) -> AbstractContextManager[Writer]:
+        return writing(self.git, self.algorithm)
 
-    @contextmanager
-    def reader(self) -> Iterator[Reader]:
-        with self.git.start("cat-file", "--batch", stderr=subprocess.DEVNULL) as process:
-            yield Reader(process)
+    def reader(self) -> AbstractContextManager[Reader]:
+        return reading(self.git)
 
     def commit(self, message: str, parent: str | None, files: Files, *, alone: bool = False) -> str:
         with self.writer() as writer:

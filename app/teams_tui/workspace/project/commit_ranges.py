@@ -1,9 +1,10 @@
 """A task's, run's or team's changes in worktrees, as two commits whose difference they are."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from teams_tui.rules.changes import owner_of
-from teams_tui.rules.graph.state import Run
+from teams_tui.rules.changes import holds_final_files, owner_of
+from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Job, State, Target, job_of
 from teams_tui.schema.errors import Conflicting, UserError
 from teams_tui.schema.truncation import listed
@@ -19,11 +20,20 @@ def heads(job: Job, state: State) -> list[str]:
     """The commits that together hold a worktree job's finished work."""
     owners = [job.id]
     if isinstance(job, Run):
-        done = [task for task in job.tasks.values() if task.outcome == "completed"]
-        owners = [task.address for task in done if all(fed.outcome != "completed" for fed in task.file_targets)]
+        done = {task for task in job.tasks.values() if task.outcome == "completed"}
+        owners = [task.address for task in job.tasks.values() if task in done and done.isdisjoint(task.file_targets)]
+        if job.integration and holds_final_files(job.integration):
+            owners = [job.integration.address]
     return list(
         dict.fromkeys(commit for id in owners if (changes := state.changes.get(id)) and (commit := changes.commit))
     )
+
+
+def starting_commits(job: Job, sources: Iterable[Task], state: State) -> list[str]:
+    """What a worktree is merged from: the user's files, the work that its run is based on, and that of `sources`."""
+    earlier = job.resolved.plan.base if isinstance(job, Run) else None
+    commits = [state.changes[job.id].base, *(heads(state.jobs[earlier], state) if earlier else ())]
+    return commits + [source.changes.commit for source in sources if source.changes and source.changes.commit]
 
 
 def range_of(target: Target, state: State, repo: Repository, *, alone: bool = False) -> CommitRange | None:

@@ -179,15 +179,17 @@ def _restore(root: Path, tops: list[str], before: Snapshot, aside: Path) -> list
     """Returns the paths that were put back."""
     undone = []
     for top in tops:
-        name, was, now = os.path.relpath(top, root), _under(top, before), _snapshot([Path(top)])
+        # A worktree's git directory lies beside it.
+        base = root if Path(top).is_relative_to(root) else root.parent
+        name, was, now = os.path.relpath(top, base), _under(top, before), _snapshot([Path(top)])
         # A submodule or worktree that the user has removed takes its settings with it.
         is_removed = name.startswith((".git/modules/", ".git/worktrees/")) and not look(Path(top).parent)
         if was == now or is_removed or (name == ".git/config" and _is_harmless(root, was.get(top), now.get(top))):
             continue
-        links = [above for above in folders_above(name) if look(root / above) and not is_folder(root / above)]
+        links = [above for above in folders_above(name) if look(base / above) and not is_folder(base / above)]
         for moved in links[:1] or ([name] if now else []):
             (aside / moved).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(root / moved, aside / moved if not look(aside / moved) else aside / uuid.uuid4().hex)
+            shutil.move(base / moved, aside / moved if not look(aside / moved) else aside / uuid.uuid4().hex)
         _recreate(was)
         undone.append(name)
     return undone

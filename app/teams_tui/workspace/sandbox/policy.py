@@ -87,6 +87,8 @@ def policy_for(sandbox: SandboxSpec) -> Policy:
     if sandbox.write:
         rules = {path: right for path, right in rules.items() if right != "read" or root not in path.parents}
     rules[root] = "write" if sandbox.write else "read"
+    if sandbox.write and sandbox.own_git_dir:
+        rules[Path(sandbox.own_git_dir)] = "write"
     scratch = [Path(folder) for folder in sandbox.scratch if str(real(folder)) == folder and Path(folder).is_dir()]
     rules |= dict.fromkeys([*scratch, temp, real(sandbox.cache)], "write")
     protected = (*(root / name for name in PROTECTED_NAMES), *map(Path, sandbox.protected))

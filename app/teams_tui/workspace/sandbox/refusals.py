@@ -56,7 +56,8 @@ def opening(sandbox: SandboxSpec, path: Path) -> SandboxSpec:
 
 def find_refusal(command: str, output: str, sandbox: SandboxSpec) -> Refusal | None:
     """Blocks."""
-    if not output and "git stash" in command and sandbox.backend != "landlock":  # It fails without a word.
+    if not output and "git stash" in command and sandbox.backend != "landlock" and not sandbox.own_git_dir:
+        # It fails without a word.
         return Refusal("commands cannot write to .git")
     lines = [
         _SPEAKER.sub("", line[:2000]) for line in output.splitlines() if _FILES.search(line) or _MISSING.search(line)

@@ -4,6 +4,7 @@ Its files are exact bytes, and those of submodules and nested repositories are o
 offline, merged like any others, and applied without passing through a filter.
 """
 
+import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from functools import cache
@@ -14,10 +15,10 @@ from teams_tui.workspace.disk import explained, folders_holding
 from teams_tui.workspace.folder_kinds import UNTRACKED_DATA, exceeds, made_for
 from teams_tui.workspace.git import history
 from teams_tui.workspace.git.checkout import Checkout
-from teams_tui.workspace.git.command import locked, shown
+from teams_tui.workspace.git.command import Git, locked, shown
 from teams_tui.workspace.git.history import Edit, FileChange, Merge
 from teams_tui.workspace.git.listing import gitlinks, visible_files
-from teams_tui.workspace.git.objects import Files, Objects, Version
+from teams_tui.workspace.git.objects import Files, Objects, Version, quoted_path
 from teams_tui.workspace.git.refs import Refs
 from teams_tui.workspace.store import known
 from teams_tui.workspace.store.scan import Scan
@@ -45,6 +46,12 @@ class Repository:
         self.refs = Refs(self.git, self.objects.folder, is_ours=True)
         # The project's .gitattributes may ask for one of git's own ways to merge, such as `union`.
         self._merging = self.git.within(self.root)
+
+    @property
+    def with_users_objects(self) -> Git:
+        """Git that can read theirs too."""
+        folder = quoted_path(str(self.checkout.common_dir / "objects"))
+        return self.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=os.fsdecode(folder))
 
     def present(self, also: Collection[str] = ()) -> UserFiles:
         """Copy the user's files. Those in `also` are taken even if they are ignored or large."""
@@ -114,6 +121,9 @@ class Repository:
     def unresolved(self, commit: str, files: Collection[str]) -> list[str]:
         """Those of a merge's conflicts that still hold its markers in `commit`, or still lie set aside as `name~id`."""
         return history.unresolved(self.git, commit, files)
+
+    def tree_of(self, commit: str) -> str:
+        return history.tree_of(self.git, commit)
 
     def edits(self, base: str, commit: str) -> list[Edit]:
         return history.edits(self.git, base, commit)

@@ -16,6 +16,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.events.changes import OwnCommit
 from teams_tui.workspace.disk import delete, explained, folders_above, is_folder, is_within, look
 from teams_tui.workspace.folder_kinds import FolderKind, is_by_product, made_for
 from teams_tui.workspace.git import history
@@ -23,7 +24,7 @@ from teams_tui.workspace.git.ignoring import IgnoreRules, freeze_rules
 from teams_tui.workspace.sandbox.scratch import build_folders
 from teams_tui.workspace.store.known import read_version, signature
 from teams_tui.workspace.worktrees.dependencies import Dependencies
-from teams_tui.workspace.worktrees.git_dir import link_objects, make_git_dir
+from teams_tui.workspace.worktrees.git_dir import GitDir
 from teams_tui.workspace.worktrees.repository import Repository
 from teams_tui.workspace.worktrees.supplies import Supplies, copy_files
 
@@ -45,6 +46,8 @@ class WorktreeStart:
     named: list[str] = field(default_factory=list)
     """The files that a file tool wrote, which are saved even if they are ignored."""
     scratch: list[str] = field(default_factory=list)
+    head: str = ""
+    """Of its own git directory."""
 
 
 @dataclass
@@ -70,7 +73,7 @@ class Worktree:
     def __init__(self, repo: Repository, path: Path) -> None:
         self.path = path.parent.resolve() / path.name
         self.record = record_of(self.path)
-        self.git_dir = self.record / "git"
+        self.git_dir = GitDir(repo, self.record / "git")
         self.dependencies = Dependencies(repo.root, self.path, self.record)
         self._repo = repo
         self._git = repo.git.within(self.path).using(GIT_INDEX_FILE=str(self.record / "index"))
@@ -114,9 +117,9 @@ class Worktree:
         excludes = self._repo.checkout.excludes()
         freeze_rules(self.path, [*self._git.names("ls-files", "-z"), *start.copied], excludes, self.record / "rules")
         patterns = b"".join(b"/%b\n" % re.sub(rb"[][*?\\ ]", rb"\\\g<0>", os.fsencode(path)) for path in supplied)
-        make_git_dir(self._repo, self.git_dir, start.commit, head, self.record / "index", excludes + patterns)
+        start.head = self.git_dir.make(start.commit, head, self.record / "index", excludes + patterns)
         delete(self.path / ".git")
-        (self.path / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(self.git_dir))
+        (self.path / ".git").write_bytes(b"gitdir: %b\n" % os.fsencode(self.git_dir.folder))
         # Git re-reads every file as new as its index, to the second: a whole fresh checkout. `_touched` makes the
         # same test to the nanosecond, so the index is dated ahead.
         os.utime(self.record / "index", (time.time() + 86_400,) * 2)
@@ -125,7 +128,7 @@ class Worktree:
     @property
     def git_folders(self) -> list[Path]:
         """What git in the worktree reads, beside the user's repository."""
-        return [self.git_dir, (self._repo.objects.folder / "objects").resolve()]
+        return [self.git_dir.folder, (self._repo.objects.folder / "objects").resolve()]
 
     def scratch_folders(self) -> list[Path]:
         """Where an agent that only reads may write."""
@@ -139,8 +142,16 @@ class Worktree:
             start.scratch = [str(folder.relative_to(self.path)) for folder in unused]
         return [*unused, *(self.path / folder for folder in start.dependencies)]
 
+    def twin_of(self, folder: Path) -> Path:
+        """For one in the user's checkout."""
+        return self.path / folder.relative_to(self._repo.root)
+
+    def unstage_repositories(self) -> bool:
+        with explained(f"read the worktree {self.path}"):
+            return self.git_dir.unstage_repositories(self.record / "index")
+
     def reopen(self) -> None:
-        link_objects(self._repo, self.git_dir)
+        self.git_dir.write_settings()
 
     def save_too(self, path: str) -> None:
         """Have the saves include a file even if it is ignored."""
@@ -168,6 +179,21 @@ class Worktree:
             commit = self._repo.refs.update(ref, lambda: self._commit(message, survey, self._repo.refs.get(ref)))
             (self.record / "saved-to").write_text(ref)
         return commit
+
+    def keep_own_commits(self, ref: str, saved: str) -> tuple[str, list[OwnCommit]]:
+        """Those that were made in it, and in place of `saved` a commit of the same files that follows them."""
+        start, repo = self.start, self._repo
+        if not start.head or saved == start.commit or not self.git_dir.has_moved_from(start.head):
+            return saved, []
+        changed = {edit.path for edit in repo.edits(start.commit, saved)}
+        try:
+            own = self.git_dir.own_commits(start.head, start.commit, changed)
+        except UserError:  # The agent has damaged them. Its files are saved all the same.
+            return saved, []
+        if own:
+            saved = history.commit_tree(repo.git, f"{saved}^{{tree}}", "The rest of the work", own[-1].commit)
+            repo.hold(ref, saved)
+        return saved, own
 
     def keep_aside(self, survey: Differences, folder: Path) -> None:
         """Copy out the ignored files and move out the builds, which would go with the worktree."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar
 
 from teams_tui.rules.graph import prompts
-from teams_tui.rules.graph.kinds.base import AgentStep, CommandStep, SendBack, Step, TaskKind
+from teams_tui.rules.graph.kinds.base import AgentStep, CommandStep, EditStep, EndStep, SendBack, Step, TaskKind
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Ending, State
 
@@ -19,24 +19,56 @@ class AgentTask(TaskKind):
     field_in_words = "a `prompt` for an agent"
     has_agent = True
 
+    def checks(self, task: Task) -> list[str]:
+        return [task.plan.verify] if task.plan.verify else []
+
     def next_step(self, task: Task) -> Step | None:
-        if not task.ending:
+        attempt = task.attempts[-1]
+        if task.ending and task.ending.error is not None:
+            return None
+        if attempt.mode == "by_hand" and not attempt.is_edited:
+            return EditStep()
+        if not task.ending and _needs_its_agent(task):
             return AgentStep()
-        if task.plan.verify and task.ending.error is None and not task.attempts[-1].verified:
-            return CommandStep("verify", task.plan.verify)
-        return None
+        if command := next((check for check in self.checks(task) if not _has_passed(task, check)), None):
+            return CommandStep("verify", command)
+        return None if task.ending else EndStep(self.result_without_agent(task))
+
+    def result_without_agent(self, task: Task) -> str:
+        earlier = (attempt.result for attempt in reversed(task.attempts) if attempt.outcome == "completed")
+        return next(earlier, None) or "The user edited its files."
 
     def assignment(self, task: Task, state: State) -> str:
-        return prompts.assignment(task, task.plan.prompt or "", prompts.circumstances(task, state))
+        return prompts.assignment(task, task.plan.prompt or "", prompts.circumstances(task, self.checks(task)))
 
     def after_command(self, task: Task, ran: CommandRan) -> Ending | SendBack | None:
-        if ran.exit_code == 0:
+        attempt = task.attempts[-1]
+        if not (failure := attempt.failure):
             return SendBack() if task.notes else None
-        failures = sum(earlier.exit_code != 0 for earlier in task.attempts[-1].commands)
-        if failures <= task.plan.verify_retries:
-            return SendBack(prompts.verify_failed(task, ran.exit_code, ran.output))
-        error = prompts.command_failure(f"verify (`{task.plan.verify}`)", ran.exit_code, ran.output)
-        return Ending(task.ending.text if task.ending else "", error)
+        failures = sum(each.purpose == "verify" and each.exit_code != 0 for each in attempt.commands)
+        if failures <= task.plan.verify_retries and self.may_mend(task):
+            return SendBack(prompts.verify_failed(failure, attempt.finding))
+        error = prompts.command_failure(f"verify (`{failure.command}`)", failure.exit_code, failure.output)
+        return Ending(task.ending.text if task.ending else "", f"{attempt.finding}\n{error}".strip())
+
+    def may_mend(self, task: Task) -> bool:
+        """Nobody is paid to change what the user has just written."""
+        return task.has_agent and task.attempts[-1].mode != "by_hand"
 
     def objection(self, result: str) -> str | None:
         return None if result.strip() else "the agent ended with an empty result"
+
+
+def _needs_its_agent(task: Task) -> bool:
+    attempt = task.attempts[-1]
+    if attempt.mode in ("fresh", "follow_up") or attempt.has_assignment or task.notes:
+        return True
+    return attempt.mode == "recheck" and bool(task.changes and task.changes.conflicts)
+
+
+def _has_passed(task: Task, check: str) -> bool:
+    attempt = task.attempts[-1]
+    if check in attempt.passed:
+        return True
+    is_untouched = attempt.mode == "recheck" and not attempt.has_assignment
+    return is_untouched and task.changes is not None and (check, task.changes.start_tree) in task.job.proven

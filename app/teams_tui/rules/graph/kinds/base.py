@@ -11,7 +11,7 @@ from teams_tui.rules.state import Ending, State
 from teams_tui.schema.plan import TaskPlan
 
 if TYPE_CHECKING:
-    from teams_tui.schema.events.graph import CommandRan, Purpose
+    from teams_tui.schema.events.graph import AttemptMode, CommandRan, Purpose
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,31 @@ class CommandStep(NamedTuple):
     command: str
 
 
+class TrialStep(NamedTuple):
+    """A command on the merged work of some tasks, in a worktree that is then thrown away."""
+
+    command: str
+    tasks: tuple[Task, ...]
+
+
+@dataclass(frozen=True)
+class EditStep:
+    """The user edits the task's files."""
+
+
+class EndStep(NamedTuple):
+    """It completes without its agent."""
+
+    result: str
+
+
 class SendBack(NamedTuple):
-    """The agent had said that it was done, and must go on."""
+    """The agent must go on, or begin."""
 
     note: str | None = None
 
 
-Step = AgentStep | CommandStep
+Step = AgentStep | CommandStep | TrialStep | EditStep | EndStep
 
 
 class TaskKind(ABC):
@@ -48,6 +66,9 @@ class TaskKind(ABC):
     def matches(self, plan: TaskPlan) -> bool:
         return bool(self.field and getattr(plan, self.field))
 
+    def uses_agent(self, plan: TaskPlan) -> bool:
+        return self.has_agent
+
     def label(self, plan: TaskPlan) -> str:
         return plan.id
 
@@ -58,6 +79,18 @@ class TaskKind(ABC):
     def is_wanted(self, task: Task) -> bool:
         """For a derived task whose edges are met: whether it runs at all."""
         return True
+
+    def is_skipped(self, task: Task) -> bool:
+        """Whether, now that it could start, it has nothing to do."""
+        return False
+
+    def mode(self, task: Task) -> AttemptMode:
+        """Of the attempt that is about to start."""
+        return task.next_mode
+
+    def checks(self, task: Task) -> list[str]:
+        """The commands that must pass for it to count as verified."""
+        return []
 
     @abstractmethod
     def next_step(self, task: Task) -> Step | None:
@@ -70,6 +103,10 @@ class TaskKind(ABC):
     def after_command(self, task: Task, ran: CommandRan) -> Ending | SendBack | None:
         """What a command step's end means. None: go on to the next step."""
         raise NotImplementedError
+
+    def finding(self, task: Task) -> str:
+        """After a command: what its failed check has now been traced to, if anything."""
+        return ""
 
     def objection(self, result: str) -> str | None:
         """Why an attempt that ended well with this result has failed after all."""

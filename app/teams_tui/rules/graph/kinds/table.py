@@ -3,11 +3,13 @@
 from teams_tui.rules.graph.kinds.agent import AgentTask
 from teams_tui.rules.graph.kinds.base import Step, TaskKind
 from teams_tui.rules.graph.kinds.command import CommandTask
+from teams_tui.rules.graph.kinds.integration import IntegrationTask
 from teams_tui.rules.graph.kinds.summary import SummaryTask
 from teams_tui.rules.graph.state import Task
 from teams_tui.schema.plan import TaskPlan
 
-TASK_KINDS: dict[str, TaskKind] = {kind.name: kind for kind in (AgentTask(), CommandTask(), SummaryTask())}
+_KINDS = (AgentTask(), CommandTask(), IntegrationTask(), SummaryTask())
+TASK_KINDS: dict[str, TaskKind] = {kind.name: kind for kind in _KINDS}
 
 
 def kind_for(plan: TaskPlan) -> TaskKind:
