@@ -170,7 +170,7 @@ def test_a_tip_that_is_not_the_verified_tree_is_verified(project, extra):
 
     ran = commit(project)
 
-    assert ("Verifying work" in ran.err) == bool(extra) and len(log(project)) == 1
+    assert ("Verifying" in ran.err) == bool(extra) and len(log(project)) == 1
     assert (ran.code, "the branch fails" in ran.err) == ((1, True) if extra == "helper.txt" else (0, False))
 
 

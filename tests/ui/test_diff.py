@@ -73,7 +73,7 @@ async def test_a_conflict_offers_a_merge_and_work_can_be_sent_back():
         await me.press("j", "k", "d", "s")
         await me.sees("Send tests back")
         await me.says("Cover expiry too")
-        await me.sees("try 2")
+        await me.sees("1 follow-up")
         assert "Cover expiry too" in driver.next_input("tests")
 
 

@@ -47,7 +47,9 @@ class LineReview:
             return
         key, path = self._key(file, line), file.change.path
         earlier = self._comments[key].text if key in self._comments else ""
-        text = await self._console.ask_text(f"Comment on {path}:{line.number}", "What should change?", earlier)
+        reader = named(self.authorship.reader_of(file, row.hunk, line), self._console.state).text
+        hint = f"What should {reader} change?"
+        text = await self._console.ask_text(f"Comment on {path}:{line.number}", hint, earlier)
         if text and text.strip():
             to, code = self.authorship.reader_of(file, row.hunk, line), cut(line.sign + line.text, 400, "…")
             self._comments[key] = LineComment(to=to, path=path, line=line.number, code=code, text=text.strip())

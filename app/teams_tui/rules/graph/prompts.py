@@ -65,14 +65,20 @@ def _conflicts(task: Task) -> str:
 def continuation(task: Task) -> str:
     """In place of the assignment, for an attempt that goes on in the last one's conversation."""
     attempt, last = task.attempts[-1], task.attempts[-2]
-    changed = [source for source in task.sources if source.attempts and source.attempts[-1].seq > last.seq]
-    text = _RECHECK if changed else _FOLLOW_UP
+    changed = [source for source in task.sources if _has_worked(source, since=last.seq)]
+    text = _RECHECK if changed or attempt.mode == "recheck" else _FOLLOW_UP
     if last.outcome != "completed":
         text = f"Your last attempt ended with: {cut(last.error or '', 4 * KIB)}\nGo on, from the files that it left."
     if any(each.mode == "by_hand" for each in (attempt, last)):
         text += " The user has edited them by hand: keep those edits."
     text += _conflicts(task)
-    return f"{text}\n\n=== UPSTREAM HANDOFF ===\n{excerpts(changed, HANDOFF_BYTES)}" if changed else text
+    return f"{text}\n\n{intentions(changed)}" if changed else text
+
+
+def _has_worked(task: Task, *, since: int) -> bool:
+    """One that was only verified again has nothing new to say."""
+    attempts = (attempt for attempt in task.attempts if attempt.seq > since)
+    return any(attempt.has_assignment or attempt.is_edited or not task.has_agent for attempt in attempts)
 
 
 def intentions(tasks: list[Task]) -> str:
@@ -80,8 +86,9 @@ def intentions(tasks: list[Task]) -> str:
 
     def account(task: Task) -> str:
         asked = "\n".join([task.plan.prompt or f"Run `{task.plan.run}`", *task.told])
-        files = listed([change.path for change in task.changes.files], 20) if task.changes else "nothing"
-        return f"--- {task.id} ---\nChanged: {files}\nAsked: {cut(asked, 8 * KIB)}\nReported: {outcome_text(task)}"
+        files = listed([change.path for change in task.changes.files], 20) if task.changes else ""
+        facts = f"Changed: {files or 'nothing'}\nAsked: {cut(asked, 8 * KIB)}\nReported: {outcome_text(task)}"
+        return f"--- {task.id} ---\n{facts}"
 
     accounts = cut_all([account(task) for task in tasks[:_MOST_INTENTIONS]], HANDOFF_BYTES, "\n[cut]")
     return "=== WHAT EACH TASK MEANT ===\n" + "\n\n".join(accounts)

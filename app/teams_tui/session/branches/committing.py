@@ -64,7 +64,7 @@ class Committing:
         passed = [check for check in checks if isinstance(job, Run) and (check, made.tree) in job.proven]
         failure = None
         if isinstance(job, Run) and passed != checks:
-            text = f"Verifying {made.event.branch}, as its files are not those that passed."
+            text = "Verifying the branch, as its files are not those that passed."
             self._core.record(BranchProgressed(job=job.id, text=text))
             agent = job.integration or next(iter(job.tasks.values()))
             gate = _Unattended(self._core.state, (*allowed, *self._context.remembered.allowed))

@@ -12,7 +12,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.branches import Committed
 from teams_tui.schema.review import CommitDraft, DraftedCommit
 from teams_tui.schema.truncation import listed
-from teams_tui.session.branches.messages import message_for
+from teams_tui.session.branches.messages import messages_for
 from teams_tui.session.changes.review import Review
 from teams_tui.workspace.branching.branches import Branches
 from teams_tui.workspace.branching.filters import AgentsReach, Filters
@@ -111,13 +111,14 @@ class Drafting:
     def draft(self) -> CommitDraft:
         self._branches.people()
         style, after = style_of(self._repo.root), self._since.seq if self._since else 0
+        messages = messages_for(self.pieces, self._state, style, after=after)
         commits = tuple(
             DraftedCommit(
                 author=piece.owner.partition("/")[2].removeprefix("__") or piece.owner,
                 files=tuple(map(shown, piece.files)),
-                message=message_for(piece, self._state, style, after=after),
+                message=message,
             )
-            for piece in self.pieces
+            for piece, message in zip(self.pieces, messages, strict=True)
         )
         if self._since:
             name = self._since.committed.branch

@@ -1,6 +1,7 @@
 """What commits and pull requests say, from what the agents were asked and reported. No model is paid for it."""
 
 import re
+from collections import defaultdict
 
 from teams_tui.rules.graph.kinds.integration import checks_of
 from teams_tui.rules.graph.state import Run, Task
@@ -19,13 +20,19 @@ _SAYS_NOTHING = re.compile(
 )
 
 
-def message_for(piece: Piece, state: State, style: CommitStyle, *, after: int) -> str:
+def messages_for(pieces: list[Piece], state: State, style: CommitStyle, *, after: int) -> list[str]:
     """`after` is the sequence number up to which the work is committed already."""
-    if piece.message:
-        return piece.message
-    owner = state.find(piece.owner)
-    subject, body = _of_task(owner, after) if isinstance(owner, Task) else (_first_sentence(_goal(owner)), "")
-    return style.message(subject, body, list(map(shown, piece.files)))
+    messages: list[str] = []
+    used: defaultdict[str, set[str]] = defaultdict(set)
+    for piece in pieces:
+        owner = state.find(piece.owner)
+        if isinstance(owner, Task):
+            subject, body = _of_task(owner, after, used[piece.owner])
+        else:
+            subject, body = _first_sentence(_goal(owner)), ""
+        messages.append(piece.message or style.message(subject, body, list(map(shown, piece.files))))
+        used[piece.owner].add(piece.message.partition("\n")[0] if piece.message else subject)
+    return messages
 
 
 def _goal(job: object) -> str:
@@ -33,12 +40,11 @@ def _goal(job: object) -> str:
     return job.round.objective if isinstance(job, Team) else job.title
 
 
-def _of_task(task: Task, after: int) -> tuple[str, str]:
+def _of_task(task: Task, after: int, used: set[str]) -> tuple[str, str]:
     attempts = [attempt for attempt in task.attempts if attempt.seq > after]
     reports = (report for attempt in attempts for report in attempt.reports if report.status == "completed")
-    if report := next(
-        (each for each in reports if each.subject.strip() and not _SAYS_NOTHING.fullmatch(each.subject)), None
-    ):
+    telling = (report for report in reports if report.subject.strip() and not _SAYS_NOTHING.fullmatch(report.subject))
+    if report := next((report for report in telling if report.subject not in used), None):
         return report.subject, report.body
     if any(attempt.mode == "by_hand" for attempt in attempts) and (after or task.is_derived):
         return "Amend the work in review", ""
@@ -77,10 +83,10 @@ def pull_request_body(job: Job) -> str:
 
 
 def _account(task: Task) -> str:
-    if not task.has_agent:
-        return f"Ran `{task.plan.run}`." if task.plan.run else task.result or ""
-    results = (attempt.result for attempt in task.in_conversation if attempt.outcome == "completed")
-    return "\n\n".join(dict.fromkeys(filter(None, results)))
+    if task.plan.run:
+        return f"Ran `{task.plan.run}`."
+    spoken = (attempt for attempt in task.in_conversation if attempt.has_assignment and attempt.outcome == "completed")
+    return "\n\n".join(filter(None, (attempt.result for attempt in spoken))) or "Edited by hand."
 
 
 def _verified(job: Job) -> str:

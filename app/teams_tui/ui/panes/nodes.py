@@ -6,7 +6,7 @@ from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Job, Target
 from teams_tui.schema.model_choice import BUILT_IN
 from teams_tui.schema.truncation import listed
-from teams_tui.ui.draw.figures import changed, cost, stopwatch
+from teams_tui.ui.draw.figures import changed, cost, count, stopwatch
 from teams_tui.ui.draw.text import Line, Span, cells, fit, one_line
 from teams_tui.ui.panes.targets import Targets
 from teams_tui.ui.view.names import who
@@ -27,6 +27,13 @@ def _role(task: Task) -> str:
     if not role:
         return task.kind
     return one_line(role.name if engine == BUILT_IN else engine)
+
+
+def _history(task: Task) -> Line:
+    modes = [attempt.mode for attempt in task.attempts]
+    if follow_ups := modes.count("follow_up"):
+        return [Span(count(follow_ups, "follow-up"), "muted")]
+    return [Span(f"try {modes.count('fresh')}", "muted")] if modes.count("fresh") > 1 else []
 
 
 class Nodes(Targets):
@@ -64,7 +71,7 @@ class Nodes(Targets):
         changes = state.changes.get(item.address)
         notes = [
             [Span("worktree kept", "error")] if changes and changes.error else [],
-            [Span(f"try {len(item.attempts)}", "muted")] if len(item.attempts) > 1 else [],
+            _history(item),
             [Span("outside its paths", "warning")] if changes and any(one.outside for one in changes.files) else [],
             changed(changes.files) if changes else [],
             proof(item),

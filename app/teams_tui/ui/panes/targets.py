@@ -1,6 +1,6 @@
 """What the roster and the node table share: one selection, and the row that heads a job."""
 
-from teams_tui.rules.changes import is_applied
+from teams_tui.rules.changes import is_applied, is_committed
 from teams_tui.rules.state import Job, Target
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, cells, join, one_line, spread
@@ -35,8 +35,9 @@ class Targets(Rows[Target]):
         parts = [status.reason]
         if changes and changes.files:
             parts.append(changed(changes.files) + ([Span(" applied", "success")] if is_applied(job, state) else []))
-        if job.branch:
-            parts.append([Span("pushed" if job.branch.pushed else "committed", "success")])
+        if (branch := job.branch) and is_committed(job, state):
+            is_pushed = branch.pushed and branch.pushed.tip == branch.committed.tip
+            parts.append([Span("pushed" if is_pushed else "committed", "success")])
         parts += [[Span(text, "muted")] for text in (stopwatch(job.clock.read(now)), cost(job.usage)) if text]
         while len(parts) > 1 and cells(join(parts, "  ")) > width - _TITLE_ROOM:
             parts.pop()

@@ -42,7 +42,7 @@ def range_of(target: Target, state: State, repo: Repository, *, alone: bool = Fa
     if not job or not (changes := state.changes.get(owner_of(target))):
         return None
     # Beside conflict markers, a resolution says little.
-    before = changes.base if alone and not changes.conflicts else state.changes[job.id].base
+    before = changes.base if alone and not changes.ever_conflicted else state.changes[job.id].base
     if not (commits := heads(target, state) if isinstance(target, Job) else list(filter(None, [changes.commit]))):
         return None
     if not repo.refs.get(commits[0]):
