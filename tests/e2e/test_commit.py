@@ -64,6 +64,9 @@ def test_each_task_gets_a_commit_with_none_of_the_users_own_work(project, server
         ("sed -i s/private/public/ shared.txt", "shared.txt"),
         ("echo more >> notes.txt", "notes.txt"),
         ("cp notes.txt copy.txt", "copy.txt"),
+        ("cp shared.txt copy.txt", "copy.txt"),
+        ("cp notes.txt README.md", "README.md"),
+        ("seq 500 > long.txt; cat notes.txt >> long.txt", "long.txt"),
         ("mv notes.txt moved.txt; echo more >> moved.txt", "moved.txt"),
         ("cut -d= -f2 ../shop/.env .env > leak.txt; true", "leak.txt"),
     ],
@@ -78,6 +81,19 @@ def test_what_cannot_be_separated_is_named_and_no_branch_is_made(project, comman
 
     assert ran.code == 1 and named in ran.err and "fine.txt" not in ran.err
     assert project.git("branch", "--list", "work") == ""
+
+
+def test_a_copy_that_a_later_task_removes_would_still_be_in_the_history(project):
+    project.write({"notes.txt": LINES})
+    project.run(in_worktrees(writes("a", "cp notes.txt notes.bak; touch a"), writes("b", "rm notes.bak", "a")))
+    assert "notes.bak" in commit(project).err and project.git("branch", "--list", "work") == ""
+
+
+def test_text_that_an_untracked_file_shares_with_a_committed_one_is_no_copy(project):
+    project.commit({"old.py": LINES + "old\n"})
+    project.write({"mine.py": LINES + "mine\n", ".python-version": "3.11\n"})
+    project.run(in_worktrees(writes("a", "sed s/old/3.11/ old.py > new.py")))
+    assert commit(project).code == 0 and files_by_commit(project) == [["new.py"]]
 
 
 def test_after_a_conflict_no_commit_holds_a_marker_and_the_integration_has_its_own(project, server):
@@ -211,3 +227,53 @@ def test_from_python_and_with_bad_names(project):
     assert (draft.branch, draft.commits[0].files) == ("teams-tui/add-the-letter", ("a",))
     mine.commit(draft=draft.with_messages(["Mine"]))
     assert log(project, draft.branch) == ["Mine"]
+
+
+def test_a_branch_that_fails_is_verified_again_by_the_next_commit(project):
+    project.commit({"check.sh": "#!/bin/sh\n"})
+    (project.root / "check.sh").chmod(0o755)
+    assert project.run(in_worktrees(writes("a", "touch a"), verify="./check.sh")).code == 0
+
+    for ran in (commit(project), commit(project)):
+        assert ran.code == 1 and "the branch fails" in ran.err
+    assert len(log(project)) == 1
+
+
+def test_what_a_check_leaves_behind_is_not_committed(project):
+    project.run(in_worktrees(writes("a", "touch a"), writes("b", "touch b"), verify="date > report.xml"))
+    assert commit(project).code == 0 and files_by_commit(project) == [["a"], ["b"]]
+
+
+def test_in_place_a_failed_task_is_left_out_until_it_completes(project, server):
+    replies = [Reply(calls=[Call("bash", {"command": "touch b"})]), Reply(status=401), does("touch c")]
+    server.script = lambda request: replies[len(server.requests) - 1]
+    project.run({"summarize": False, "tasks": [writes("a", "touch a"), agent("b", "a")]})
+
+    assert "did not complete: b" in commit(project).err and files_by_commit(project) == [["a"]]
+    assert project.cli("tell", "--task", "b", "Go on").code == 0
+    assert project.cli("commit").code == 0 and files_by_commit(project) == [["a"], ["b", "c"]]
+
+
+def test_a_follow_up_that_breaks_off_takes_nothing_off_the_branch(project, server):
+    replies = [does("echo a > a"), Reply(calls=[Call("bash", {"command": "echo more >> a"})]), Reply(status=401)]
+    server.script = lambda request: replies[request.step]
+    project.run(in_worktrees(agent("a"), writes("b", "touch b")))
+    commit(project)
+    project.cli("tell", "--task", "a", "More")
+
+    ran = project.cli("commit")
+
+    assert ran.code == 1 and "no longer complete" in ran.err and files_by_commit(project) == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("merge", ["--ff-only", "--squash"])
+def test_once_the_branch_is_merged_and_deleted_a_follow_up_gets_a_new_one(project, server, merge):
+    server.script = lambda request: does(f"echo {request.step} > a")
+    project.run(in_worktrees(agent("a")))
+    commit(project)
+    project.git("merge", merge, "work")
+    project.git("commit", "--allow-empty", "-m", "Merge")
+    project.git("branch", "-D", "work")
+    project.cli("tell", "--task", "a", "More")
+
+    assert commit(project).code == 0 and len(log(project)) == 1 and project.git("show", "work:a") == "1\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model_server import Reply
+from tests.support.model_server import Reply, call
 from tests.support.plans import agent, does, in_worktrees, writes
 from tests.support.project import task_of
 
@@ -76,6 +76,37 @@ def test_a_runs_own_verify_runs_at_its_end(project, server, worktree):
     by_task(server, a=[does("touch a")], integration=[does("touch b")])
     ran = project.run({"worktree": worktree, "verify": "test -f a -a -f b", "tasks": [agent()]})
     assert ran.json["integration"] == PASSED and (project.root / "b").exists() != worktree
+
+
+def test_work_that_passes_only_with_an_ignored_file_is_mended(project, server):
+    project.commit({".gitignore": "lib/\n"})
+    asked = by_task(
+        server,
+        a=[does("mkdir -p web/lib; touch web/lib/util.sh; echo '. web/lib/util.sh' > main.sh")],
+        integration=[does("echo true > main.sh")],
+    )
+    assert project.run(in_worktrees(agent("a", verify="sh main.sh"))).json["integration"] == PASSED
+    assert "util.sh" in asked["integration"][0].prompt
+
+
+def test_a_check_runs_again_after_a_later_one_has_changed_the_files(project, server):
+    asked = by_task(
+        server, a=[does("echo x=1 > a.py")], b=[does("touch b.py")], integration=[does("true"), does("true")]
+    )
+    tasks = [agent("a", verify="grep x=1 a.py"), agent("b", verify="sed -i 's/x=1/x = 1/' *.py")]
+    assert project.run(in_worktrees(*tasks)).json["status"] == "failed"
+    assert "`grep x=1 a.py` exited" in asked["integration"][0].prompt
+
+
+def test_a_run_keeps_the_checks_of_the_one_that_it_is_based_on(project, server):
+    plans = [
+        in_worktrees(writes("a", "echo ok > a"), verify="grep ok a"),
+        in_worktrees(writes("b", "echo no > a"), base="run_1"),
+    ]
+    replies = [*(call("teammate_run", **plan, background=False) for plan in plans), "Done"]
+    server.script = lambda request: replies[request.step] if "GOAL" in request.prompt else does("true")
+    runs = project.cli("ask", "GOAL", "--json").json["runs"]
+    assert [run["status"] for run in runs] == ["completed", "failed"]
 
 
 def chain(project, server, worktree=True, **more):

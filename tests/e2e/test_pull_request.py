@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 
 from tests.support.forge import Forge
-from tests.support.plans import agent, does, in_worktrees
-from tests.support.project import task_of
+from tests.support.model_server import Call, Reply
+from tests.support.plans import agent, does, in_worktrees, writes
+from tests.support.project import eventually, task_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("gh"), reason="gh is not installed")
 NEEDS_GLAB = pytest.mark.skipif(not shutil.which("glab"), reason="glab is not installed")
@@ -88,6 +89,56 @@ def test_a_fix_to_the_checks_themselves_is_not_pushed_unasked(project, server, f
     ran = project.cli("pr", "--branch", "work", "--watch")
     assert ran.code == 1 and ".github/workflows/ci.yml" in ran.err and len(pushed(forge)) == 1
     assert project.cli("pr").code == 0 and len(pushed(forge)) == 2
+
+
+def test_nor_is_it_if_the_watch_was_killed_meanwhile(project, server, forge):
+    started(project, server, "mkdir .github; echo never > .github/ci.yml; sleep 30", "true")
+    forge.judge = lambda commit: "no"
+    watch = project.start("pr", "--branch", "work", "--watch")
+    eventually(lambda: project.alive("sleep"))
+    watch.kill()
+    watch.wait()
+    project.cli("resume")
+
+    ran = project.cli("pr")
+
+    assert ran.code == 1 and ".github/ci.yml" in ran.err and len(pushed(forge)) == 1
+
+
+@pytest.mark.parametrize("worktree", [True, False])
+def test_a_teams_fix_is_pushed(project, server, forge, worktree):
+    def script(request):
+        name = "fix" if forge.opened else "work"
+        return Reply(calls=[Call("bash", {"command": f"touch {name}"}), Call("team_finish", {"summary": "Wrote"})])
+
+    server.script = script
+    project.run({"objective": "Write things", "members": [{"id": "ada"}, {"id": "bo"}], "worktree": worktree})
+    forge.judge = lambda commit: None if "fix" in forge.git("ls-tree", "--name-only", commit) else "no"
+
+    assert project.cli("pr", "--branch", "work", "--watch").code == 0
+    assert pushed(forge) == ["Write things", "Fix the failing checks: tests"]
+
+
+def test_what_is_pushed_is_the_branch_as_the_user_has_it(project, forge):
+    project.run(in_worktrees(writes("a", "touch a"), writes("b", "touch b")))
+    project.cli("commit", "--branch", "work")
+    project.git("branch", "-f", "work", "work~1")
+    assert project.cli("pr").code == 0 and pushed(forge) == ["Run touch a"]
+
+
+def test_a_follow_up_that_takes_its_work_back_is_pushed(project, server, forge):
+    started(project, server, "rm b", tasks=[agent("a"), agent("b")])
+    project.cli("pr", "--branch", "work")
+    project.cli("tell", "--task", "b", "Take that out")
+    assert project.cli("pr").code == 0 and pushed(forge)[2:] == ["Mend the greeting"]
+    assert "b" not in forge.git("ls-tree", "--name-only", "work").split()
+
+
+def test_a_failing_branch_is_pushed_only_once_the_user_knows(project, forge):
+    project.write({"helper.txt": "mine"})
+    project.run(in_worktrees(writes("a", "touch a"), verify="test -f helper.txt"))
+    assert project.cli("pr", "--branch", "work").code == 1 and not forge.opened
+    assert "The branch fails" in project.cli("pr").out and "**Fails:**" in forge.opened[0]["body"]
 
 
 def test_a_spent_budget_stops_it_and_it_never_forces(project, server, forge):

@@ -78,7 +78,7 @@ def select(location: Location, action: Action, session: str | None, task: str | 
     with stored(location, session) as (state, journal):
         folder = journal.folder
     target, notes = choose_target(state, task, run, applied_only=action == "undo")
-    if (left := _unfinished(state.find(target), state)) and action not in ("undo", "discard"):
+    if left := _left_out(state.find(target), state, action):
         remedy = " Name one with --task." if action in ("diff", "apply") else ""
         notes.append(f"Left out, since they did not complete: {listed(left)}.{remedy}")
     if not state.changes and not session:
@@ -103,9 +103,11 @@ def _recent(location: Location) -> Iterator[State]:
             yield state_of(location, listing.id)
 
 
-def _unfinished(target: Target, state: State) -> list[str]:
-    """A worktree run's tasks that changed files and did not complete."""
-    if not isinstance(target, Run) or not target.worktree:
+def _left_out(target: Target, state: State, action: Action) -> list[str]:
+    """A run's tasks that changed files and did not complete. In place, only a commit can do without them."""
+    if not isinstance(target, Run) or action in ("undo", "discard"):
+        return []
+    if not target.worktree and action not in ("commit", "pr"):
         return []
     with_files = {owner for owner, changes in changes_of(target, state).items() if changes.files}
     return [task.id for task in target.tasks.values() if task.outcome != "completed" and task.address in with_files]

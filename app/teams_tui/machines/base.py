@@ -61,6 +61,9 @@ class Workspace(Protocol):
     async def run_step(self, purpose: str, command: str) -> StepResult:
         """A `setup`, `run` or `verify`."""
 
+    async def tree(self) -> str:
+        """Saves a worktree, and returns an id of its files. Empty in place."""
+
     async def permit(self, use: OwnToolUse) -> None:
         """Raises UserError unless an outside program may make this call itself."""
 

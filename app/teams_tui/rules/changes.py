@@ -43,7 +43,21 @@ def is_discarded(job: Job, state: State) -> bool:
 
 
 def is_committed(job: Job, state: State) -> bool:
-    return job.branch is not None and job.branch.seq > last_changed(job, state)
+    seqs = (changes.changed_seq for changes in changes_of(job, state).values() if changes.had_files)
+    return job.branch is not None and job.branch.seq > max(seqs, default=0)
+
+
+def finished_owners(job: Job, state: State) -> list[str]:
+    """Those whose changes count as the job's work."""
+
+    def is_finished(owner: str) -> bool:
+        if not isinstance(task := state.agents.get(owner), Task):
+            return True
+        if task is task.job.integration:
+            return holds_final_files(task) or not job.worktree
+        return task.outcome == "completed"
+
+    return [owner for owner, changes in changes_of(job, state).items() if changes.had_files and is_finished(owner)]
 
 
 def holds_final_files(integration: Task) -> bool:
@@ -141,6 +155,7 @@ def on_write_ended(event: ev.WriteEnded, state: State) -> None:
             lines = {"added": earlier.added + change.added, "removed": earlier.removed + change.removed}
             files[change.path] = change.model_copy(update=lines)
         changes.files = tuple(files.values())
+        changes.had_files |= bool(files)
 
 
 def on_changes_saved(event: ev.ChangesSaved, state: State) -> None:
@@ -149,6 +164,7 @@ def on_changes_saved(event: ev.ChangesSaved, state: State) -> None:
         changes.saved_seq = state.seq
     changes.ref, changes.commit, changes.files = event.ref, event.commit, event.changes
     changes.tree, changes.unresolved = event.tree, event.unresolved
+    changes.had_files |= bool(event.changes)
     if event.own_commits:
         changes.own_commits.append((state.seq, event.own_commits))
 
@@ -169,7 +185,8 @@ def on_changes_applied(event: ev.ChangesApplied, state: State) -> None:
 
 
 def on_changes_set_aside(event: ev.ChangesSetAside, state: State) -> None:
-    state.changes[event.owner].set_aside = event
+    changes = state.changes[event.owner]
+    changes.set_aside, changes.set_aside_seq = event, state.seq
 
 
 def on_dependencies_changed(event: ev.DependenciesChanged, state: State) -> None:

@@ -151,6 +151,10 @@ class Branch:
     checked: BranchChecked | None = None
     pushed: Pushed | None = None
     fixes: list[FixRequested] = field(default_factory=list)
+    held: str | None = None
+    """The tip with a fix to CI's files that the user has been told of."""
+    holds: dict[str, int] = field(default_factory=dict)
+    """For each owner whose work it has, the sequence number up to which it does."""
 
 
 Target = Agent | Job
@@ -176,6 +180,8 @@ class Changes:
     ref: str | None = None
     commit: str | None = None
     files: tuple[Change, ...] = ()
+    had_files: bool = False
+    """It has changed some, if only to take that back."""
     start_tree: str = ""
     """What its last worktree began with."""
     tree: str = ""
@@ -191,6 +197,7 @@ class Changes:
     """In place: the writes that changed something, each with its sequence number."""
     lost_refs: list[MovedRef] = field(default_factory=list)
     set_aside: ChangesSetAside | None = None
+    set_aside_seq: int = 0
     packages: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The dependency folders that it changed in its worktree, each with the packages that it added."""
 

@@ -142,6 +142,7 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     branch_events.BranchChecked: branches.on_branch_checked,
     branch_events.Pushed: branches.on_pushed,
     branch_events.FixRequested: branches.on_fix_requested,
+    branch_events.FixHeld: branches.on_fix_held,
     TeamStarted: on_team_started,
     **dict.fromkeys(TEAM_FOLDS, on_team_event),
     **dict.fromkeys(_CHANGE_NO_STATE),

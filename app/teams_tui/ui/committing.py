@@ -42,10 +42,10 @@ async def pull_request(console: Console, job: Job, *, watch: bool) -> None:
     if not is_committed(job, console.state) and not await commit(console, job):
         return
     console.toast("Pushing…")
-    console.toast(await console.send(OpenPullRequest(target=job.id)))
-    if watch:
-        try:
+    try:
+        console.toast(await console.send(OpenPullRequest(target=job.id)))
+        if watch:
             console.toast(await console.send(WatchPullRequest(target=job.id)))
-        except ChangesCi as error:
-            # Not a dialog, which a key that was meant for something else could answer.
-            raise ChangesCi(f"{error} Once you have read it, /pr --watch pushes it.") from None
+    except ChangesCi as error:
+        # Not a dialog, which a key that was meant for something else could answer.
+        raise ChangesCi(f"{error} Once you have read it, /pr --watch pushes it.") from None

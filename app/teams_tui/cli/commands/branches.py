@@ -41,8 +41,8 @@ def pr(
         if not job or not is_committed(job, selection.state) or branch:
             _commit(location, selection, branch, edit, invocation.options.allow)
         while True:
-            say(branches.send(location, selection.folder, OpenPullRequest(target=selection.target)))
             try:
+                say(branches.send(location, selection.folder, OpenPullRequest(target=selection.target), _report))
                 return _watch(invocation, selection) if watch else OK
             except ChangesCi as error:
                 if not TerminalAsker().confirm(f"{error}\nPush it?"):

@@ -1,7 +1,7 @@
 """One agent's place of work on this machine."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from anyio.to_thread import run_sync
 
@@ -69,8 +69,13 @@ class LocalWorkspace:
         return await self._runner.run(call)
 
     async def run_step(self, purpose: str, command: str) -> StepResult:
-        result = await self._runner.run_step(purpose, command)
+        worktrees = self._worktrees if purpose == "verify" and self._sandbox.write else None
+        async with worktrees.checking(self._agent) if worktrees else nullcontext():
+            result = await self._runner.run_step(purpose, command)
         return StepResult(result.exit_code, result.output, self._runner.take_notes())
+
+    async def tree(self) -> str:
+        return await self._worktrees.tree(self._agent) if self._worktrees else ""
 
     async def permit(self, use: OwnToolUse) -> None:
         await self._runner.permit(use)

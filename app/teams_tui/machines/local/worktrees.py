@@ -202,6 +202,24 @@ class Worktrees:
                     await in_thread(worktree.disown_changes)
                 self._recorder.record(ev.WorktreeSetUp(owner=owner))
 
+    @asynccontextmanager
+    async def checking(self, agent: Agent) -> AsyncIterator[None]:
+        """The new files that a check leaves, such as its reports, are nobody's work."""
+        owner, worktree = owner_of(agent), await self._existing(agent)
+        assert worktree
+        async with self._locks[owner]:
+            before = await run_sync(worktree.new_files)
+        try:
+            yield
+        finally:
+            with anyio.CancelScope(shield=True):
+                async with self._locks[owner]:
+                    await run_sync(lambda: worktree.disown(worktree.new_files() - before))
+
+    async def tree(self, agent: Agent) -> str:
+        await self.save(agent, remove=False)
+        return self._state.changes[owner_of(agent)].tree
+
     async def note_writes(self, agent: Agent, files: Sequence[str]) -> None:
         """A file that an agent writes by name is saved even if git ignores it, unless it is one that holds secrets."""
         async with self._locks[owner_of(agent)]:

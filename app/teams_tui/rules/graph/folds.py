@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from teams_tui.rules.graph.kinds.table import kind_for, kind_of
 from teams_tui.rules.graph.state import Attempt, Run, Task, descendants
-from teams_tui.rules.state import AgentProfile, State
+from teams_tui.rules.state import AgentProfile, Changes, State
 from teams_tui.schema.events import graph as ev
 from teams_tui.schema.plan import TaskPlan
 from teams_tui.schema.truncation import listed
@@ -37,6 +37,7 @@ def on_run_started(event: ev.RunStarted, state: State) -> None:
         setup=plan.setup,
         copy_ignored=resolved.copy_ignored,
         resolved=resolved,
+        earlier=state.jobs.get(plan.base or ""),
     )
     state.activate(run)
     _grow(run, resolved.agent_plans, state)
@@ -115,7 +116,7 @@ def on_command_ran(event: ev.CommandRan, state: State) -> None:
     attempt = task.attempts[-1]
     attempt.commands.append(event)
     if event.purpose == "verify" and event.exit_code == 0:
-        attempt.passed.add(event.command or task.plan.verify or "")
+        attempt.passed.append((event.command or task.plan.verify or "", event.tree))
     elif event.purpose == "verify":
         attempt.failure = event
 
@@ -127,10 +128,11 @@ def on_sent_back(event: ev.SentBack, state: State) -> None:
 
 
 def _note_success(task: Task, *, stands: bool) -> None:
-    attempt, tree, checks = task.attempts[-1], task.changes.tree if task.changes else "", kind_of(task).checks(task)
-    if tree:
-        task.job.proven.update((check, tree) for check in attempt.passed)
-    has_passed = all(check in attempt.passed or (check, tree) in task.job.proven for check in checks)
+    attempt, changes, checks = task.attempts[-1], task.changes or Changes(), kind_of(task).checks(task)
+    # The checks may have needed a file that is in no commit.
+    if changes.tree and changes.set_aside_seq <= attempt.seq:
+        task.job.proven.update((check, tree or changes.tree) for check, tree in attempt.passed)
+    has_passed = all(check in dict(attempt.passed) or (check, changes.tree) in task.job.proven for check in checks)
     attempt.verified = task.attempts[-2].verified if stands else bool(checks) and has_passed
     task.next_mode = "recheck"
 

@@ -29,8 +29,8 @@ class Attempt:
     commands: list[CommandRan] = field(default_factory=list)
     is_edited: bool = False
     """The user is done with its files."""
-    passed: set[str] = field(default_factory=set)
-    """The checks that have passed since its agent last worked."""
+    passed: list[tuple[str, str]] = field(default_factory=list)
+    """The checks that have passed since its agent last worked, each with the tree that it left if it has several."""
     failure: CommandRan | None = None
     """The check that has failed since then."""
     finding: str = ""
@@ -150,6 +150,8 @@ class Task(Agent):
 @dataclass(eq=False, kw_only=True)
 class Run(Job):
     resolved: ResolvedRun
+    earlier: Job | None = field(default=None, repr=False)
+    """The one whose work it starts from."""
     tasks: dict[str, Task] = field(default_factory=dict, repr=False)
     """In the plan's order, without the derived ones."""
     derived: list[Task] = field(default_factory=list, repr=False)

@@ -88,6 +88,7 @@ class FinishCommand(TurnCommand):
     command: str
     exit_code: int | None
     output: str
+    tree: str = ""
 
 
 class Conclude(TurnCommand):

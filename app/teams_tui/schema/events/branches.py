@@ -20,6 +20,8 @@ class Committed(BranchEvent):
     """Whether the branch begins with these."""
     base_branch: str | None = None
     """The one that the user had checked out."""
+    left_at: str | None = None
+    """Where the branch stayed, because the user had it checked out."""
 
 
 class BranchChecked(BranchEvent):
@@ -39,6 +41,12 @@ class FixRequested(BranchEvent):
 
     tip: str
     checks: tuple[str, ...]
+
+
+class FixHeld(BranchEvent):
+    """The user has been told that the fix in `tip` changes CI's own files."""
+
+    tip: str
 
 
 class BranchProgressed(BranchEvent):

@@ -78,6 +78,8 @@ class CommandRan(AgentEvent):
     exit_code: int | None
     output: str
     command: str = ""
+    tree: str = ""
+    """What one of several checks left the files as."""
 
 
 class SentBack(AgentEvent):

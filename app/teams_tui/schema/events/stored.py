@@ -116,6 +116,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "BranchProgressed": branches.BranchProgressed,
     "Pushed": branches.Pushed,
     "FixRequested": branches.FixRequested,
+    "FixHeld": branches.FixHeld,
 }
 STORED_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
 

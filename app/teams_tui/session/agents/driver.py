@@ -144,7 +144,7 @@ class Driver:
                 case CommandStep():
                     if self._is_resuming() and not task.ending:
                         self._core.record(Noticed(text=f"The command of {task.label} was cut short, so it runs again."))
-                    await run_step(link, workspace, step)
+                    await run_step(task, link, workspace, step)
                 case TrialStep():
                     commits = starting_commits(task.job, step.tasks, self._core.state)
                     await run_trial(link, self._services.machine, commits, step)

@@ -5,7 +5,9 @@ import uuid
 
 from teams_tui.machines.base import Machine, StepResult, Workspace
 from teams_tui.rules.graph.kinds.base import CommandStep, TrialStep
+from teams_tui.rules.graph.kinds.table import kind_of
 from teams_tui.rules.graph.prompts import command_failure
+from teams_tui.rules.graph.state import Task
 from teams_tui.schema.commands.core import FinishCommand
 from teams_tui.schema.errors import Conflicting, UserError
 from teams_tui.schema.events.entries import Call
@@ -21,9 +23,10 @@ async def run_setup(link: AgentLink, workspace: Workspace, command: str) -> None
         raise UserError(command_failure(f"setup (`{command}`)", result.exit_code, result.output))
 
 
-async def run_step(link: AgentLink, workspace: Workspace, step: CommandStep) -> None:
+async def run_step(task: Task, link: AgentLink, workspace: Workspace, step: CommandStep) -> None:
     result = await _run(link, workspace, step.purpose, step.command)
-    link.send(FinishCommand, **step._asdict(), exit_code=result.exit_code, output=result.output)
+    tree = await workspace.tree() if len(kind_of(task).checks(task)) > 1 else ""
+    link.send(FinishCommand, **step._asdict(), exit_code=result.exit_code, output=result.output, tree=tree)
 
 
 async def run_trial(link: AgentLink, machine: Machine, commits: list[str], step: TrialStep) -> None:
@@ -33,8 +36,9 @@ async def run_trial(link: AgentLink, machine: Machine, commits: list[str], step:
     )
     link.record_call(call)
     try:
-        _, result = (await machine.try_checks(link.agent, link, commits, [step.command]))[-1]
-        exit_code, output = result.exit_code, cut_start(result.output, 4 * KIB)
+        last, result = (await machine.try_checks(link.agent, link, commits, [step.command]))[-1]
+        # A `setup` that fails says nothing about the check.
+        exit_code, output = result.exit_code if last == step.command else None, cut_start(result.output, 4 * KIB)
     except Conflicting as error:
         exit_code, output = None, str(error)
     link.record_result(call, ToolReply(text=output, ok=exit_code == 0))

@@ -1,5 +1,7 @@
 """`commit`: a job's work becomes a branch, whose tip is known to pass the job's checks."""
 
+import anyio
+
 from teams_tui.config.context import Context
 from teams_tui.machines.base import Machine
 from teams_tui.rules.approvals import covers
@@ -13,7 +15,7 @@ from teams_tui.schema.events.branches import BranchChecked, BranchProgressed
 from teams_tui.schema.events.session import ApprovalKind
 from teams_tui.schema.review import CommitDraft
 from teams_tui.schema.truncation import listed
-from teams_tui.session.branches.drafting import Drafting, Made
+from teams_tui.session.branches.drafting import Drafting, TipFiles
 from teams_tui.session.core import Core
 from teams_tui.workspace.concurrency import in_thread
 
@@ -33,48 +35,77 @@ class Committing:
         self._machine = machine
 
     async def draft(self, command: DraftCommits) -> CommitDraft:
-        job = finished_job(command.target, self._core.state)
-        drafting = await in_thread(Drafting, self._context, self._core.state, job, command.branch)
-        if not drafting.pieces and not drafting.adds_to_a_branch:
-            raise _nothing(job, drafting)
+        _, drafting = await self._prepare(command.target, command.branch)
         return await in_thread(drafting.draft)
 
     async def commit(self, command: Commit) -> str:
-        core, draft = self._core, command.draft
-        job = finished_job(command.target, core.state)
-        drafting = await in_thread(Drafting, self._context, core.state, job, draft.branch if draft else command.branch)
-        if not drafting.pieces:
-            if job.branch and drafting.adds_to_a_branch:
-                return f"{job.branch.committed.branch} holds all of the work of {job.id} already."
+        job, drafting = await self._prepare(command.target, command.draft.branch if command.draft else command.branch)
+        if drafting.pieces:
+            return await self._commit(job, drafting, command)
+        assert job.branch
+        said = [f"{job.branch.committed.branch} holds all of the work of {job.id} already."]
+        checked, files = job.branch.checked, await in_thread(drafting.present_files)
+        if files and (not checked or checked.tip != files.tip or checked.failure):
+            said += await self._verify(job, files, command.allow, said)
+        return " ".join(said)
+
+    async def bring_up_to_date(self, target: str) -> list[str]:
+        """Before a push. A failure that the user has been told of does not stop it."""
+        job, drafting = await self._prepare(target, None)
+        if drafting.pieces:
+            return [await self._commit(job, drafting, Commit(target=target))]
+        assert job.branch
+        checked, files = job.branch.checked, await in_thread(drafting.present_files)
+        if files and (not checked or checked.tip != files.tip):
+            return await self._verify(job, files, (), [])
+        return (
+            [f"The branch fails, as its draft says: {checked.failure.splitlines()[0]}"]
+            if checked and checked.failure
+            else []
+        )
+
+    async def _prepare(self, target: str, branch: str | None) -> tuple[Job, Drafting]:
+        job = finished_job(target, self._core.state)
+        await self._machine.put_away(job)
+        drafting = await in_thread(Drafting, self._context, self._core.state, job, branch)
+        if not drafting.pieces and not drafting.adds_to_a_branch:
             raise _nothing(job, drafting)
-        core.record((made := await in_thread(drafting.commit, draft)).event)
+        return job, drafting
+
+    async def _commit(self, job: Job, drafting: Drafting, command: Commit) -> str:
+        self._core.record((made := await in_thread(drafting.commit, command.draft)).event)
         count, name = len(made.event.subjects), made.event.branch
         said = [f"Made {count} commit{'' if count == 1 else 's'} on {name}.", *made.notes]
-        checked = await self._verify(job, made, command.allow)
-        core.record(checked)
-        if checked.failure:
-            hint = "It lacks your uncommitted files, which the work may depend on."
-            raise Unverified(f"{' '.join(said)} But the branch fails: {checked.failure}\n{hint}")
-        passed = listed([f"`{check}`" for check in checked.passed], 3)
-        return " ".join([*said, f"It passes {passed}."] if passed else said)
+        return " ".join(said + await self._verify(job, made.files, command.allow, said))
 
-    async def _verify(self, job: Job, made: Made, allowed: tuple[str, ...]) -> BranchChecked:
-        """What has passed on these very files is not run again."""
+    async def _verify(self, job: Job, files: TipFiles, allowed: tuple[str, ...], said: list[str]) -> list[str]:
+        """What has passed on these very files is not run again. Returns what to add to `said`."""
         checks = checks_of(job) if isinstance(job, Run) else []
-        passed = [check for check in checks if isinstance(job, Run) and (check, made.tree) in job.proven]
+        passed = [check for check in checks if isinstance(job, Run) and (check, files.tree) in job.proven]
         failure = None
-        if isinstance(job, Run) and passed != checks:
-            text = "Verifying the branch, as its files are not those that passed."
-            self._core.record(BranchProgressed(job=job.id, text=text))
-            agent = job.integration or next(iter(job.tasks.values()))
-            gate = _Unattended(self._core.state, (*allowed, *self._context.remembered.allowed))
-            unproven = [check for check in checks if check not in passed]
-            for command, result in await self._machine.try_checks(agent, gate, [made.files], unproven):
-                if result.exit_code:
-                    failure = command_failure(f"`{command}`", result.exit_code, result.output)
-                elif command in unproven:
-                    passed.append(command)
-        return BranchChecked(job=job.id, tip=made.event.tip, passed=tuple(passed), failure=failure)
+        if isinstance(job, Run) and (unproven := [check for check in checks if check not in passed]):
+            more, failure = await self._try(job, files, unproven, allowed)
+            passed += more
+        self._core.record(BranchChecked(job=job.id, tip=files.tip, passed=tuple(passed), failure=failure))
+        if failure:
+            hint = "It lacks your uncommitted files, which the work may depend on. `pr` now pushes it all the same."
+            raise Unverified(" ".join([*said, f"{'But the' if said else 'The'} branch fails: {failure}\n{hint}"]))
+        return [f"It passes {listed([f'`{check}`' for check in passed], 3)}."] if passed else []
+
+    async def _try(
+        self, run: Run, files: TipFiles, checks: list[str], allowed: tuple[str, ...]
+    ) -> tuple[list[str], str | None]:
+        """Those that passed, and the failure."""
+        text = "Verifying the branch, as its files are not those that passed."
+        self._core.record(BranchProgressed(job=run.id, text=text))
+        task = run.integration or next(iter(run.tasks.values()))
+        gate = _Unattended(self._core.state, (*allowed, *self._context.remembered.allowed))
+        with anyio.move_on_after(seconds := task.plan.timeout_ms / 1000):
+            results = await self._machine.try_checks(task, gate, [files.commit], checks)
+            last, result = results[-1]
+            failure = command_failure(f"`{last}`", result.exit_code, result.output) if result.exit_code else None
+            return [command for command, result in results if command in checks and not result.exit_code], failure
+        return [], f"its checks did not end within {seconds:g} seconds"
 
 
 def _nothing(job: Job, drafting: Drafting) -> UserError:
@@ -93,7 +124,7 @@ class _Unattended:
     async def approve(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
         if kind == "command" and self.is_allowed(subject):
             return None
-        return "To let it leave the sandbox, commit to another branch with --allow."
+        return "To let it leave the sandbox, commit again with --allow."
 
     def is_allowed(self, command: str) -> bool:
         state = self._state

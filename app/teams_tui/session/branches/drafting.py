@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from teams_tui.config.context import Context
+from teams_tui.rules.changes import finished_owners
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import Branch, Job, State
 from teams_tui.schema.errors import UserError
@@ -39,16 +40,25 @@ def branches_of(context: Context, job: Job) -> Branches:
 
 
 def tip_of(branch: Branch, branches: Branches) -> str:
-    """Our last commit, or the user's own on the branch if they have built on it or rewritten it."""
-    ours, local = branch.committed.tip, branches.local.get(branch.committed.branch)
-    return ours if not local or history.descends(branches.git, ours, local.tip) else local.tip
+    """Where the user has the branch, unless it has yet to be moved up to our last commit."""
+    ours, left_at, local = branch.committed.tip, branch.committed.left_at, branches.local.get(branch.committed.branch)
+    if not local:
+        return ours
+    is_on_its_way = left_at and history.descends(branches.git, local.tip, left_at)
+    return ours if is_on_its_way and history.descends(branches.git, ours, local.tip) else local.tip
+
+
+class TipFiles(NamedTuple):
+    """A checkout of the branch, in the private repository."""
+
+    tip: str
+    commit: str
+    tree: str
 
 
 class Made(NamedTuple):
     event: Committed
-    files: str
-    """A checkout of its tip, as a commit of the private repository."""
-    tree: str
+    files: TipFiles
     notes: list[str]
 
 
@@ -65,7 +75,10 @@ class Drafting:
         if name and not self._since:
             branches.check_new(name)
         self._parent = tip_of(self._since, branches) if self._since else repo.checkout.commit_of("HEAD")
-        self._series = Review(context, state).series(job, self._since)
+        self._done = self._since or self._merged_branch()
+        """The branch whose work the parent has."""
+        self._require_finished()
+        self._series = Review(context, state).series(job, self._done)
         self.pieces: list[Piece] = []
         self.notes: list[str] = []
         self._differences: Files = {}
@@ -76,6 +89,17 @@ class Drafting:
     @property
     def adds_to_a_branch(self) -> bool:
         return self._since is not None
+
+    def _merged_branch(self) -> Branch | None:
+        branch, head = self._job.branch, self._parent
+        return branch if branch and head and history.contains(self._objects, head, branch.committed.tip) else None
+
+    def _require_finished(self) -> None:
+        """Leaving a task out would now take its work off the branch."""
+        finished = set(finished_owners(self._job, self._state))
+        if self._done and (broken := [owner for owner in self._done.holds if owner not in finished]):
+            name = self._done.committed.branch
+            raise UserError(f"{name} has the work of {listed(broken, 5)}, which is no longer complete. Retry it first.")
 
     def _separate(self) -> None:
         repo, series = self._repo, self._series
@@ -110,7 +134,7 @@ class Drafting:
 
     def draft(self) -> CommitDraft:
         self._branches.people()
-        style, after = style_of(self._repo.root), self._since.seq if self._since else 0
+        style, after = style_of(self._repo.root), self._done.seq if self._done else 0
         messages = messages_for(self.pieces, self._state, style, after=after)
         commits = tuple(
             DraftedCommit(
@@ -140,12 +164,11 @@ class Drafting:
         commits = [(commit.message, piece.files) for commit, piece in zip(draft.commits, self.pieces, strict=True)]
         with reading(self._objects) as reader:
             tip = branches.write(commits, self._parent, reader)
-            with repo.objects.writer() as writer:
-                copied = {path: v and reader.transfer(v, writer) for path, v in self._differences.items()}
-                files = writer.commit("The branch", self._series.final, copied) if copied else self._series.final
         held = ref_name(self._state.id, "committed", self._job.id)
         repo.hold(held, self._series.final)
-        if self._since and branches.local[draft.branch].is_checked_out:
+        local = branches.local[draft.branch] if self._since else None
+        left_at = local.tip if local and local.is_checked_out else None
+        if left_at:
             repo.checkout.refs.point(held, tip)
             notes.append(
                 f"You have {draft.branch} checked out, so it stays: `git merge --ff-only {tip[:10]}` moves it."
@@ -160,5 +183,19 @@ class Drafting:
             source=self._series.final,
             is_new=not self._since,
             base_branch=branches.current,
+            left_at=left_at,
         )
-        return Made(event, files, repo.tree_of(files), notes)
+        return Made(event, self._files_at(tip), notes)
+
+    def present_files(self) -> TipFiles | None:
+        """Of the branch, when there is nothing to add to it."""
+        return self._files_at(self._parent) if self._series and self._parent else None
+
+    def _files_at(self, tip: str) -> TipFiles:
+        assert self._series
+        commit = self._series.final
+        if self._differences:
+            with reading(self._objects) as reader, self._repo.objects.writer() as writer:
+                copied = {path: v and reader.transfer(v, writer) for path, v in self._differences.items()}
+                commit = writer.commit("The branch", commit, copied)
+        return TipFiles(tip, commit, self._repo.tree_of(commit))

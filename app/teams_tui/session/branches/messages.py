@@ -65,7 +65,7 @@ def pull_request_title(job: Job) -> str:
     return name[:1].upper() + name[1:] if name and len(subjects) > 1 and " " in name else subjects[0]
 
 
-def pull_request_body(job: Job) -> str:
+def pull_request_body(job: Job, tip: str) -> str:
     assert job.branch
     accounts = [job.round.report or job.round.objective] if isinstance(job, Team) else []
     if isinstance(job, Run):
@@ -77,7 +77,7 @@ def pull_request_body(job: Job) -> str:
         commits,
         *cut_all(accounts, _BODY_BYTES, "…"),
         "## What was verified",
-        _verified(job),
+        _verified(job, tip),
     ]
     return "\n\n".join(sections) + "\n"
 
@@ -89,10 +89,10 @@ def _account(task: Task) -> str:
     return "\n\n".join(filter(None, (attempt.result for attempt in spoken))) or "Edited by hand."
 
 
-def _verified(job: Job) -> str:
+def _verified(job: Job, tip: str) -> str:
     assert job.branch
     checked, lines = job.branch.checked, []
-    if checked and checked.tip == job.branch.committed.tip:
+    if checked and checked.tip == tip:
         lines = [f"- `{command}` passes on {checked.tip[:10]}." for command in checked.passed]
         lines += [f"- **Fails:** {checked.failure.splitlines()[0]}"] if checked.failure else []
     elif isinstance(job, Run) and checks_of(job):

@@ -8,14 +8,13 @@ from anyio.to_thread import run_sync
 from teams_tui.config.context import Context
 from teams_tui.machines.base import Machine
 from teams_tui.rules.branches import MOST_FIXES
-from teams_tui.rules.changes import is_committed
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.session_result import waits_for_user
 from teams_tui.rules.state import Branch, Job
 from teams_tui.schema.commands.core import RequestFix
 from teams_tui.schema.commands.user import Commit
 from teams_tui.schema.errors import ChangesCi, Unverified, UserError
-from teams_tui.schema.events.branches import BranchProgressed, Pushed
+from teams_tui.schema.events.branches import BranchProgressed, FixHeld, Pushed
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.printable import printable
 from teams_tui.schema.truncation import cut_start, listed
@@ -46,9 +45,8 @@ class PullRequests:
     async def open(self, target: str) -> str:
         job = finished_job(target, self._core.state)
         hosting = await run_sync(self._hosting, job)
-        said = []
-        if not is_committed(job, self._core.state):
-            said.append(await Committing(self._context, self._core, self._machine).commit(Commit(target=job.id)))
+        said = await Committing(self._context, self._core, self._machine).bring_up_to_date(job.id)
+        await self._hold_fix_to_ci(job)
         branch = _branch(job)
         is_open, name = branch.pushed is not None, branch.committed.branch
         url = await self._push(job, hosting)
@@ -67,7 +65,7 @@ class PullRequests:
         )
         try:
             await run_sync(branches.push, hosting.remote, name, tip, abandon_on_cancel=True)
-            title, body = (mask(text, secrets) for text in (pull_request_title(job), pull_request_body(job)))
+            title, body = (mask(text, secrets) for text in (pull_request_title(job), pull_request_body(job, tip)))
             proposal = Proposal(name, hosting.base, hosting.fork_owner, title, body)
             url = branch.pushed.url if branch.pushed else await hosting.forge.open_draft(proposal)
         except UserError as error:
@@ -96,7 +94,8 @@ class PullRequests:
                 return f"All checks have passed at {pushed.url}" if checks else f"No check has started at {pushed.url}"
             await self._have_fixed(job, hosting.forge, pushed, failed)
             await Committing(self._context, self._core, self._machine).commit(Commit(target=job.id))
-            await self._check_fix(job, pushed)
+            await self._require_a_change(job, pushed)
+            await self._hold_fix_to_ci(job)
             await self._push(job, hosting)
         raise UserError(f"{job.id} has no pull request yet.")
 
@@ -118,12 +117,21 @@ class PullRequests:
         if job.id in state.active or _has_failed_since(job, branch.seq):
             raise Unverified(f"{failing}, and the fix did not complete.")
 
-    async def _check_fix(self, job: Job, pushed: Pushed) -> None:
-        tip, branches = _branch(job).committed.tip, await run_sync(branches_of, self._context, job)
-        if await run_sync(history.descends, branches.git, pushed.tip, tip):
+    async def _require_a_change(self, job: Job, pushed: Pushed) -> None:
+        branches = await run_sync(branches_of, self._context, job)
+        if await run_sync(history.descends, branches.git, pushed.tip, _branch(job).committed.tip):
             raise Unverified(f"The checks fail at {pushed.url}, and {job.id} found nothing to change.")
+
+    async def _hold_fix_to_ci(self, job: Job) -> None:
+        """Once, so that the user can read it."""
+        branch = _branch(job)
+        pushed, tip = branch.pushed, branch.committed.tip
+        if not pushed or branch.held == tip or not any(fix.tip == pushed.tip for fix in branch.fixes):
+            return
+        branches = await run_sync(branches_of, self._context, job)
         edits = await run_sync(history.edits, branches.git, pushed.tip, tip)
         if of_ci := [shown(edit.path) for edit in edits if defines_checks(edit.path)]:
+            self._core.record(FixHeld(job=job.id, tip=tip))
             raise ChangesCi(f"The fix changes {listed(of_ci, 10)}. It is committed as {tip[:10]}, and not pushed.")
 
 

@@ -8,7 +8,7 @@ import anyio.from_thread
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
-from teams_tui.rules.changes import changes_of, owner_of
+from teams_tui.rules.changes import changes_of, finished_owners, owner_of
 from teams_tui.rules.graph.kinds.integration import checks_of
 from teams_tui.rules.graph.prompts import intentions
 from teams_tui.rules.graph.state import Run, Task
@@ -52,8 +52,9 @@ class Review:
         repo = repository_of(self._context, root)
         if job.worktree:
             return series_in_worktrees(job, self._state, repo, since)
-        changes = self._undoing(root).standing_changes(job, after=since.seq if since else 0)
-        return series_in_place(changes, store_of(self._context, root).objects, repo) if changes else None
+        after = {owner: since.holds.get(owner, 0) if since else 0 for owner in finished_owners(job, self._state)}
+        changes = self._undoing(root).standing_changes(after)
+        return series_in_place(changes, store_of(self._context, root).objects, repo) if changes or since else None
 
     async def authors(self, command: ReadAuthors) -> Authors:
         def find() -> Authors:

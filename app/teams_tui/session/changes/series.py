@@ -43,7 +43,7 @@ def _contributions(job: Job, state: State, after: int) -> Iterator[Contribution]
         owners += [job.integration.address] if job.integration and holds_final_files(job.integration) else []
     for owner in owners:
         changes = state.changes.get(owner)
-        if not changes or not changes.commit or not changes.files or changes.saved_seq < after:
+        if not changes or not changes.commit or not changes.had_files or changes.saved_seq < after:
             continue
         made = [commits for seq, commits in changes.own_commits if seq > after]
         marked = changes.ever_conflicted

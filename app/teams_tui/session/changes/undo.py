@@ -1,13 +1,13 @@
 """Taking changes back out of the user's files, and putting them in again. Everything here blocks."""
 
 import uuid
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from teams_tui.machines.local.in_place import lost_among
 from teams_tui.rules.changes import changes_of, owner_of
-from teams_tui.rules.state import Job, State, Target, UndoRecord, job_of
+from teams_tui.rules.state import State, Target, UndoRecord, job_of
 from teams_tui.schema.errors import Lost, Skipped
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.changes import ChangesRedone, ChangesUndone, MovedRef
@@ -54,12 +54,12 @@ class Undoing:
             claimed = [change for _, found in self._claimed(transaction, target) for change in found]
         return [net.edit for net in net_of(claimed)]
 
-    def standing_changes(self, job: Job, *, after: int) -> list[tuple[str, Attributed]]:
-        """Its changes in place since that sequence number which are not undone, oldest first, each with its owner."""
+    def standing_changes(self, after: Mapping[str, int]) -> list[tuple[str, Attributed]]:
+        """Those of each owner since its sequence number that are not undone, oldest first, each with its owner."""
         found: dict[int, tuple[str, Attributed]] = {}
         with self._store.transaction("read the changes") as transaction:
-            owners = [self._state.find(owner) for owner in changes_of(job, self._state)]
-            claims = [(owner, change) for owner in owners for change in self._not_undone(transaction, owner, after)]
+            owners = [(self._state.find(owner), seq) for owner, seq in after.items()]
+            claims = [(owner, change) for owner, seq in owners for change in self._not_undone(transaction, owner, seq)]
         # Of several claims to one change, the least doubtful stands.
         for owner, change in sorted(claims, key=lambda claim: -claim[1].doubt):
             found[change.number] = owner_of(owner), change

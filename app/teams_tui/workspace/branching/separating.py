@@ -1,12 +1,14 @@
 """A series of changes to the user's files, moved onto a commit without any of their uncommitted work. It all blocks."""
 
 import stat
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
 from teams_tui.schema.errors import Inseparable
 from teams_tui.schema.limits import MB
 from teams_tui.schema.truncation import listed
+from teams_tui.workspace.branching.copies import Additions, holds_all, lines_of
 from teams_tui.workspace.branching.filters import Filters
 from teams_tui.workspace.disk import folders_holding, is_within
 from teams_tui.workspace.git import history
@@ -33,6 +35,7 @@ class Separation:
         self._repo, self._series, self._filters, self._reader, self._writer = repo, series, filters, reader, writer
         self._origin = history.files_in(repo.git, series.origin)
         self._parent = history.files_in(repo.checkout.git, parent) if parent else {}
+        self._parent_commit = parent
         self._submodules = {path for path, version in self._parent.items() if version.mode == _GITLINK}
         self._changed = {path: version for piece in series.pieces for path, version in piece.files.items()}
         self._final = {path: version for path, version in (self._origin | self._changed).items() if version}
@@ -52,7 +55,7 @@ class Separation:
         bases = [(path, self._origin.get(path)) for path in self._changed]
         wanted = [(path, version) for path, version in changes + bases if version and self._needs_cleaning(path)]
         cleaned = self._filters.clean(wanted, self._reader)
-        pieces, tangled, leaking = [], self._copies_of_untracked(), []
+        pieces, tangled, leaking = [], [], []
         for piece in self._series.pieces:
             files = {}
             for path in piece.files.keys() - set(self.ignored):
@@ -70,6 +73,8 @@ class Separation:
             raise _refusal("The changes cannot be separated from your uncommitted or newer ones in", tangled)
         if leaking:
             raise _refusal("A secret of yours would be committed in", leaking)
+        if copies := self._copies_of_uncommitted(pieces):
+            raise _refusal("The changes cannot be separated from your uncommitted files, which were copied to", copies)
         return pieces
 
     def differences(self) -> dict[str, Version | None]:
@@ -82,7 +87,7 @@ class Separation:
         return found
 
     def _is_same(self, path: str, stored: Version | None, exact: Version | None) -> bool:
-        if not stored or not exact:
+        if not stored or not exact or stored.mode != exact.mode:
             return False
         if self._filters.converts(path):
             return True
@@ -126,21 +131,30 @@ class Separation:
         with IgnoreRules(self._repo.git, scratch) as rules:
             return sorted(filter(rules.ignores, new))
 
-    def _copies_of_untracked(self) -> list[str]:
-        """The new files that an untracked one was copied or moved to."""
-        untracked = {path: version.blob for path, version in self._origin.items() if path not in self._parent}
-        untracked = {path: blob for path, blob in untracked.items() if not is_within(path, self._submodules)}
-        new = {
-            path: v for path, v in self._changed.items() if v and path not in self._origin and path not in self.ignored
-        }
-        if not untracked or not new:
+    def _copies_of_uncommitted(self, pieces: list[Piece]) -> list[str]:
+        committed = {version.blob for version in self._parent.values()}
+        sources = {path: version for path, version in self._origin.items() if version.blob not in committed}
+        if not sources:
             return []
-        private = set(untracked.values()).difference(version.blob for version in self._parent.values())
-        copies = [path for path, version in new.items() if version.blob in private and self._content(version).strip()]
-        if any(path in self._changed and not self._changed[path] for path in untracked):
-            moves, names = self._repo.changes(self._series.origin, self._series.final), set(map(shown, untracked))
-            copies += [move.path for move in moves if move.renamed_from in names]
+        added: defaultdict[str, set[bytes]] = defaultdict(set)
+        for path, stored in (each for piece in pieces for each in piece.files.items()):
+            added[path] |= self._lines(stored) - self._lines(self._parent.get(path))
+        for piece in self._series.pieces:  # A filter may hide what a file holds.
+            for path in filter(self._filters.converts, piece.files.keys() & added.keys()):
+                added[path] |= self._lines(piece.files[path]) - self._lines(self._origin.get(path))
+        additions, copies = Additions(added), []
+        for source, version in sources.items():
+            if is_within(source, self._submodules) or not (found := additions.copies_of(self._lines(version))):
+                continue
+            stored = self._parent.get(source)
+            if stored and self._filters.clean([(source, version)], self._reader).get((source, version)) == stored:
+                continue
+            git, public = self._repo.checkout.git, self._lines(stored)
+            copies += [path for path, lines in found.items() if not holds_all(git, self._parent_commit, lines - public)]
         return copies
+
+    def _lines(self, version: Version | None) -> set[bytes]:
+        return lines_of(self._content(version)[:_LARGEST_SEARCHED]) if version else set()
 
     def _adds_secret(self, path: str, version: Version, secrets: Collection[str]) -> bool:
         def held(content: bytes) -> set[str]:

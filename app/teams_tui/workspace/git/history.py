@@ -58,6 +58,14 @@ def descends(git: Git, commit: str, ancestor: str) -> bool:
     return git.attempt("merge-base", "--is-ancestor", ancestor, commit)[0] == 0
 
 
+def contains(git: Git, commit: str, other: str) -> bool:
+    """Whether it has the other's changes, merged, rebased or squashed."""
+    if descends(git, commit, other):
+        return True
+    status, tree, _ = git.attempt("merge-tree", "--write-tree", commit, other)
+    return not status and tree.decode().strip() == tree_of(git, commit)
+
+
 def paths_in(git: Git, commit: str) -> list[str]:
     return git.names("ls-tree", "-r", "-z", "--name-only", commit)
 

@@ -10,7 +10,7 @@ import re
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -167,6 +167,16 @@ class Worktree:
             start.dependencies = sorted({*start.dependencies, *survey.dependencies})
             start.scratch = sorted({*start.scratch, *survey.builds})
             self.dependencies.note_baseline(start.dependencies)
+
+    def disown(self, paths: Collection[str]) -> None:
+        """Leave these files out of the saves, unless they change again."""
+        if paths:
+            with self._amending() as start:
+                start.given |= {path: self.signature(path) for path in paths}
+
+    def new_files(self) -> set[str]:
+        survey = self.survey(thorough=False)
+        return {*survey.work, *survey.aside}
 
     def survey(self, *, thorough: bool = True) -> Differences:
         """Unless `thorough`, it looks only for new files."""

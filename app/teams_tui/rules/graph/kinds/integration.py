@@ -26,7 +26,8 @@ def checks_of(run: Run) -> list[str]:
     if verify := run.resolved.plan.verify:
         return [verify]
     writers = (task for task in run.tasks.values() if task.outcome == "completed" and task.plan.access == "write")
-    return list(dict.fromkeys(task.plan.verify for task in writers if task.plan.verify))
+    inherited = checks_of(run.earlier) if isinstance(run.earlier, Run) and run.earlier.cwd == run.cwd else []
+    return list(dict.fromkeys([*inherited, *(task.plan.verify for task in writers if task.plan.verify)]))
 
 
 class IntegrationTask(AgentTask):
