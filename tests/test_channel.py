@@ -75,8 +75,8 @@ async def test_a_message_past_the_limit_is_refused_on_both_sides(ends, monkeypat
     ("line", "words"),
     [
         (MessageTypes(2, [Text]).encode(Text(text="")), "another release"),
-        (b"1 0 Unknown {}", "cannot be read"),
-        (b"1 0 Text {", "cannot be read"),
+        (b"1 0 0 Unknown {}", "cannot be read"),
+        (b"1 0 0 Text {", "cannot be read"),
         (b"", "cannot be read"),
     ],
 )

@@ -1,7 +1,7 @@
 """Typed messages over a byte stream. It serves both the built-in agents' children and attached clients.
 
-A message is one line: the protocol's version, an id, the type's name, and its fields as JSON. A request has an id above
-0, its reply has the same id negated, and any other message has 0.
+A message is one line: the protocol's version, an id, a lane, the type's name, and its fields as JSON. A request has an
+id above 0, its reply has the same id negated, and any other message has 0. Lanes tell apart those who share a stream.
 """
 
 from collections.abc import Iterable
@@ -55,16 +55,17 @@ class MessageTypes:
         kinds: list[type[FrozenModel]] = [Failure, *types]
         self.by_name = {kind.__name__.encode(): kind for kind in kinds}
 
-    def encode(self, message: FrozenModel, id: int = 0, *, fresh: bool = False) -> bytes:
+    def encode(self, message: FrozenModel, id: int = 0, *, lane: int = 0, fresh: bool = False) -> bytes:
         name, fields = type(message).__name__.encode(), message.model_dump_json().encode()
-        return b"%b%d %d %b %b\n" % (_FRESH_START if fresh else b"", self.version, id, name, fields)
+        return b"%b%d %d %d %b %b\n" % (_FRESH_START if fresh else b"", self.version, id, lane, name, fields)
 
     def decode(self, line: bytes) -> "Received":
         try:
-            version, id, name, fields = line.rpartition(_FRESH_START)[2].split(b" ", 3)
+            version, rest = line.rpartition(_FRESH_START)[2].split(b" ", 1)
             if int(version) != self.version:
                 raise Garbled("The other process runs another release of teams-tui.")
-            return Received(self.by_name[name].model_validate_json(fields), int(id))
+            id, lane, name, fields = rest.split(b" ", 3)
+            return Received(self.by_name[name].model_validate_json(fields), int(id), int(lane))
         except (KeyError, ValueError) as error:
             raise Garbled("The other process sent a message that cannot be read.") from error
 
@@ -72,6 +73,7 @@ class MessageTypes:
 class Received(NamedTuple):
     message: FrozenModel
     id: int
+    lane: int
 
 
 class _Waiter:
@@ -95,10 +97,10 @@ class MessageChannel:
         self._end()
         await anyio.aclose_forcefully(self._stream)
 
-    async def send(self, message: FrozenModel, id: int = 0) -> None:
+    async def send(self, message: FrozenModel, id: int = 0, *, lane: int = 0) -> None:
         """A message to a peer that has gone is dropped; `receive` is where that shows."""
         async with self._sending:
-            line = self._types.encode(message, id, fresh=self._is_torn)
+            line = self._types.encode(message, id, lane=lane, fresh=self._is_torn)
             if len(line) > LARGEST_MESSAGE:
                 raise UserError(f"{len(line) // MB} MB is too much to send; the limit is {LARGEST_MESSAGE // MB} MB.")
             self._is_torn = True
@@ -106,13 +108,13 @@ class MessageChannel:
                 await self._stream.send(line)
             self._is_torn = False
 
-    async def request(self, message: FrozenModel, reply_type: type[R]) -> R:
+    async def request(self, message: FrozenModel, reply_type: type[R], *, lane: int = 0) -> R:
         """Some other task must be receiving meanwhile. An error on the other side is raised here, with its type."""
         id = next(self._ids)
         waiter = self._waiters[id] = _Waiter()
         try:
             if not self._has_ended:
-                await self.send(message, id)
+                await self.send(message, id, lane=lane)
                 await waiter.done.wait()
         finally:
             del self._waiters[id]

@@ -43,7 +43,7 @@ def first():
                 screen.wait_for(text)
                 frame = 1000 * (time.perf_counter() - began)
                 times = [frame, *(screen.took(partial(screen.press, key), effect) for key, effect in steps)]
-            # A fork server that is still booting would slow the next one down.
+            # A child that is still booting would slow the next one down.
             eventually(lambda: not shop.alive())
             return times
 
@@ -93,7 +93,7 @@ def idle():
 
 
 def real():
-    reply = Reply("the token check runs after the redirect " * 280, chunks=2_000, delay=0.05)
+    reply = Reply("the token check runs after the redirect " * 280, chunks=5_000, delay=0.02)
     with scripted(lambda request: reply) as (shop, server):
         plan = shop.plan({"concurrency": 32, "tasks": [{"id": f"t{n}", "prompt": "Talk"} for n in range(32)]})
         with terminal(COMMAND, "run", plan, "--max-agents", "32", cwd=shop.root, env=shop.environ) as screen:
@@ -102,8 +102,8 @@ def real():
                 screen.pass_time(0.5)
             screen.pass_time(2)
             load, typing = screen.load(screen.typing)
-    label = "32 real children at 20 deltas/s: key to paint p95"
-    report(label, typing, "ms", most=100, beside=f"{load:.0f}% of a core")
+    label = "32 real agents at 50 deltas/s: key to paint p95"
+    report(label, typing, "ms", most=33, beside=f"{load:.0f}% of a core")
 
 
 def screens():

@@ -16,7 +16,7 @@ import anyio
 
 from teams_tui.config.context import Context
 from teams_tui.config.plans.file import read_plan
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.rules.dispatch import begin, execute, replay
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.core import start_command
@@ -123,7 +123,7 @@ def pairs():
         ran = project.run(team([f"{side}{pair}" for pair in range(4) for side in "ab"]))
     assert ran.code == 0, ran.err
     critical = max(sum(thinking(pair, turn) for turn in range(20)) for pair in range(4))
-    report("Four pairs, over their critical path", span(server.requests) / critical, "x", most=1.2)
+    report("Four pairs, over their critical path", span(server.requests) / critical, "x", most=1.05)
 
     wakes = defaultdict(list)
     for request in server.requests:
@@ -142,9 +142,10 @@ def opening():
         return doing(say("My draft"), FINISH)
 
     with scripted(script) as (project, server):
-        ran = project.run(team([f"m{n}" for n in range(32)]), "--max-agents", 32)
+        members = [{"id": f"m{n}", "model": f"openai/model-{n}"} for n in range(32)]
+        ran = project.run({"objective": "Talk", "members": members}, "--max-agents", 32)
     assert ran.code == 0 and len(server.requests) == 32, ran.err
-    report("32 drafts of 200 ms, first request to last draft", span(server.requests), "s", most=1.3)
+    report("32 drafts of 200 ms on 32 models, first request to last draft", span(server.requests), "s", most=0.6)
 
 
 def steering():
@@ -157,13 +158,13 @@ def steering():
         time.sleep(1 if me == "m0" else 0.05)
         return doing(dm(f"m{(int(me[1:]) + 1) % 7}"), WAIT)
 
-    async def delays(project, server, forks):
+    async def delays(project, server, children):
         context = Context.load(project.root, project.environ)
         plan = team(["idle", *(f"m{n}" for n in range(7))]) | {"maxTurns": 10_000}
         resolved = context.resolver(ModelChoice(model=MODEL)).resolve(read_plan(Path(project.plan(plan))))
         folder = project.scratch / "session"
         folder.mkdir()
-        async with open_local_session(context, forks, folder, kind="team") as session:
+        async with open_local_session(context, children, folder, kind="team") as session:
             session.launch(Launched(attended=True))
             await session.send(start_command(resolved))
             member, found = session.state.find("idle"), []
@@ -176,8 +177,8 @@ def steering():
                 found.append(1000 * (request.at - sent))
             return found
 
-    with scripted(script) as (project, server), Forks(project.environ) as forks:
-        found = anyio.run(delays, project, server, forks)
+    with scripted(script) as (project, server), Children(project.environ) as children:
+        found = anyio.run(delays, project, server, children)
     report("The user's message to an idle member's request, median of 30", statistics.median(found), "ms", most=50)
     report("The same, slowest", max(found), "ms")
 

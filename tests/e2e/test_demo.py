@@ -6,7 +6,7 @@ import pytest
 from teams_tui.api.live import go_live
 from teams_tui.api.location import Location
 from teams_tui.cli.commands.demo import stage, start_in
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.rules import session_result
 from teams_tui.schema.commands.user import Cancel, Retry, Say, StartPlan
 from teams_tui.schema.events.entries import Responded
@@ -23,8 +23,8 @@ def tour(tmp_path, monkeypatch):
 
     @asynccontextmanager
     async def tour():
-        with stage(Location(), paced=False) as scratch, Forks(scratch.environ) as forks, anyio.fail_after(120):
-            async with go_live(start_in(scratch), forks) as live:
+        with stage(Location(), paced=False) as scratch, Children(scratch.environ) as children, anyio.fail_after(120):
+            async with go_live(start_in(scratch), children) as live:
                 await live.begin(attended=True)
                 yield live.client
 

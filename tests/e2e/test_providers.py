@@ -74,7 +74,7 @@ def test_trouble_that_does_not_pass_fails_the_task_with_the_providers_words(proj
 
 
 def test_malformed_arguments_and_repeated_ids_go_back_to_the_model(project, server):
-    calls = [Call("read", '{"path": ', id="same"), Call("read", {"file": "x"}, id="same"), Call("ls", "", id="same")]
+    calls = [Call("read", '{"path": ', id="same"), Call("read", {"place": "x"}, id="same"), Call("ls", "", id="same")]
     server.script = lambda request: "Done" if request.step else Reply(calls=calls)
     assert project.run(ONE).code == 0
     broken, wrong, fine = server.requests[1].results

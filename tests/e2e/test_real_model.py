@@ -62,3 +62,12 @@ def test_a_team_settles_for_a_reason(project):
     plan = {"objective": f"Call the function team_say with body hello. {CALL}", "members": members, "maxTurns": 4}
     result = ended(project, "run", project.plan(plan))
     assert result["reason"] or result["status"] == "interrupted"
+
+
+def test_what_overflows_a_small_context_is_compacted(project):
+    """For a server started with a context of 4,096 tokens or less."""
+    project.write({"port.txt": "The port is 8417.\n" + "".join(f"Line {n} says nothing new.\n" for n in range(900))})
+    members = [{"id": id, "agent": "reader", "access": "read"} for id in ("ada", "bo")]
+    task = {"id": "a", "agent": "reader", "prompt": READ, "turnBudget": 4}
+    for plan in ({"tasks": [task]}, {"objective": READ, "members": members, "maxTurns": 2}):
+        assert "context size" not in str(ended(project, "run", project.plan(plan)))

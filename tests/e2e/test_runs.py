@@ -1,13 +1,9 @@
-import os
-import signal
 import threading
 
 import pytest
 
-from teams_tui.api.location import Location
-from teams_tui.api.sessions import state_of
 from tests.support.model_server import Call, Reply, call
-from tests.support.project import eventually, task_of
+from tests.support.project import task_of
 
 BUG = {"src/auth.py": "def allowed(token):\n    return True\n"}
 CHECK = "python -c 'from src.auth import allowed; assert not allowed(None)'"
@@ -105,16 +101,6 @@ def test_a_task_fails_at_once_with_the_true_cause_and_its_dependent_never_starts
     assert (ran.code, ran.json["status"], len(server.requests)) == (1, "failed", 1)
     assert cause in ran.json["tasks"]["a"]["error"]
     assert (ran.json["tasks"]["b"]["status"], ran.json["tasks"]["b"]["attempts"]) == ("cancelled", 0)
-
-
-def test_a_killed_child_fails_its_task_and_leaves_none_of_its_processes(project, server):
-    server.script = lambda request: call("bash", command="setsid sleep 1001 & sleep 1002")
-    app = project.start("run", project.plan(two_tasks()), "--json")
-    eventually(lambda: project.alive("sleep", "1002"))
-    os.kill(state_of(Location(project.root, project.environ), None).find("a").pid, signal.SIGKILL)
-    tasks = project.finish(app).json["tasks"]
-    assert (tasks["a"]["error"], tasks["b"]["attempts"]) == ("the agent's process was killed by SIGKILL", 0)
-    assert not project.alive()
 
 
 @pytest.mark.parametrize(

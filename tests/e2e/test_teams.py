@@ -206,9 +206,15 @@ def start_with_ada_stuck_on_her_claim(project, server):
     return process
 
 
-def test_a_claim_holder_whose_process_dies_loses_the_claim_and_its_peers_are_told(project, server):
+def test_a_claim_holder_that_fails_loses_the_claim_and_its_peers_are_told(project, server):
     process = start_with_ada_stuck_on_her_claim(project, server)
-    server.script = lambda request: doing(tool("finish", summary=" ".join(e.kind for e in letters(request.last))))
+
+    def script(request):
+        if member_of(request) == "ada":
+            return Reply(status=401)
+        return doing(tool("finish", summary=" ".join(e.kind for e in letters(request.last))))
+
+    server.script = script
     with journal(project) as database:
         ((pid,),) = database.execute("SELECT json_extract(data, '$.pid') FROM events WHERE type = 'ChildStarted'")
     os.kill(pid, signal.SIGKILL)

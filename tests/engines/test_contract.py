@@ -98,7 +98,7 @@ async def test_cancel_leaves_no_process(project, server, engine):
         await run_sync(eventually, lambda: len(project.alive("sleep")) == 2, 150)
         await session.send(Cancel(target=task.address))
         assert (await result_of(session))["tasks"]["a"]["status"] == "cancelled"
-        assert not [each for each in project.alive() if "teams_tui.worker.fork_server" not in each.info["cmdline"]]
+        assert not [each for each in project.alive() if "teams_tui.worker" not in each.info["cmdline"]]
 
 
 async def test_a_message_is_read_once_and_an_interrupt_drops_the_reply_that_is_streaming(project, server, engine):

@@ -11,7 +11,7 @@ from teams_tui.api.live import go_live
 from teams_tui.api.location import Location
 from teams_tui.api.options import SessionOptions
 from teams_tui.api.terms import Terms
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.schema.commands.user import Cancel, Retry, Say, StartPlan, Undo
 from teams_tui.schema.errors import PlanError, Problem, Skipped, UserError
 from teams_tui.schema.events.agent import NoteSent
@@ -73,9 +73,9 @@ async def scene(request, project, server, monkeypatch):
     server.script = lambda _: Reply("Done", hold=release)
     terms = Terms(Location(project.root, project.environ).context, SessionOptions())
     async with AsyncExitStack() as stack:
-        forks = stack.enter_context(Forks(project.environ))
+        children = stack.enter_context(Children(project.environ))
         live = await stack.enter_async_context(
-            go_live(starting.for_plan(terms, {"tasks": [{"id": "a", "prompt": "Go"}]}), forks)
+            go_live(starting.for_plan(terms, {"tasks": [{"id": "a", "prompt": "Go"}]}), children)
         )
         await live.begin(attended=True)
         await anyio.to_thread.run_sync(server.wait_for, lambda _: True)

@@ -10,7 +10,7 @@ import yaml
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.journal.session_store import SessionStore
 from teams_tui.schema.commands import user
 from teams_tui.schema.errors import UserError
@@ -26,12 +26,12 @@ STUCK = Reply("Thinking it over", hold=threading.Event())
 
 
 @asynccontextmanager
-async def live(project, script, *tasks, fork=True, **plan):
+async def live(project, script, *tasks, **plan):
     project.server.script = script
     context = Context.load(project.root, project.environ)
     folder = SessionStore(context.home.sessions(project.root)).create()
-    with Forks(project.environ, fork=fork) as forks, anyio.fail_after(120):
-        async with open_local_session(context, forks, folder) as session:
+    with Children(project.environ) as children, anyio.fail_after(120):
+        async with open_local_session(context, children, folder) as session:
             session.launch(Launched(attended=True), ModelChosen(model=MODEL))
             if tasks:
                 tasks = [{"prompt": "Go", **task} for task in tasks]
@@ -60,10 +60,9 @@ async def test_cancel_shows_at_once_and_ends_the_whole_tree_while_others_carry_o
         assert a.ending.cancelled
         await session.core.until(lambda: a.outcome)
         assert a.outcome == "cancelled" and not project.alive("sleep")
-        await run_sync(eventually, lambda: not psutil.pid_exists(a.pid))
         go.set()
         await done(session)
-        assert b.outcome == "completed"
+        assert b.outcome == "completed" and a.pid == b.pid
 
 
 async def test_cancel_ends_a_child_that_reads_nothing(project):
@@ -76,11 +75,10 @@ async def test_cancel_ends_a_child_that_reads_nothing(project):
         await run_sync(eventually, lambda: not psutil.pid_exists(task.pid))
 
 
-@pytest.mark.parametrize("fork", [True, False])
-async def test_text_streams_while_the_reply_is_open_and_a_typed_message_is_in_the_next_request(project, fork):
+async def test_text_streams_while_the_reply_is_open_and_a_typed_message_is_in_the_next_request(project):
     go = threading.Event()
     first = Reply("Let me look", thinking="Hmm", chunks=3, calls=[Call("ls")], hold=go)
-    async with live(project, lambda r: r.last if r.step else first, {"id": "a"}, fork=fork) as session:
+    async with live(project, lambda r: r.last if r.step else first, {"id": "a"}) as session:
         with session.follow() as feed:
             shown = ""
             while shown != "HmmLet me look":
@@ -235,7 +233,8 @@ async def test_after_a_hundred_tasks_processes_and_descriptors_are_back_where_th
 
     def counts():
         children = me.children(recursive=True)
-        return len(children), me.num_fds(), len(project.alive())
+        # The scripted server, which is in this process too, holds its ends of the connections that are kept alive.
+        return len(children), me.num_fds() - len(me.net_connections()), len(project.alive())
 
     def script(request):
         return call("bash", command="sleep 1000 &") if not request.step and task_of(request)[-1] == "0" else "Done"

@@ -11,7 +11,7 @@ import anyio
 import pytest
 
 from teams_tui.config.context import Context
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.engines.external.programs import PROGRAMS
 from teams_tui.rules.session_result import result
 from teams_tui.schema.commands.user import StartPlan
@@ -131,9 +131,9 @@ def script(server, answer):
 async def live(project, folder="session"):
     """A session in this process, with a user at hand."""
     (folder := project.home / "state" / folder).mkdir(parents=True, exist_ok=True)
-    with Forks(project.environ) as forks:
+    with Children(project.environ) as children:
         async with open_local_session(
-            Context.load(project.root, project.environ), forks, folder, kind="run"
+            Context.load(project.root, project.environ), children, folder, kind="run"
         ) as session:
             session.launch(Launched(attended=True))
             yield session

@@ -7,7 +7,7 @@ from pathlib import Path
 from teams_tui.api import progress
 from teams_tui.api.changes import Selection
 from teams_tui.api.location import Location
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.journal.session_store import is_live
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.commands.user import DraftCommits
@@ -58,6 +58,6 @@ async def _reach(location: Location, folder: Path) -> AsyncIterator[SessionClien
         async with attach_to(folder) as attached:
             yield attached
     else:
-        with Forks(location.environ) as forks:
-            async with open_local_session(location.context, forks, folder) as session:
+        with Children(location.environ) as children:
+            async with open_local_session(location.context, children, folder) as session:
                 yield session

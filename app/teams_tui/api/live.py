@@ -8,7 +8,7 @@ from anyio.abc import TaskGroup
 
 from teams_tui.api.session import Session
 from teams_tui.api.starting import Start
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.journal.session_store import SessionStore
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import BudgetSet
@@ -21,14 +21,14 @@ from teams_tui.workspace.concurrency import task_group
 
 
 class LiveSession:
-    def __init__(self, client: LocalSession, start: Start, forks: Forks, scope: anyio.CancelScope) -> None:
+    def __init__(self, client: LocalSession, start: Start, children: Children, scope: anyio.CancelScope) -> None:
         self.client = client
         self.session = Session(client, start.terms.context, after=client.state.seq)
         self.folder = client.core.folder
         self.was_stopped = False
         """By a signal or `teams-tui stop`, and not by its owner."""
         self._start = start
-        self._forks = forks
+        self._children = children
         self._scope = scope
         self.attach_server = AttachServer(client, lambda: self.stop("it was ended with `teams-tui stop`"))
 
@@ -60,7 +60,7 @@ class LiveSession:
         state = self.client.state
         await self.client.until(lambda: state.kind == "leader" and state.choice.model)
         with suppress(UserError):  # The first message says what is wrong.
-            warm_up(self._start.terms.context, self._forks, [state.choice])
+            warm_up(self._start.terms.context, self._children, [state.choice])
 
     async def mcp_leader(self, tasks: TaskGroup) -> McpLeader:
         """Makes the user's own agent program the leader. Its calls go on in `tasks`."""
@@ -69,18 +69,18 @@ class LiveSession:
 
 
 @asynccontextmanager
-async def go_live(start: Start, forks: Forks) -> AsyncIterator[LiveSession]:
+async def go_live(start: Start, children: Children) -> AsyncIterator[LiveSession]:
     """Nothing runs until `begin`. Leaving stops the session, resumably. A failure of its core is raised here."""
     context = start.terms.context
     folder = start.folder or SessionStore(context.home.sessions(context.project)).create()
-    opening = open_local_session(context, forks, folder, kind=start.kind, trusting=start.terms.options.trust)
+    opening = open_local_session(context, children, folder, kind=start.kind, trusting=start.terms.options.trust)
     async with opening as client, task_group() as tasks:
 
         async def stop_on_failure() -> None:
             await client.until(lambda: client.core.failure)
             tasks.cancel_scope.cancel()
 
-        live = LiveSession(client, start, forks, tasks.cancel_scope)
+        live = LiveSession(client, start, children, tasks.cancel_scope)
         tasks.start_soon(stop_on_failure)
         tasks.start_soon(live.attach_server.serve)
         yield live

@@ -15,34 +15,37 @@ from teams_tui.api.session import Session
 from teams_tui.api.starting import Start
 from teams_tui.api.terms import Terms
 from teams_tui.config.plans.lookup import Plan
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.schema.errors import NotRunning
 from teams_tui.workspace.concurrency import block_on
 
 
 def run(plan: Plan, **options: Unpack[Options]) -> RunResult | TeamResult:
     """Run a plan to its end, with nobody to ask. `plan` is a path, a plan's name or a dict."""
-    result = _run_to_end(options, lambda terms, _, forks: starting.for_plan(terms, plan, forks), job=True)
+    result = _run_to_end(options, lambda terms, _, children: starting.for_plan(terms, plan, children), job=True)
     assert not isinstance(result, SessionResult)
     return result
 
 
 def ask(goal: str, **options: Unpack[Options]) -> SessionResult:
     """Give the leader a goal, and wait for its last answer."""
-    result = _run_to_end(options, lambda terms, _, forks: starting.for_goal(terms, goal, forks))
+    result = _run_to_end(options, lambda terms, _, children: starting.for_goal(terms, goal, children))
     assert isinstance(result, SessionResult)
     return result
 
 
 def resume(session: str | None = None, **options: Unpack[Options]) -> Result:
     """Continue a session that was stopped, by default the project's newest, to its end."""
-    return _run_to_end(options, lambda terms, location, forks: starting.for_resuming(terms, location, session, forks))
+    return _run_to_end(
+        options, lambda terms, location, children: starting.for_resuming(terms, location, session, children)
+    )
 
 
 def tell(task: str, message: str, session: str | None = None, **options: Unpack[Options]) -> Result:
     """Write to a task or member of a session that is not running, and wait until the work has ended again."""
     return _run_to_end(
-        options, lambda terms, location, forks: starting.for_telling(terms, location, session, task, message, forks)
+        options,
+        lambda terms, location, children: starting.for_telling(terms, location, session, task, message, children),
     )
 
 
@@ -59,8 +62,8 @@ async def open_session(
         start = await run_sync(starting.for_later_work, terms)
     else:
         start = await run_sync(starting.for_resuming, terms, location, resume)
-    with Forks(location.environ) as forks:
-        async with go_live(start, forks) as live:
+    with Children(location.environ) as children:
+        async with go_live(start, children) as live:
             await live.begin(attended=attended)
             yield live.session
     if live.was_stopped:
@@ -81,16 +84,18 @@ def _read(options: Options) -> tuple[Terms, Location]:
     return Terms(location.context, SessionOptions.read(given)), location
 
 
-def _run_to_end(options: Options, prepare: Callable[[Terms, Location, Forks], Start], *, job: bool = False) -> Result:
+def _run_to_end(
+    options: Options, prepare: Callable[[Terms, Location, Children], Start], *, job: bool = False
+) -> Result:
     terms, location = _read(options)
 
-    async def run(start: Start, forks: Forks) -> Result:
-        async with go_live(start, forks) as live:
+    async def run(start: Start, children: Children) -> Result:
+        async with go_live(start, children) as live:
             await live.begin(attended=False)
             await live.finish()
         # An attached client may have started more.
         state = live.client.state
         return result_of(state, next(iter(state.jobs)) if job else None)
 
-    with Forks(location.environ) as forks:
-        return block_on(run, prepare(terms, location, forks), forks)
+    with Children(location.environ) as children:
+        return block_on(run, prepare(terms, location, children), children)

@@ -1,6 +1,6 @@
 """The ways to start or continue a session. All that can be refused is refused here, before anything starts.
 
-Everything here blocks. With `forks`, the built-in agents' processes warm up meanwhile.
+Everything here blocks. With `children`, the built-in agents' processes warm up meanwhile.
 """
 
 from contextlib import suppress
@@ -12,7 +12,7 @@ from teams_tui.api.location import Location
 from teams_tui.api.sessions import stored
 from teams_tui.api.terms import Terms
 from teams_tui.config.plans.lookup import Plan, load_plan
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.engines.external.programs import model_chosen
 from teams_tui.rules.graph.control import check_listening
 from teams_tui.rules.graph.state import Task
@@ -43,11 +43,11 @@ class Start:
 
 
 @as_bad_input()
-def for_plan(terms: Terms, plan: Plan, forks: Forks | None = None) -> Start:
+def for_plan(terms: Terms, plan: Plan, children: Children | None = None) -> Start:
     terms.check_model()
     context, document = terms.context, load_plan(plan, terms.context)
     resolved = terms.with_a_model(lambda: context.resolver(terms.choice).resolve(document))
-    preflight.warm_up(context, forks, preflight.choices_in(resolved))
+    preflight.warm_up(context, children, preflight.choices_in(resolved))
     preflight.check(context, resolved)
     terms.require_trust(resolved)
     kind: SessionKind = "run" if isinstance(resolved, ResolvedRun) else "team"
@@ -55,14 +55,14 @@ def for_plan(terms: Terms, plan: Plan, forks: Forks | None = None) -> Start:
 
 
 @as_bad_input()
-def for_goal(terms: Terms, goal: str, forks: Forks | None = None) -> Start:
+def for_goal(terms: Terms, goal: str, children: Children | None = None) -> Start:
     goal = goal.encode(errors="replace").decode()
     if not goal.strip():
         raise UserError("The goal is empty.")
     check_message(goal)
     terms.check_model()
     role, choice = terms.with_a_model(lambda: terms.context.resolver(terms.choice).leader())
-    preflight.warm_up(terms.context, forks, [choice])
+    preflight.warm_up(terms.context, children, [choice])
     preflight.confirm(terms.context, [choice])
     terms.require_trust(role)
     return Start(terms, chosen=terms.model_chosen(), commands=(Say(to=LEADER, text=goal),))
@@ -78,7 +78,7 @@ def for_later_work(terms: Terms) -> Start:
 
 
 @as_bad_input()
-def for_resuming(terms: Terms, location: Location, session: str | None, forks: Forks | None = None) -> Start:
+def for_resuming(terms: Terms, location: Location, session: str | None, children: Children | None = None) -> Start:
     with stored(location, session) as (state, journal):
         start = Start(terms, journal.folder)
     options = terms.options
@@ -91,7 +91,7 @@ def for_resuming(terms: Terms, location: Location, session: str | None, forks: F
     if options.model:
         moved = state.choice.with_model(options.model)
         choices = {moved, *(choice for choice in choices if not choice.runs_like(state.choice))}
-    preflight.warm_up(terms.context, forks, choices)
+    preflight.warm_up(terms.context, children, choices)
     preflight.confirm(terms.context, choices)
     if options.model and options.model != state.choice.model:
         start = replace(start, chosen=model_chosen(terms.context, state.choice.with_model(options.model)))
@@ -103,17 +103,17 @@ def for_resuming(terms: Terms, location: Location, session: str | None, forks: F
 
 @as_bad_input()
 def for_merging(
-    terms: Terms, location: Location, session: str | None, run: str | None, forks: Forks | None = None
+    terms: Terms, location: Location, session: str | None, run: str | None, children: Children | None = None
 ) -> Start:
     with stored(location, session) as (state, _):
         target, notes = choose_target(state, run=run)
-    start = for_resuming(terms, location, state.id, forks)
+    start = for_resuming(terms, location, state.id, children)
     return replace(start, commands=(*start.commands, StartMerge(target=target)), notes=tuple(notes))
 
 
 @as_bad_input()
 def for_telling(
-    terms: Terms, location: Location, session: str | None, to: str, text: str, forks: Forks | None = None
+    terms: Terms, location: Location, session: str | None, to: str, text: str, children: Children | None = None
 ) -> Start:
     if not (text := text.encode(errors="replace").decode()).strip():
         raise UserError("The message is empty.")
@@ -122,9 +122,9 @@ def for_telling(
         reader = state.find(to)
     if isinstance(reader, Task):
         check_listening(reader)
-    start = for_resuming(terms, location, state.id, forks)
+    start = for_resuming(terms, location, state.id, children)
     if isinstance(reader, Agent) and not terms.options.model:
-        preflight.warm_up(terms.context, forks, [reader.profile.choice])
+        preflight.warm_up(terms.context, children, [reader.profile.choice])
         preflight.confirm(terms.context, [reader.profile.choice])
     return replace(start, commands=(*start.commands, Say(to=to, text=text)))
 

@@ -63,7 +63,7 @@ async def host(invocation: Invocation, start: Start, frontend: Frontend) -> Ende
     try:
         # Open until the very end, so that a second signal cannot cut the saving of work short.
         with anyio.open_signal_receiver(*STOP_SIGNALS) as signals:
-            async with go_live(start, invocation.forks) as live:
+            async with go_live(start, invocation.children) as live:
                 try:
                     async with task_group() as tasks:
                         tasks.start_soon(_stop_on_signal, live, signals)

@@ -8,7 +8,7 @@ from teams_tui.api.options import SessionOptions
 from teams_tui.api.terms import Terms
 from teams_tui.cli.detach import Detaching
 from teams_tui.cli.output import TerminalAsker
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -17,7 +17,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Invocation:
     location: Location
     options: SessionOptions
-    forks: Forks
+    children: Children
     headless: bool = False
     as_json: bool = False
     detaching: Detaching | None = None
@@ -26,6 +26,6 @@ class Invocation:
         return Terms(self.location.context, self.options, None if self.headless else TerminalAsker())
 
     @property
-    def forks_to_warm(self) -> Forks | None:
+    def children_to_warm(self) -> Children | None:
         """None for a process that has yet to leave its terminal."""
-        return None if self.detaching else self.forks
+        return None if self.detaching else self.children

@@ -81,19 +81,19 @@ def _start_agents(
     from teams_tui.cli.detach import Detaching
 
     detaching = Detaching() if detach else None
-    from teams_tui.engines.builtin.forks import Forks
+    from teams_tui.engines.builtin.children import Children
 
-    with Forks(os.environ) as forks:
+    with Children(os.environ) as children:
         # Its imports take a second, so they begin before ours do.
         if command in ("run", "ask") and not detach:
-            forks.start()
+            children.start()
         from teams_tui.api.location import Location
         from teams_tui.api.options import SessionOptions
         from teams_tui.cli.invocation import Invocation
 
         options = SessionOptions.read({name: arguments.pop(name) for name in SessionOptions.model_fields})
         headless |= as_json or command in ("mcp", "pr") or not (os.isatty(0) and os.isatty(1))
-        return _function(command)(Invocation(Location(), options, forks, headless, as_json, detaching), **arguments)
+        return _function(command)(Invocation(Location(), options, children, headless, as_json, detaching), **arguments)
 
 
 def _function(command: str) -> "Callable[..., int | Switch]":

@@ -8,8 +8,9 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.engines.base import Engine
+from teams_tui.engines.builtin.children import Children
 from teams_tui.engines.builtin.engine import BuiltIn
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.pool import Pool
 from teams_tui.engines.external.programs import Program
 from teams_tui.schema.model_choice import BUILT_IN, CHATGPT
 
@@ -20,10 +21,10 @@ _MODULES = {"pi": ".pi.engine", CHATGPT: ".chatgpt"}
 
 
 class Engines:
-    def __init__(self, context: Context, forks: Forks, tasks: TaskGroup) -> None:
+    def __init__(self, context: Context, children: Children, tasks: TaskGroup) -> None:
         self._context = context
         self._tasks = tasks
-        self._engines: dict[str, Engine] = {BUILT_IN: BuiltIn(forks)}
+        self._engines: dict[str, Engine] = {BUILT_IN: BuiltIn(Pool(children, tasks))}
         self._tool_server: ToolServer | None = None
 
     async def get(self, name: str) -> Engine:

@@ -37,6 +37,8 @@ class AgentSpec(FrozenModel):
     endpoint: ModelEndpoint | None
     """Only for the built-in engine."""
     stall_seconds: float
+    must_answer: bool = False
+    """Its last reply is its result, so that cannot be empty."""
 
     def system_prompt(self, note: str = "") -> str:
         place = f"Your working directory is {self.workspace.cwd}. {note}".rstrip()

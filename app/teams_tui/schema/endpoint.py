@@ -9,6 +9,7 @@ from pydantic import Field
 from teams_tui.schema.base import FrozenModel
 
 Api = Literal["anthropic", "openai-responses", "openai-chat", "google", "openrouter", "ollama"]
+_NEARBY = r"(10|192\.168|172\.(1[6-9]|2\d|3[01]))\.[\d.]+|[\w-]+|.+\.(local|localhost|internal|lan)"
 
 
 class ModelEndpoint(FrozenModel):
@@ -19,6 +20,7 @@ class ModelEndpoint(FrozenModel):
     api: Api
     base_url: str
     key: str = Field(repr=False)
+    headers: tuple[tuple[str, str], ...] = Field(default=(), repr=False)
     context_window: int | None = None
 
 
@@ -26,3 +28,9 @@ def remote_host(url: str) -> str | None:
     """The host of `url`, unless it is this machine."""
     host = urlsplit(url).hostname or ""
     return None if re.fullmatch(r"localhost|127\.[\d.]+|0\.0\.0\.0|::1", host) else host
+
+
+def usual_stall_seconds(endpoint: ModelEndpoint | None) -> float:
+    """A server nearby is silent while a request is in its queue, and some while they write a whole call."""
+    is_nearby = endpoint and re.fullmatch(_NEARBY, remote_host(endpoint.base_url) or "localhost")
+    return 3600 if is_nearby else 300

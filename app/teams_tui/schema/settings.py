@@ -79,7 +79,7 @@ class Settings(ModelChoice):
     max_agents: int = Field(default=8, ge=1, le=MAX_AGENTS)
     max_cost: float = Field(default=10.0, gt=0, allow_inf_nan=False)
     max_tokens: Positive | None = None
-    stall_seconds: float = Field(default=300.0, gt=0, allow_inf_nan=False)
+    stall_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     theme: OptionalName = None
     # Binding id to comma-separated keys.
     keys: dict[str, Annotated[Name, BeforeValidator(_joined)]] = Field(default_factory=dict)

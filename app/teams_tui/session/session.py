@@ -12,7 +12,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from teams_tui.config.context import Context
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.engines.registry import Engines
 from teams_tui.journal.database import FILE
 from teams_tui.journal.journal import Journal
@@ -44,11 +44,11 @@ _UNCONFINED = (
 
 class LocalSession:
     def __init__(
-        self, context: Context, journal: Journal, state: State, forks: Forks, tasks: TaskGroup, *, trusting: bool
+        self, context: Context, journal: Journal, state: State, children: Children, tasks: TaskGroup, *, trusting: bool
     ) -> None:
         self.core = Core(journal, state, self._react)
         self.machine = LocalMachine(context, self.core, self._start)
-        self.services = Services(context, self.core, self.machine, Engines(context, forks, tasks), trusting)
+        self.services = Services(context, self.core, self.machine, Engines(context, children, tasks), trusting)
         self.stop_reason = "it was closed"
         self._tasks = tasks
         self._drivers: dict[str, Driver] = {}
@@ -160,7 +160,7 @@ class LocalSession:
 
 @asynccontextmanager
 async def open_local_session(
-    context: Context, forks: Forks, folder: Path, *, kind: SessionKind = "leader", trusting: bool = False
+    context: Context, children: Children, folder: Path, *, kind: SessionKind = "leader", trusting: bool = False
 ) -> AsyncIterator[LocalSession]:
     """Take up the session in `folder`, or begin one of `kind` there. Leaving stops its agents, resumably."""
     with ExitStack() as stack:
@@ -174,7 +174,7 @@ async def open_local_session(
             stack.callback(_discard_if_unused, state, log)
         here = context if is_new else replace(context, cwd=Path(state.cwd))
         async with task_group() as tasks:
-            session = LocalSession(here, journal, state, forks, tasks, trusting=trusting)
+            session = LocalSession(here, journal, state, children, tasks, trusting=trusting)
             stack.callback(_stop, session)
             stack.enter_context(closing(session.machine))
             if is_new:

@@ -39,7 +39,7 @@ class Bash(Tool):
         reason = self.outside_sandbox or why_outside(self.command, context.sandbox)
         if reason and (denied := await context.approve("command", self.command, reason)):
             raise UserError(denied)
-        timeout = self.timeout or BASH_TIMEOUT_SECONDS
+        timeout = _in_seconds(self.timeout or BASH_TIMEOUT_SECONDS)
         result = await run_command(
             self.command, context.sandbox, timeout=timeout, outside=bool(reason), limit=PAGE_BYTES
         )
@@ -48,13 +48,23 @@ class Bash(Tool):
             lines.append(await _after_refusal(context, result.refusal))
         elif result.refusal and result.refusal.closed:
             lines.append(f"[{result.refusal.words}. To have the user asked, read it in a command of its own.]")
-        if result.timed_out:
+        if result.timed_out and self.timeout and timeout != self.timeout:
+            lines.append(
+                f"[Timed out after {timeout:g} s: {self.timeout:.0f} was taken for milliseconds. "
+                f"If you meant seconds, give {self.timeout * 1000:.0f}.]"
+            )
+        elif result.timed_out:
             lines.append(
                 f"[Timed out after {timeout:g} s, and was stopped. If it needs longer, give a larger timeout.]"
             )
         elif result.exit_code:
             lines.append(f"[Exit code {result.exit_code}.]")
         return ToolReply(text="\n".join(lines), ok=result.exit_code == 0)
+
+
+def _in_seconds(timeout: float) -> float:
+    """Other agents' tools take milliseconds. One who means seconds counts in minutes, or stays below a few hours."""
+    return timeout / 1000 if timeout >= 10_000 or (timeout >= 2000 and timeout % 1000 == 0) else timeout
 
 
 async def _after_refusal(context: ToolContext, refusal: Refusal) -> str:

@@ -1,34 +1,60 @@
-"""A child's life: one agent, turn after turn, until its parent lets go."""
+"""A child's life: agents come and go on its lanes, until its parent lets go."""
 
 import os
 import socket
+import traceback
 
 import anyio
 from anyio.abc import UNIXSocketStream
 
 from teams_tui.channel import MessageChannel
+from teams_tui.schema.errors import UserError
 from teams_tui.worker import protocol
+from teams_tui.worker.connection import connect
 from teams_tui.worker.loop import Loop
 from teams_tui.worker.parent import Parent
+from teams_tui.workspace.secrets import mask
 
 
 def run(end: socket.socket) -> None:
-    anyio.run(_live, end)
+    anyio.run(_serve, end)
 
 
-async def _live(end: socket.socket) -> None:
-    parent = Parent(MessageChannel(await UNIXSocketStream.from_socket(end), protocol.MESSAGES))
-
-    async def work() -> None:
-        await parent.tell(protocol.Started(pid=os.getpid()))
-        setup = await parent.next()
-        assert isinstance(setup, protocol.Setup)
-        loop = Loop(setup, parent)
-        while isinstance(go := await parent.next(), protocol.Go):
-            await parent.tell(protocol.TurnOver(error=await loop.turn(resuming=go.resuming)))
-
+async def _serve(end: socket.socket) -> None:
+    channel = MessageChannel(await UNIXSocketStream.from_socket(end), protocol.MESSAGES)
+    lanes: dict[int, Parent] = {}
+    await channel.send(protocol.Ready())
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(work)
-        await parent.listen()
+        while received := await channel.receive():
+            message, id, lane = received
+            if isinstance(message, protocol.Setup):
+                lanes[lane] = Parent(channel, lane)
+                tasks.start_soon(_be_agent, message, lanes[lane])
+            elif isinstance(message, protocol.Drop):
+                if lane in lanes:
+                    lanes.pop(lane).drop()
+                tasks.start_soon(channel.reply, id, protocol.Dropped())
+            elif lane in lanes:
+                lanes[lane].hear(message)
         # Nothing here is worth keeping.
         os._exit(0)
+
+
+async def _be_agent(setup: protocol.Setup, parent: Parent) -> None:
+    """Whatever goes wrong fails this agent's turn alone."""
+    spec, loop = setup.spec, None
+    assert spec.endpoint
+    with parent.scope, parent.turns:
+        async for go in parent.turns:
+            try:
+                loop = loop or Loop(setup, parent, await connect(spec.endpoint, spec.stall_seconds))
+                await loop.turn(resuming=go.resuming)
+                over = protocol.TurnOver()
+            except UserError as error:
+                over = protocol.TurnOver(error=mask(str(error), spec.workspace.secrets))
+            except Exception as error:
+                words, trace = f"{type(error).__name__}: {error}", traceback.format_exc()
+                over = protocol.TurnOver(
+                    error=mask(words, spec.workspace.secrets), traceback=mask(trace, spec.workspace.secrets)
+                )
+            await parent.tell(over)

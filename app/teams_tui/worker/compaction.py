@@ -9,12 +9,14 @@ from pydantic_ai.messages import (
     ToolReturnPart,
     UserPromptPart,
 )
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import ModelRequestParameters
 
 from teams_tui.schema.truncation import cut_middle
 from teams_tui.schema.usage import Usage
+from teams_tui.worker.connection import Connection
 from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN, Conversation
-from teams_tui.worker.request import Meter, overflowed, request, usage_of
+from teams_tui.worker.failures import Failure
+from teams_tui.worker.request import Meter, request, usage_of
 
 _FULL = 0.8
 # Where instructions and task alone nearly fill the window, compacting after every step would get nowhere.
@@ -33,15 +35,13 @@ def is_due(conversation: Conversation, window: int | None) -> bool:
     return conversation.tokens > max(window * _FULL, conversation.first_tokens + window * _LEAST_GROWTH)
 
 
-async def summarize(
-    conversation: Conversation, model: Model, window: int | None, meter: Meter
-) -> tuple[str, Usage] | Exception:
+async def summarize(conversation: Conversation, connection: Connection, meter: Meter) -> tuple[str, Usage] | Failure:
     """Notes, followed by what the model has yet to answer."""
     *earlier, latest = conversation.messages
     transcript = "\n\n".join(_render(message, _TOOL_CHARACTERS) for message in earlier)
     news = _render(latest, None)
     # The window may be unknown or wrong, but what is here now does not fit in it.
-    fits = min(window or conversation.tokens, conversation.tokens) * CHARACTERS_PER_TOKEN
+    fits = min(connection.window or conversation.tokens, conversation.tokens) * CHARACTERS_PER_TOKEN
     news = _ends(news, max(fits // 3, _TOOL_CHARACTERS))
     if not earlier:
         return news, Usage()
@@ -49,12 +49,12 @@ async def summarize(
     parameters = ModelRequestParameters(instruction_parts=[InstructionPart(_INSTRUCTIONS)])
     for _ in range(_TRIES):
         outcome = await request(
-            model, [ModelRequest.user_text_prompt(_ends(transcript, room))], parameters, meter=meter
+            connection, [ModelRequest.user_text_prompt(_ends(transcript, room))], parameters, meter=meter
         )
-        if not (isinstance(outcome, Exception) and overflowed(outcome)):
+        if not (isinstance(outcome, Failure) and outcome.is_overflow):
             break
         room //= 2
-    if isinstance(outcome, Exception):
+    if isinstance(outcome, Failure):
         return outcome
     notes = (outcome.text or "").strip() or _ends(transcript, room // 4)
     return f"{notes}\n\n=== NEW SINCE THEN ===\n{news}", usage_of(outcome, room // CHARACTERS_PER_TOKEN)

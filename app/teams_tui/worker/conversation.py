@@ -1,6 +1,7 @@
 """The messages that a model sees, kept in step with the entries in the journal."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic_ai.messages import (
@@ -8,6 +9,9 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelRequestPart,
     ModelResponse,
+    ModelResponsePart,
+    TextPart,
+    ThinkingPart,
     ToolReturnPart,
     UserPromptPart,
 )
@@ -27,7 +31,8 @@ _RESPONSES = TypeAdapter(
 
 
 class Conversation:
-    def __init__(self, history: Iterable[Event]) -> None:
+    def __init__(self, history: Iterable[Event], overhead: int) -> None:
+        """`overhead` is a guess at the tokens of the instructions and tools."""
         self.messages: list[ModelMessage] = []
         self.unanswered: dict[str, Call] = {}
         """The last response's calls that have no result yet, in order."""
@@ -35,7 +40,7 @@ class Conversation:
         """Those of them that had started to run."""
         self.closed = False
         """Whether one of the last response's calls ended the turn."""
-        self.tokens = 0
+        self.tokens = overhead
         """As the provider last counted, plus a guess at what came since."""
         self.first_tokens: int | None = None
         """The count at the first response."""
@@ -55,15 +60,18 @@ class Conversation:
             case entries.ToolEnded() if call := self.unanswered.get(entry.call_id):
                 self.add_result(call, ToolReply(text=entry.text, ok=entry.ok, ends_turn=entry.ends_turn))
 
+    @property
+    def ends_with_result(self) -> bool:
+        return isinstance(self.messages[-1].parts[-1], ToolReturnPart)
+
     def add_prompt(self, text: str) -> None:
         self._add(UserPromptPart(text), text)
 
     def add_result(self, call: Call, reply: ToolReply) -> None:
         del self.unanswered[call.id]
         self.closed |= reply.ends_turn
-        self._add(
-            ToolReturnPart(call.name, reply.text, call.id, outcome="success" if reply.ok else "failed"), reply.text
-        )
+        # Marked as failed, it would be wrapped in JSON, and a failing test's output would be hard to read.
+        self._add(ToolReturnPart(call.name, reply.text, call.id), reply.text)
 
     def _add(self, part: ModelRequestPart, text: str) -> None:
         if self.messages and isinstance(last := self.messages[-1], ModelRequest):
@@ -73,11 +81,22 @@ class Conversation:
         self.tokens += len(text) // CHARACTERS_PER_TOKEN
 
     def add_response(self, response: ModelResponse) -> None:
-        self.messages.append(response)
+        self.messages.append(_without_blanks(response))
         self.unanswered = {call.id: call for call in calls_of(response)}
         self.begun, self.closed = set(), False
         self.tokens = response.usage.total_tokens or self.tokens
         self.first_tokens = self.first_tokens or self.tokens
+
+
+def _without_blanks(response: ModelResponse) -> ModelResponse:
+    """Anthropic's models write blank text blocks. It refuses those, and two thinking blocks that one had parted."""
+    parts: list[ModelResponsePart] = []
+    for index, part in enumerate(response.parts):
+        if not isinstance(part, TextPart) or part.content.strip() or part.id or part.provider_details:
+            parts.append(part)
+        elif sum(isinstance(each, ThinkingPart) for each in (*parts[-1:], *response.parts[index + 1 : index + 2])) == 2:
+            parts.append(TextPart("…"))
+    return replace(response, parts=parts)
 
 
 def calls_of(response: ModelResponse) -> tuple[Call, ...]:

@@ -1,8 +1,9 @@
 """The model loop: read, request, run the calls, and again."""
 
 from collections import Counter
+from dataclasses import replace
 
-from pydantic_ai.messages import InstructionPart, ModelResponse
+from pydantic_ai.messages import InstructionPart, ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.models import ModelRequestParameters
 
 from teams_tui.journal.codec import decode
@@ -11,77 +12,128 @@ from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
-from teams_tui.worker import compaction, protocol
-from teams_tui.worker.conversation import Conversation, blob_of, calls_of
+from teams_tui.worker import compaction, protocol, replies
+from teams_tui.worker.connection import Connection
+from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN, Conversation, blob_of, calls_of
+from teams_tui.worker.failures import Failure, more_context
 from teams_tui.worker.parent import Parent
-from teams_tui.worker.providers import connect, definition
-from teams_tui.worker.request import cause, flaw, is_transient, overflowed, request, unanswered, usage_of
+from teams_tui.worker.request import request, unanswered, usage_of
 from teams_tui.workspace.secrets import mask
 
 _SAME_FAILURES = 5
 _COMPACTIONS_IN_A_ROW = 5
+_ASKED_AGAIN = 3
+_ROOM_TO_WORK = 0.4
+"""The share of a window that must be left beside the instructions and tools."""
 _UNKNOWN = "The agent was stopped while this call ran, so its outcome is unknown. Check before you repeat it."
 
 
 class Loop:
-    def __init__(self, setup: protocol.Setup, parent: Parent) -> None:
+    def __init__(self, setup: protocol.Setup, parent: Parent, connection: Connection) -> None:
         self.spec = spec = setup.spec
-        assert spec.endpoint
         self._parent = parent
-        self._provider = spec.endpoint.provider
-        self._conversation = Conversation(record.event for record in decode(setup.history))
-        self._model, _ = connect(spec.endpoint, spec.stall_seconds)
-        self._window = spec.endpoint.context_window or self._model.context_window
+        self._connection = connection
+        instructions, tools = spec.system_prompt(), (*spec.workspace_tools, *spec.core_tools)
+        self._tools = [tool.name for tool in tools]
+        self._parameters = ModelRequestParameters(
+            instruction_parts=[InstructionPart(instructions)], function_tools=list(map(connection.definition, tools))
+        )
+        size = len(instructions) + sum(len(tool.model_dump_json()) for tool in tools)
+        self._overhead = size // CHARACTERS_PER_TOKEN
+        self._conversation = Conversation((record.event for record in decode(setup.history)), self._overhead)
         self._compactions = 0
         """Since the last response."""
+        self._rejected: list[tuple[replies.Defect, str]] = []
+        """The replies since then that were none, each with its text. They are in no journal."""
         self._failed_calls: Counter[tuple[str, str]] = Counter()
-        self._parameters = ModelRequestParameters(
-            instruction_parts=[InstructionPart(spec.system_prompt())],
-            function_tools=[definition(tool) for tool in (*spec.workspace_tools, *spec.core_tools)],
-        )
 
-    async def turn(self, *, resuming: bool) -> str | None:
-        """Returns why the turn failed, if it did."""
+    async def turn(self, *, resuming: bool) -> None:
         self._failed_calls.clear()
+        self._rejected.clear()
         self._compactions = 0
         self._conversation.closed |= not resuming
         self._parent.interrupted = False
         failures = 0
-        try:
-            await self._run_calls()
-            while (text := await self._parent.next_input()) is not None:
-                if text:
-                    self._conversation.add_prompt(text)
-                error = await self._step()
-                failures = failures + 1 if error else 0
-                if error:
-                    await self._ride_out(error, failures)
-        except UserError as error:
-            return mask(str(error), self.spec.workspace.secrets)
-        return None
+        await self._run_calls()
+        while (text := await self._parent.next_input()) is not None:
+            if text:
+                self._conversation.add_prompt(text)
+            failure = await self._step()
+            failures = failures + 1 if failure else 0
+            if failure:
+                await self._ride_out(failure, failures)
 
-    async def _step(self) -> Exception | None:
-        """Make one request and act on the response. Returns the provider's error, if any."""
-        if compaction.is_due(self._conversation, self._window):
+    async def _step(self) -> Failure | None:
+        """Make one request and act on the response."""
+        connection, parent = self._connection, self._parent
+        if compaction.is_due(self._conversation, connection.window):
             return await self._compact()
         outcome, broken = None, list[ModelResponse]()
-        with self._parent.interruptible():
-            outcome = await request(
-                self._model, self._conversation.messages, self._parameters, self._parent.tell, broken, self._meter
-            )
+        with parent.interruptible():
+            outcome = await request(connection, self._history(), self._parameters, parent.tell, broken, self._meter)
         if isinstance(outcome, ModelResponse):
-            self._compactions = 0
-            await self._respond(outcome)
-            await self._run_calls()
-            return None
-        await self._parent.tell(protocol.Stream(kind="reset"))
+            return await self._take(outcome)
+        await parent.tell(protocol.Stream(kind="reset"))
         if broken or not outcome:
-            await self._parent.tell(
-                protocol.Waste(usage=self._estimate(broken[0] if broken else unanswered(self._model)))
-            )
-        if outcome and overflowed(outcome) and self._compactions < _COMPACTIONS_IN_A_ROW:
+            partial = broken[0] if broken else unanswered(connection.model)
+            await parent.tell(protocol.Waste(usage=self._estimate(partial)))
+        if outcome and outcome.is_overflow and self._compactions < _COMPACTIONS_IN_A_ROW:
+            connection.window = outcome.window or connection.window
             return await self._compact()
+        if outcome and outcome.is_unreadable_call and len(self._rejected) < _ASKED_AGAIN:
+            self._rejected.append((replies.UNREADABLE_CALL, ""))
+            return None
         return outcome
+
+    def _history(self) -> list[ModelMessage]:
+        messages = self._conversation.messages
+        defect, text = self._rejected[-1] if self._rejected else (None, "")
+        if not defect or not defect.nudge or not isinstance(last := messages[-1], ModelRequest):
+            return messages
+        if text:
+            return [*messages, ModelResponse([TextPart(text)]), ModelRequest([UserPromptPart(defect.nudge)])]
+        return [*messages[:-1], replace(last, parts=[*last.parts, UserPromptPart(defect.nudge)])]
+
+    async def _take(self, response: ModelResponse) -> Failure | None:
+        connection, error = self._connection, replies.flaw(response)
+        defect = replies.defect(response, self._tools)
+        if defect is replies.EMPTY and not self.spec.must_answer and self._conversation.ends_with_result:
+            defect = None
+        if await connection.has_cut(self._conversation.tokens, response.usage.input_tokens):
+            await self._discard(response)
+            if self._compactions > 1 or self._overhead > (1 - _ROOM_TO_WORK) * (connection.window or 0):
+                lost = f"Ollama keeps a context of {connection.window:,} tokens, and has dropped part of the prompt."
+                raise UserError(f"{lost} {more_context(connection.endpoint)}")
+            return await self._compact()
+        if self._has_filled_the_window(response, defect):
+            await self._discard(response)
+            return await self._compact()
+        if defect and len(self._rejected) < _ASKED_AGAIN:
+            self._rejected.append((defect, (response.text or "").strip()))
+            await self._discard(response)
+            return None
+        if defect and (defect is not replies.EMPTY or self.spec.must_answer):
+            error = f"{defect.words} (asked {_ASKED_AGAIN + 1} times)"
+        self._compactions = 0
+        self._rejected.clear()
+        await self._respond(response, error)
+        await self._run_calls()
+        return None
+
+    def _has_filled_the_window(self, response: ModelResponse, defect: replies.Defect | None) -> bool:
+        """A local server may show that only by a reply that is cut off, or by one empty reply after another."""
+        window = self._connection.window
+        if self._compactions or self._conversation.first_tokens is None or not self._connection.is_chat:
+            return False
+        if window and max(response.usage.total_tokens, self._conversation.tokens) < 0.95 * window:
+            return False
+        if defect is replies.EMPTY:
+            return len(self._rejected) == _ASKED_AGAIN - 1
+        return response.finish_reason == "length" and response.usage.output_tokens < response.usage.input_tokens
+
+    async def _discard(self, response: ModelResponse) -> None:
+        await self._parent.tell(protocol.Stream(kind="reset"))
+        await self._parent.tell(protocol.Waste(usage=usage_of(response, self._conversation.tokens)))
 
     async def _meter(self, partial: ModelResponse) -> None:
         await self._parent.tell(protocol.Running(usage=self._estimate(partial)))
@@ -89,35 +141,33 @@ class Loop:
     def _estimate(self, partial: ModelResponse) -> Usage:
         return usage_of(partial, self._conversation.tokens).model_copy(update={"requests": 0})
 
-    async def _ride_out(self, error: Exception, failures: int) -> None:
-        words = mask(cause(error, self._provider), self.spec.workspace.secrets)
-        if not is_transient(error):
+    async def _ride_out(self, failure: Failure, failures: int) -> None:
+        words = mask(str(failure), self.spec.workspace.secrets)
+        if not failure.is_transient or failure.is_unreadable_call:
             raise UserError(words)
-        question = protocol.RetryRequest(
-            cause=words, failures=failures, retry_after=getattr(error, "retry_after", None)
-        )
+        question = protocol.RetryRequest(cause=words, failures=failures, retry_after=failure.pause(failures))
         if not (await self._parent.ask(question, protocol.RetryDecision)).try_again:
             raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
 
-    async def _compact(self) -> Exception | None:
+    async def _compact(self) -> Failure | None:
         outcome = None
         with self._parent.interruptible():
-            outcome = await compaction.summarize(self._conversation, self._model, self._window, self._meter)
+            outcome = await compaction.summarize(self._conversation, self._connection, self._meter)
         if not isinstance(outcome, tuple):
             return outcome
         self._compactions += 1
         answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]), protocol.TextReply)
-        self._conversation = Conversation(())
+        self._conversation = Conversation((), self._overhead)
         self._conversation.add_prompt(answer.text or "")
         return None
 
-    async def _respond(self, response: ModelResponse) -> None:
-        agent, error = self.spec.agent, flaw(response)
+    async def _respond(self, response: ModelResponse, error: str | None) -> None:
+        agent, text = self.spec.agent, response.text or ""
         entry = Responded(
-            agent=agent, text=response.text or "", thinking=response.thinking or "", calls=calls_of(response)
+            agent=agent, text=text if text.strip() else "", thinking=response.thinking or "", calls=calls_of(response)
         )
         # Providers refuse a history that holds an empty reply.
-        kept = bool(entry.text.strip() or entry.calls)
+        kept = bool(entry.text or entry.calls)
         usage = usage_of(response, self._conversation.tokens)
         blob = blob_of(agent, response) if kept else None
         await self._parent.tell(protocol.Respond(response=entry, blob=blob, usage=usage, error=error))

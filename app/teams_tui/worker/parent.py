@@ -1,4 +1,4 @@
-"""The parent, as the child sees it."""
+"""The parent, as one agent in a child sees it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,32 +12,34 @@ from teams_tui.worker import protocol
 
 
 class Parent:
-    def __init__(self, channel: MessageChannel) -> None:
+    def __init__(self, channel: MessageChannel, lane: int) -> None:
         self._channel = channel
-        self._put, self._inbox = anyio.create_memory_object_stream[FrozenModel](inf)
+        self._lane = lane
+        self._put, self.turns = anyio.create_memory_object_stream[protocol.Go](inf)
         self._in_flight: anyio.CancelScope | None = None
         self.interrupted = False
+        self.scope = anyio.CancelScope()
+        """Of all that the agent does."""
 
-    async def listen(self) -> None:
-        """Returns when the parent has gone."""
-        while received := await self._channel.receive():
-            if isinstance(received.message, protocol.Interrupt):
-                self.interrupted = True
-                if self._in_flight:
-                    self._in_flight.cancel()
-            else:
-                self._put.send_nowait(received.message)
+    def hear(self, message: FrozenModel) -> None:
+        if isinstance(message, protocol.Go):
+            self._put.send_nowait(message)
+        elif isinstance(message, protocol.Interrupt):
+            self.interrupted = True
+            if self._in_flight:
+                self._in_flight.cancel()
 
-    async def next(self) -> FrozenModel:
-        return await self._inbox.receive()
+    def drop(self) -> None:
+        self.scope.cancel()
+        self._put.close()
 
     async def tell(self, message: FrozenModel) -> None:
         with anyio.CancelScope(shield=True):
-            await self._channel.send(message)
+            await self._channel.send(message, lane=self._lane)
 
     async def ask(self, request: FrozenModel, reply_type: type[R]) -> R:
         """Never while `interruptible`: the parent cuts its own waits short."""
-        return await self._channel.request(request, reply_type)
+        return await self._channel.request(request, reply_type, lane=self._lane)
 
     async def next_input(self) -> str | None:
         self.interrupted = False

@@ -1,4 +1,4 @@
-"""What the built-in child and its parent say to each other."""
+"""What a child and its parent say to each other. Each of its agents has a lane."""
 
 from typing import Literal
 
@@ -12,6 +12,8 @@ from teams_tui.schema.usage import Usage
 
 
 class Setup(FrozenModel):
+    """Opens a lane."""
+
     spec: AgentSpec
     history: tuple[Row, ...]
 
@@ -21,6 +23,14 @@ class Go(FrozenModel):
 
 
 class Interrupt(FrozenModel):
+    pass
+
+
+class Drop(FrozenModel):
+    """A request that ends a lane, whose reply is Dropped."""
+
+
+class Dropped(FrozenModel):
     pass
 
 
@@ -88,19 +98,15 @@ class NotRun(FrozenModel):
 
 class TurnOver(FrozenModel):
     error: str | None = None
+    traceback: str | None = None
+    """For the log, if the error is a fault of ours."""
 
 
-class Exited(FrozenModel):
-    """Written by the fork server. Negative for a signal."""
-
-    code: int
+class Ready(FrozenModel):
+    """The child has loaded, and reads its messages from now on."""
 
 
-class Started(FrozenModel):
-    pid: int
-
-
-_FROM_THE_PARENT = (Setup, Go, Interrupt, TextReply, RetryDecision, ToolReply)
+_FROM_THE_PARENT = (Setup, Go, Interrupt, Drop, TextReply, RetryDecision, ToolReply)
 _FROM_THE_CHILD = (
     NextInput,
     CallTool,
@@ -112,7 +118,7 @@ _FROM_THE_CHILD = (
     Waste,
     NotRun,
     TurnOver,
-    Started,
-    Exited,
+    Dropped,
+    Ready,
 )
 MESSAGES = MessageTypes(1, [*_FROM_THE_PARENT, *_FROM_THE_CHILD])

@@ -1,109 +1,83 @@
 """From an endpoint to the model library's object for it. Each SDK is imported only when it is used."""
 
-import ssl
-from contextlib import suppress
-from dataclasses import replace
+import gc
+import threading
+from collections.abc import Collection
 from functools import cache
+from importlib import import_module
+from typing import Any, cast
 
-import httpx2
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import Model
+from pydantic_ai.profiles import ModelProfile
+from pydantic_ai.providers import Provider
 from pydantic_ai.settings import ModelSettings
-from pydantic_ai.tools import ToolDefinition
 
-from teams_tui.schema.endpoint import ModelEndpoint, remote_host
-from teams_tui.schema.tools.base import ToolSpec
+from teams_tui.schema.endpoint import Api, ModelEndpoint
+from teams_tui.worker.network import client_for
+from teams_tui.worker.quirks import Quirk
 
-_CONNECT_SECONDS = 20
-_FITTED: dict[object, ToolDefinition] = {}
+# OpenRouter sets credit aside for the most that a model can write, unless it is given less.
+_OPENROUTER_OUTPUT_TOKENS = 32_000
+_CHAT = "teams_tui.worker.chat_streams"
+_PARTS = {
+    "anthropic": ("pydantic_ai.models.anthropic", "AnthropicModel", "anthropic", "AnthropicProvider"),
+    "google": ("pydantic_ai.models.google", "GoogleModel", "google", "GoogleProvider"),
+    "openai-responses": ("pydantic_ai.models.openai", "OpenAIResponsesModel", "openai", "OpenAIProvider"),
+    "openai-chat": (_CHAT, "Chat", "openai", "OpenAIProvider"),
+    "ollama": (_CHAT, "Ollama", "ollama", "OllamaProvider"),
+    "openrouter": (_CHAT, "OpenRouter", "openrouter", "OpenRouterProvider"),
+}
+"""For each API, the module and class of its model, and those of its provider."""
+CHAT_APIS = ("openai-chat", "ollama", "openrouter")
+
+loaded: dict[str, tuple[Any, Any]] = {}
+_loading = threading.Lock()
+
+
+def load(api: str) -> tuple[Any, Any]:
+    """The classes of its model and its provider. The first call blocks for a good part of a second."""
+    with _loading:
+        if api not in loaded:
+            models, model, providers, provider = _PARTS[api]
+            gc.disable()
+            loaded[api] = (
+                getattr(import_module(models), model),
+                getattr(import_module(f"pydantic_ai.providers.{providers}"), provider),
+            )
+            gc.freeze()
+            gc.enable()
+        return loaded[api]
 
 
 @cache
-def _trust() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+def _provider(api: Api, url: str, key: str, stall_seconds: float) -> Provider[Any]:
+    return cast(Provider[Any], load(api)[1](api_key=key, base_url=url, http_client=client_for(url, stall_seconds)))
 
 
-def connect(endpoint: ModelEndpoint, stall_seconds: float) -> tuple[Model, httpx2.AsyncClient]:
-    timeout = httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS)
-    # A proxy could not reach a server on this machine, and should not see what is sent to one.
-    client = httpx2.AsyncClient(verify=_trust(), timeout=timeout, trust_env=bool(remote_host(endpoint.base_url)))
+def model_for(
+    endpoint: ModelEndpoint, stall_seconds: float, quirks: Collection[Quirk] = (), *, fits_tools: bool = True
+) -> Model:
+    """Without `fits_tools`, it takes tools' schemas as they are."""
+    api = endpoint.api
     # The core retries, so that it can share the back-off and show it.
-    settings = ModelSettings(max_retries=0)
-    if endpoint.api in ("anthropic", "openrouter"):
+    settings: dict[str, Any] = {"max_retries": 0, "extra_headers": dict(endpoint.headers)}
+    profile: dict[str, Any] = {} if fits_tools else {"json_schema_transformer": None}
+    if api in ("anthropic", "openrouter"):
         settings["cache"] = True
-    if endpoint.api in ("anthropic", "google"):
+    if api in ("anthropic", "google"):
         settings["thinking_summary"] = True
-    model = _model(endpoint, client, settings)
-    _fit_each_tool_once(model)
-    return model, client
-
-
-def stand_in(kind: str, url: str) -> ModelEndpoint:
-    """For `kind`, which is an API and a model's name, with no real key."""
-    api, _, name = kind.partition(" ")
-    return ModelEndpoint.model_validate({"provider": api, "name": name, "api": api, "base_url": url, "key": "none"})
-
-
-def preload(kind: str) -> None:
-    """Import all that connecting takes. Whatever is wrong with `kind`, the child that uses it will say."""
-    with suppress(Exception):
-        connect(stand_in(kind, "http://127.0.0.1"), 1)
-
-
-def _fit_each_tool_once(model: Model) -> None:
-    """The library rewrites every tool's schema for the provider on every request, a sixth of a request's cost."""
-    customize, dialect = model.customize_request_parameters, model.profile.get("json_schema_transformer")
-
-    def fitted(tool: ToolDefinition) -> ToolDefinition:
-        if (key := (dialect, tool.name, tool.description)) not in _FITTED:
-            (_FITTED[key],) = customize(ModelRequestParameters(function_tools=[tool])).function_tools
-        return _FITTED[key]
-
-    def customize_once(model_request_parameters: ModelRequestParameters) -> ModelRequestParameters:
-        rest = customize(replace(model_request_parameters, function_tools=[]))
-        return replace(rest, function_tools=list(map(fitted, model_request_parameters.function_tools)))
-
-    model.customize_request_parameters = customize_once  # type: ignore[method-assign]
-
-
-def definition(spec: ToolSpec) -> ToolDefinition:
-    # Strict mode would have the model spell out every optional argument.
-    return ToolDefinition(
-        name=spec.name, description=spec.description, parameters_json_schema=spec.parameters, strict=False
+    if api == "openai-responses":
+        settings["openai_store"] = False
+    if api == "openrouter" and Quirk.NO_OUTPUT_CAP not in quirks:
+        settings["max_tokens"] = _OPENROUTER_OUTPUT_TOKENS
+    if api in CHAT_APIS:
+        profile["openai_chat_streaming_repeats_usage_totals"] = True
+    if Quirk.SHORT_CALL_IDS in quirks:
+        profile["tool_call_id_length"] = 9
+    if Quirk.CHAT_ONLY in quirks:
+        profile["openai_chat_function_tools_require_reasoning_off"] = False
+    provider = _provider(api, endpoint.base_url, endpoint.key or "none", stall_seconds)
+    model = load(api)[0](
+        endpoint.name, provider=provider, profile=cast(ModelProfile, profile), settings=cast(ModelSettings, settings)
     )
-
-
-def _model(endpoint: ModelEndpoint, client: httpx2.AsyncClient, settings: ModelSettings) -> Model:
-    name, url, key = endpoint.name, endpoint.base_url, endpoint.key or "none"
-    match endpoint.api:
-        case "anthropic":
-            from pydantic_ai.models.anthropic import AnthropicModel
-            from pydantic_ai.providers.anthropic import AnthropicProvider
-
-            anthropic = AnthropicProvider(api_key=key, base_url=url, http_client=client)
-            return AnthropicModel(name, provider=anthropic, settings=settings)
-        case "google":
-            from pydantic_ai.models.google import GoogleModel
-            from pydantic_ai.providers.google import GoogleProvider
-
-            google = GoogleProvider(api_key=key, base_url=url, http_client=client)
-            return GoogleModel(name, provider=google, settings=settings)
-        case "openrouter":
-            from pydantic_ai.models.openrouter import OpenRouterModel
-            from pydantic_ai.providers.openrouter import OpenRouterProvider
-
-            openrouter = OpenRouterProvider(api_key=key, base_url=url, http_client=client)
-            return OpenRouterModel(name, provider=openrouter, settings=settings)
-        case "ollama":
-            from pydantic_ai.models.ollama import OllamaModel
-            from pydantic_ai.providers.ollama import OllamaProvider
-
-            ollama = OllamaProvider(api_key=key, base_url=url, http_client=client)
-            return OllamaModel(name, provider=ollama, settings=settings)
-        case "openai-chat" | "openai-responses":
-            from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-            from pydantic_ai.providers.openai import OpenAIProvider
-
-            openai = OpenAIProvider(api_key=key, base_url=url, http_client=client)
-            if endpoint.api == "openai-chat":
-                return OpenAIChatModel(name, provider=openai, settings=settings)
-            return OpenAIResponsesModel(name, provider=openai, settings=settings)
+    return cast(Model, model)

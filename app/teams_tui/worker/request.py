@@ -1,6 +1,7 @@
-"""One streamed model request: its text as it comes, its cost, and what its failure means."""
+"""One streamed model request: its text as it comes, and its cost."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
@@ -8,29 +9,24 @@ import anyio
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import ModelMessage, ModelResponse
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.usage import RequestUsage
 
 from teams_tui.schema.base import FrozenModel
-from teams_tui.schema.limits import KIB
-from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import protocol
+from teams_tui.worker.connection import Connection
 from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN
+from teams_tui.worker.failures import Failure
+from teams_tui.worker.quirks import adapted
+from teams_tui.worker.replies import mend, sound
 
 _FLUSH_SECONDS = 0.04
 _METER_SECONDS = 0.25
-_UNPRICED: set[str | None] = set()
+_UNPRICED: set[tuple[str | None, str | None]] = set()
 """Finding that a model has no price means searching the whole table."""
-_PASSING = (
-    exceptions.ModelRateLimitError,
-    exceptions.ModelUnavailableError,
-    exceptions.ModelServerError,
-    exceptions.ModelConnectionError,
-    exceptions.ModelRequestTimeout,
-    exceptions.ModelEmptyResponseError,
-)
-
+# A stream may rightly send only signs of life for longer than it may be silent, but not for ever.
+_STALLS_WITHOUT_OUTPUT = 3
 
 Meter = Callable[[ModelResponse], Awaitable[None]]
 """Is given, now and then, as much of a response as has come."""
@@ -55,48 +51,82 @@ class _Merger:
             await self._arrived.wait()
             pieces, self._pieces, self._arrived = self._pieces, [], anyio.Event()
             for kind, text in pieces:
-                await self._tell(protocol.Stream(kind=kind, text=_sound(text)))
+                await self._tell(protocol.Stream(kind=kind, text=sound(text)))
             await anyio.sleep(_FLUSH_SECONDS)
 
 
 async def request(
-    model: Model,
+    connection: Connection,
     history: Sequence[ModelMessage],
     parameters: ModelRequestParameters,
     tell: Callable[[FrozenModel], Awaitable[None]] | None = None,
     broken: list[ModelResponse] | None = None,
     meter: Meter | None = None,
-) -> ModelResponse | Exception:
+) -> ModelResponse | Failure:
     """The whole response, or why there is none. If it fails or is cancelled midway, `broken` gets what had come."""
-    outcome: ModelResponse | Exception
+    outcome: ModelResponse | Failure | None = None
     merger = _Merger(tell) if tell else None
-    stream = None
+    stream: StreamedResponse | None = None
 
     async def measure(meter: Meter) -> None:
         while True:
             await anyio.sleep(_METER_SECONDS)
-            await meter(stream.get() if stream else unanswered(model))
+            await meter(stream.get() if stream else unanswered(connection.model))
 
     async with anyio.create_task_group() as tasks:
         if meter:
             tasks.start_soon(measure, meter)
         if merger:
             tasks.start_soon(merger.run)
-        try:
-            async with model_request_stream(model, history, model_request_parameters=parameters) as stream:
-                try:
-                    async for event in stream:
-                        if merger:
-                            _show(event, merger)
-                    outcome = _checked(stream.get(), model)
-                except BaseException:
-                    if broken is not None and (partial := stream.get()).parts:
-                        broken.append(partial)
-                    raise
-        except Exception as error:
-            outcome = error
+        while not outcome:
+            model, quirks = connection.model, frozenset(connection.quirks)
+            try:
+                with _expecting_output(connection) as on_output:
+                    sent = adapted(history, model, quirks)
+                    async with model_request_stream(model, sent, model_request_parameters=parameters) as stream:
+                        outcome = await _read(stream, on_output, merger, [] if broken is None else broken)
+                        mend(outcome, is_chat=connection.is_chat)
+            except Exception as error:
+                failure = Failure(error, connection.endpoint)
+                outcome = None if not stream and connection.learn_from(failure.refusal, quirks) else failure
         tasks.cancel_scope.cancel()
+    assert outcome
     return outcome
+
+
+@contextmanager
+def _expecting_output(connection: Connection) -> Iterator[Callable[[], None]]:
+    seconds = _STALLS_WITHOUT_OUTPUT * connection.stall_seconds
+
+    def on_output() -> None:
+        # Moving a deadline costs a timer, which a fast stream would pay for each piece.
+        if (deadline := anyio.current_time() + seconds) > scope.deadline + 1:
+            scope.deadline = deadline
+
+    with anyio.move_on_after(seconds) as scope:
+        yield on_output
+    if scope.cancelled_caught:
+        raise exceptions.ModelConnectionError(connection.endpoint.name, f"the model wrote nothing for {seconds:g} s")
+
+
+async def _read(
+    stream: StreamedResponse, on_output: Callable[[], None], merger: _Merger | None, broken: list[ModelResponse]
+) -> ModelResponse:
+    try:
+        async for event in stream:
+            on_output()
+            if merger:
+                _show(event, merger)
+        response = stream.get()
+        # A few servers never give a finish reason, but a stream with neither that nor usage just stopped.
+        unsigned = "finish_reason" not in (response.provider_details or {}) and response.usage.unmeasured_requests
+        if response.state == "incomplete" or unsigned:
+            raise exceptions.ModelConnectionError(stream.model_name, "the stream ended before the reply did")
+    except BaseException:
+        if (partial := stream.get()).parts:
+            broken.append(partial)
+        raise
+    return response
 
 
 def unanswered(model: Model) -> ModelResponse:
@@ -115,47 +145,6 @@ def _show(event: object, merger: _Merger) -> None:
             merger.add("thinking", text)
 
 
-def _checked(response: ModelResponse, model: Model) -> ModelResponse:
-    # A few servers never give a finish reason, but a stream with neither that nor usage just stopped.
-    unsigned = "finish_reason" not in (response.provider_details or {}) and response.usage.unmeasured_requests
-    if response.state == "incomplete" or unsigned:
-        raise exceptions.ModelConnectionError(model.model_name, "the stream ended before the reply did")
-    # Anthropic refuses a history that holds a blank text block, though its models write them.
-    response.parts = [part for part in response.parts if not _is_blank(part)]
-    seen: set[str] = set()
-    for part in response.parts:
-        if isinstance(part, messages.TextPart | messages.ThinkingPart):
-            part.content = _sound(part.content)
-        elif isinstance(part, messages.ToolCallPart):
-            part.args = _sound(part.args) if isinstance(part.args, str) else part.args
-            # Results are matched to calls by id, and weak models repeat ids.
-            while part.tool_call_id in seen:
-                part.tool_call_id += "x"
-            seen.add(part.tool_call_id)
-    return response
-
-
-def _is_blank(part: messages.ModelResponsePart) -> bool:
-    return isinstance(part, messages.TextPart) and not (part.content.strip() or part.id or part.provider_details)
-
-
-def _sound(text: str) -> str:
-    """Join the halves of a character that a stream split, and replace any that stay alone."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def flaw(response: ModelResponse) -> str | None:
-    """Why a response that arrived whole is still no answer."""
-    match response.finish_reason:
-        case "length":
-            return "the reply was cut off at the model's length limit"
-        case "content_filter":
-            return "the provider's content filter stopped the reply"
-        case "error":
-            return f"the provider ended the reply with an error: {response.provider_details}"
-    return None
-
-
 def usage_of(response: ModelResponse, prompt_tokens: int) -> Usage:
     """`prompt_tokens` is a guess, for broken replies and servers that report nothing: no request may count as free."""
     used, dollars = response.usage, 0.0
@@ -170,11 +159,11 @@ def usage_of(response: ModelResponse, prompt_tokens: int) -> Usage:
         response = replace(response, usage=used)
     if used.cost is not None:
         dollars = float(used.cost)
-    elif response.model_name not in _UNPRICED:
+    elif (model := (response.provider_url, response.model_name)) not in _UNPRICED:
         try:
             dollars = float(response.cost().total_price)
         except LookupError:
-            _UNPRICED.add(response.model_name)
+            _UNPRICED.add(model)
         except ValueError:
             pass
     return Usage(
@@ -186,31 +175,3 @@ def usage_of(response: ModelResponse, prompt_tokens: int) -> Usage:
         dollars=dollars,
         unpriced_tokens=0 if dollars else used.total_tokens,
     )
-
-
-def forget_prices() -> None:
-    """What was found at one address says nothing of another."""
-    _UNPRICED.clear()
-
-
-def is_transient(error: Exception) -> bool:
-    """Whether the same request could succeed later."""
-    return isinstance(error, _PASSING)
-
-
-def overflowed(error: Exception) -> bool:
-    return isinstance(error, exceptions.ModelContextWindowExceededError)
-
-
-def cause(error: Exception, provider: str) -> str:
-    """The failure in the provider's own words."""
-    words = getattr(error, "body", None)
-    while isinstance(words, dict) and (inner := words.get("message") or words.get("error")):
-        words = inner
-    if isinstance(error, exceptions.ModelHTTPError):
-        return cut(f"{provider} answered HTTP {error.status_code}: {words or 'no reason given'}", 2 * KIB)
-    root: BaseException = error
-    while root.__cause__:
-        root = root.__cause__
-    detail = "" if root is error else f" ({str(root) or type(root).__name__})"
-    return cut(f"{provider}: {words or str(error) or type(error).__name__}{detail}", 2 * KIB)

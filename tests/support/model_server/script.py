@@ -3,7 +3,7 @@
 import json
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -93,6 +93,8 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
     drop_after: int | None = None  # break the connection after this many pieces, or all if there are fewer
     hold: threading.Event | None = None  # after the text, wait for this or for the server to close
+    body: object = None  # JSON to send as it is, with `status`
+    events: Iterable[dict | str] | None = None  # a stream to send as it is: each one's data, or a whole line
 
     @property
     def has_usage(self):

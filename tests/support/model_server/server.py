@@ -33,6 +33,7 @@ class ModelServer:
     def __init__(self, script=lambda request: "Done."):
         self.script = script
         self.requests = []
+        self.pages = {}  # the JSON to GET, by path
         self._errors = []
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -130,7 +131,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self.send_error(404)
+        if self.path in self.server.owner.pages:
+            self.wfile.write(_json_response(Reply(), self.server.owner.pages[self.path]))
+        else:
+            self.send_error(404)
 
     def do_POST(self):
         data, at = self._read_body(), time.monotonic()
@@ -162,7 +166,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self, protocol, request, streamed):
         owner = self.server.owner
         reply = owner._answer(request)
-        if reply.status != 200:
+        if reply.body is not None:
+            ending = _json_response(reply, reply.body)
+        elif reply.events is not None:
+            ending = self._stream(reply, _as_given(reply.events))
+        elif reply.status != 200:
             reply = replace(reply, error=reply.error or f"Scripted error {reply.status}")
             ending = _json_response(reply, protocol.error(reply))
         elif streamed:
@@ -210,6 +218,12 @@ class _Handler(BaseHTTPRequestHandler):
                 raise ConnectionAbortedError
         if reply.drop_after is not None:
             raise ConnectionAbortedError
+
+
+def _as_given(events):
+    for event in events:
+        yield Mark.BEFORE_PIECE
+        yield f"{event}\n\n" if isinstance(event, str) else f"data: {json.dumps(event)}\n\n"
 
 
 def _head(reply, headers):

@@ -24,7 +24,7 @@ from teams_tui.cli.foreground import frontend_for, host
 from teams_tui.cli.invocation import Invocation
 from teams_tui.cli.output import note, say, say_json
 from teams_tui.config.home import Home
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.schema.events.session import ModelChosen
 from teams_tui.workspace.commands.environment import allowed_environment
 
@@ -40,8 +40,8 @@ _FAREWELL = "The demo's repository is deleted. `teams-tui doctor` shows how to p
 
 def demo(location: Location, headless: bool, as_json: bool) -> "int | Switch":
     headless |= as_json or not sys.stdout.isatty()
-    with stage(location, paced=not headless) as scratch, Forks(scratch.environ) as forks:
-        invocation = Invocation(scratch, _OPTIONS, forks, headless, as_json)
+    with stage(location, paced=not headless) as scratch, Children(scratch.environ) as children:
+        invocation = Invocation(scratch, _OPTIONS, children, headless, as_json)
         ended = anyio.run(host, invocation, start_in(scratch), frontend_for(invocation, banner=_BANNER))
     if ended.switch:
         return ended.switch

@@ -15,21 +15,21 @@ if TYPE_CHECKING:
 
 
 def run(invocation: Invocation, file: str) -> "int | Switch":
-    return run_session(invocation, starting.for_plan(invocation.terms(), file, invocation.forks_to_warm))
+    return run_session(invocation, starting.for_plan(invocation.terms(), file, invocation.children_to_warm))
 
 
 def ask(invocation: Invocation, goal: list[str]) -> "int | Switch":
     text = sys.stdin.read(MESSAGE_BYTES + 1) if goal == ["-"] else " ".join(goal)
-    return run_session(invocation, starting.for_goal(invocation.terms(), text, invocation.forks_to_warm))
+    return run_session(invocation, starting.for_goal(invocation.terms(), text, invocation.children_to_warm))
 
 
 def resume(invocation: Invocation, session: str | None) -> "int | Switch":
-    start = starting.for_resuming(invocation.terms(), invocation.location, session, invocation.forks_to_warm)
+    start = starting.for_resuming(invocation.terms(), invocation.location, session, invocation.children_to_warm)
     return run_session(invocation, start)
 
 
 def merge(invocation: Invocation, session: str | None, run: str | None) -> "int | Switch":
-    start = starting.for_merging(invocation.terms(), invocation.location, session, run, invocation.forks_to_warm)
+    start = starting.for_merging(invocation.terms(), invocation.location, session, run, invocation.children_to_warm)
     return run_session(invocation, start)
 
 
@@ -37,7 +37,7 @@ def tell(invocation: Invocation, session: str | None, task: str, message: str) -
     location = invocation.location
     text = sys.stdin.read(MESSAGE_BYTES + 1) if message == "-" else message
     if not attaching.is_running(location, session):
-        start = starting.for_telling(invocation.terms(), location, session, task, text, invocation.forks_to_warm)
+        start = starting.for_telling(invocation.terms(), location, session, task, text, invocation.children_to_warm)
         return run_session(invocation, start)
     id = attaching.tell(location, session, task, text)
     if invocation.as_json:

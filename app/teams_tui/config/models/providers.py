@@ -137,8 +137,21 @@ class Models:
             api=provider.api,
             base_url=self._address(provider),
             key=self._variable(self._key_variable(provider)) or NO_KEY,
+            headers=self._headers(provider),
             context_window=provider.context_window,
         )
+
+    def _headers(self, provider: Provider) -> tuple[tuple[str, str], ...]:
+        """Those that its SDK would take from the environment, and send to any server that it is pointed at."""
+        maker = provider.address_variable.removesuffix("_BASE_URL")
+        if maker not in ("OPENAI", "ANTHROPIC"):
+            return ()
+        lines = (line.partition(":") for line in self._variable(f"{maker}_CUSTOM_HEADERS").splitlines())
+        headers = {name.strip(): value.strip() for name, _, value in lines}
+        if maker == "OPENAI":
+            headers["OpenAI-Organization"] = self._variable("OPENAI_ORG_ID")
+            headers["OpenAI-Project"] = self._variable("OPENAI_PROJECT_ID")
+        return tuple((name, value) for name, value in headers.items() if value)
 
     def _choice(self, provider_name: str) -> str | None:
         provider = self._providers[provider_name]

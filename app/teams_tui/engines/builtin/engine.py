@@ -1,123 +1,135 @@
-"""Drives the built-in worker."""
+"""Drives a built-in agent, which lives in a child that it shares with others."""
 
-import signal
-import socket
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, closing
 
 import anyio
-from anyio.abc import UNIXSocketStream
 
-from teams_tui.channel import MessageChannel, Received
+from teams_tui.channel import Received
 from teams_tui.engines.base import Abilities, Child, EngineHost
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.pool import Lane, Pool
 from teams_tui.log import logger, where_logged
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import protocol
-from teams_tui.workspace.processes import end_tree
+
+_MOST_DEATHS = 3
 
 
 class BuiltIn:
     abilities = Abilities(steers=True, ends_turn=True, usage_per_request=True, resumes=True)
 
-    def __init__(self, forks: Forks) -> None:
-        self._forks = forks
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
 
     @asynccontextmanager
     async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
-        assert spec.endpoint
-        end = self._forks.take(spec.endpoint.api, spec.endpoint.name)
-        channel = MessageChannel(await UNIXSocketStream.from_socket(end), protocol.MESSAGES)
-        worker = _Worker(end, channel, host, self._forks)
-        try:
-            async with aclosing(channel):
-                await channel.send(protocol.Setup(spec=spec, history=tuple(host.stored_conversation())))
-                yield worker
-        finally:
-            if worker.in_flight:
-                host.waste(worker.in_flight)
-            # An idle child leaves by itself once its socket closes. A busy one may be stuck.
-            if worker.busy and worker.pid:
-                await end_tree(spec.workspace.process_mark, worker.pid)
+        with closing(_Agent(spec, host, self._pool)) as agent:
+            yield agent
 
 
-class _Worker:
-    def __init__(self, end: socket.socket, channel: MessageChannel, host: EngineHost, forks: Forks) -> None:
-        self.pid: int | None = None
-        self.busy = False
-        self.in_flight: Usage | None = None
-        """The cost so far of the request under way."""
-        self._socket = end
-        self._channel = channel
+class _Agent:
+    alive = True
+    """If its child has died, its next turn goes on from the journal in another."""
+
+    def __init__(self, spec: AgentSpec, host: EngineHost, pool: Pool) -> None:
+        self._spec = spec
         self._host = host
-        self._forks = forks
+        self._pool = pool
+        self._lane: Lane | None = None
+        self._in_flight: Usage | None = None
+        """The cost so far of the request under way."""
+        self._has_begun = False
+        """Whether the turn has come as far as its first input."""
+        self._deaths = 0
+        """Of children that it was working in, since its last response."""
+        self._trial = ExitStack()
 
-    @property
-    def alive(self) -> bool:
-        """Between turns a living child says nothing."""
-        try:
-            self._socket.recv(1, socket.MSG_PEEK)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+    def close(self) -> None:
+        if self._in_flight:
+            self._host.waste(self._in_flight)
+        if self._lane:
+            self._lane.close()
+        self._lane = self._in_flight = None
 
     async def interrupt(self) -> None:
-        await self._channel.send(protocol.Interrupt())
+        if self._lane:
+            await self._lane.send(protocol.Interrupt())
         self._host.stop_call()
 
     async def turn(self, *, resuming: bool) -> None:
-        self.busy = True
-        await self._channel.send(protocol.Go(resuming=resuming))
-        last = await self._serve()
-        if not isinstance(last, protocol.TurnOver):
-            self.pid = None
-            raise UserError(f"the agent's process {self._death(last)}")
-        self.busy = False
-        if last.error:
-            raise UserError(last.error)
-
-    async def _serve(self) -> FrozenModel | None:
-        """Returns the message that ends the turn. An answer may take long, and meanwhile the child may die."""
-        async with anyio.create_task_group() as answers:
-            while received := await self._channel.receive():
-                if isinstance(received.message, protocol.TurnOver | protocol.Exited):
+        self._has_begun, self._deaths = resuming, 0
+        while True:
+            with self._trial:
+                lane = await self._enter()
+                await lane.send(protocol.Go(resuming=self._has_begun))
+                if over := await self._serve(lane):
                     break
-                self._meter(received.message)
+            self.close()
+            self._host.stream("reset", "")
+            self._deaths += 1
+            if lane.child.cannot_start:
+                raise UserError(f"the agents' process {lane.child.death}")
+            if self._deaths == _MOST_DEATHS:
+                raise UserError(f"its process died {_MOST_DEATHS} times in a row. The last one {lane.child.death}")
+            logger.warning("The process of %s %s. It goes on in another.", self._spec.agent, lane.child.death)
+        if over.traceback:
+            logger.error("%s failed in its child:\n%s", self._spec.agent, over.traceback)
+        if over.error:
+            raise UserError(over.error + (where_logged() if over.traceback else ""))
+
+    async def _enter(self) -> Lane:
+        """Its last chance is in a child apart, where no other agent can be to blame."""
+        if self._lane and not self._lane.child.death:
+            return self._lane
+        self.close()
+        if is_suspect := self._deaths == _MOST_DEATHS - 1:
+            await self._pool.on_trial.acquire()
+            self._trial.callback(self._pool.on_trial.release)
+        assert self._spec.endpoint
+        lane = self._lane = await self._pool.lane(self._spec.endpoint.api, apart=is_suspect)
+        self._host.started(lane.child.process.pid)
+        await lane.send(protocol.Setup(spec=self._spec, history=tuple(self._host.stored_conversation())))
+        return lane
+
+    async def _serve(self, lane: Lane) -> protocol.TurnOver | None:
+        """None if the child dies. A tool that is running then runs to its end, so that its result is not lost."""
+        over = None
+        async with anyio.create_task_group() as calls, anyio.create_task_group() as answers:
+            while received := await lane.receive():
+                if isinstance(message := received.message, protocol.TurnOver):
+                    over = message
+                    break
+                self._meter(message)
                 if received.id:
-                    answers.start_soon(self._answer, received)
+                    (calls if isinstance(message, protocol.CallTool) else answers).start_soon(
+                        self._answer, lane, received
+                    )
                 else:
-                    self._note(received.message)
+                    self._note(message)
             answers.cancel_scope.cancel()
-        return received.message if received else None
+        return over
 
     def _meter(self, message: FrozenModel) -> None:
         match message:
             case protocol.Running():
-                self.in_flight = message.usage
+                self._in_flight = message.usage
                 self._host.estimate(message.usage)
             case protocol.Respond() | protocol.Waste() | protocol.Compact():
-                self.in_flight = None
+                self._in_flight = None
             case protocol.RetryRequest() | protocol.NextInput() | protocol.Stream(kind="reset"):
-                self.in_flight = None
+                self._in_flight = None
                 self._host.estimate(None)
-
-    def _death(self, message: FrozenModel | None) -> str:
-        if isinstance(message, protocol.Exited) and message.code < 0:
-            return f"was killed by {signal.Signals(-message.code).name}"
-        status = f"exited with status {message.code}" if isinstance(message, protocol.Exited) else "was lost"
-        stderr = self._forks.stderr().strip()
-        logger.error("A child %s. The children's standard error ends:\n%s", status, stderr)
-        last_line = stderr.rpartition("\n")[2]
-        return f"{status}: {last_line}{where_logged()}" if stderr else status
 
     def _note(self, message: FrozenModel) -> None:
         match message:
             case protocol.Stream():
                 self._host.stream(message.kind, message.text)
             case protocol.Respond(response=response):
+                self._deaths = 0
+                self._trial.close()
                 self._host.respond(
                     response, blob=message.blob, usage=message.usage, final=not response.calls, error=message.error
                 )
@@ -125,11 +137,8 @@ class _Worker:
                 self._host.waste(message.usage)
             case protocol.NotRun():
                 self._host.record_result(message.call, message.reply)
-            case protocol.Started():
-                self.pid = message.pid
-                self._host.started(message.pid)
 
-    async def _answer(self, received: Received) -> None:
+    async def _answer(self, lane: Lane, received: Received) -> None:
         host, request = self._host, received.message
         answer: FrozenModel
         match request:
@@ -142,5 +151,6 @@ class _Worker:
             case protocol.Compact():
                 answer = protocol.TextReply(text=host.compact(request.summary, request.usage))
             case _:
+                self._has_begun = True
                 answer = protocol.TextReply(text=await host.next_input())
-        await self._channel.reply(received.id, answer)
+        await lane.child.channel.reply(received.id, answer)

@@ -1,6 +1,7 @@
 """The declaration from which the built-in worker, MCP and Pi all derive a tool."""
 
 import inspect
+import json
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.tools.habits import mend
 
 _IDLE = ("title", "maxLength", "maxItems", "minItems", "minimum", "maximum", "additionalProperties", "$defs", "$ref")
 
@@ -38,11 +40,21 @@ class ToolSchema(FrozenModel):
     @classmethod
     def parse(cls, arguments: str) -> Self:
         """Read a call's JSON arguments, or say what is wrong with them in words a model can act on."""
-        try:
-            return cls.model_validate_json(arguments or "{}")
-        except ValidationError as error:
-            problems = (f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors()[:20])
-            raise UserError(f"Bad arguments for {cls.tool_name}. {'; '.join(problems)}") from None
+        text = arguments.strip() or "{}"
+        while True:
+            try:
+                return cls.model_validate_json(text)
+            except ValidationError as error:
+                errors, names = error.errors(), list(cls.spec(whole=True).parameters.get("properties", ()))
+            if errors[0]["type"] != "json_invalid":
+                given, mended = json.loads(text), mend(json.loads(text), errors, names)
+                if mended != given:
+                    text = json.dumps(mended)
+                    continue
+            problems = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in errors[:20])
+            is_unknown = any(e["type"] == "extra_forbidden" and len(e["loc"]) == 1 for e in errors)
+            known = f". It takes: {', '.join(names) or 'nothing'}." if is_unknown else ""
+            raise UserError(f"Bad arguments for {cls.tool_name}. {problems}{known}")
 
 
 class ToolReply(FrozenModel):

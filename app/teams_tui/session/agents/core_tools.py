@@ -13,6 +13,7 @@ from teams_tui.schema.events.entries import Call, ToolEnded
 from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.tools.habits import with_lists_read
 from teams_tui.schema.tools.leader import FanOut, StartRunTool, StartTeamTool
 from teams_tui.schema.tools.task import ReadResult
 from teams_tui.schema.truncation import cut
@@ -47,7 +48,8 @@ class CoreTools:
         agent, state = self._agent, self._services.core.state
         tool = agent_kind(agent).tools(agent).get(call.name)
         if tool is StartRunTool or tool is StartTeamTool:
-            document = Document.of(parse_json(call.arguments or "{}", "arguments").data)
+            given = parse_json(call.arguments or "{}", "arguments").data
+            document = Document.of(with_lists_read(given, tool.spec(whole=True).parameters["properties"]))
             return await self._dispatch(call, document, is_run=tool is StartRunTool)
         if tool is FanOut and isinstance(agent, Leader):
             fan_out = FanOut.parse(call.arguments)

@@ -17,6 +17,7 @@ from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.commands.core import Close, Conclude, Expire, Fail
+from teams_tui.schema.endpoint import usual_stall_seconds
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import WaitBegan
 from teams_tui.schema.events.graph import EditedByHand
@@ -109,6 +110,7 @@ class Driver:
     async def _spec(self, workspace: Workspace) -> AgentSpec:
         agent, context = self._agent, self._services.context
         kind, choice = agent_kind(agent), agent.profile.choice
+        endpoint = context.models.endpoint(choice.model or "") if choice.is_built_in else None
         return AgentSpec(
             agent=agent.address,
             role_prompt=kind.instructions(agent, self._core.state),
@@ -117,8 +119,9 @@ class Driver:
             core_tools=tuple(tool.spec() for tool in kind.tools(agent).values()),
             workspace=workspace.info,
             choice=choice,
-            endpoint=context.models.endpoint(choice.model or "") if choice.is_built_in else None,
-            stall_seconds=context.settings.stall_seconds,
+            endpoint=endpoint,
+            stall_seconds=context.settings.stall_seconds or usual_stall_seconds(endpoint),
+            must_answer=isinstance(agent, Task),
         )
 
     def _is_resuming(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from teams_tui.config.context import Context
-from teams_tui.engines.builtin.forks import Forks
+from teams_tui.engines.builtin.children import Children
 from teams_tui.engines.external.programs import ONLY_TASKS, Program
 from teams_tui.engines.external.read_only import read_only_command
 from teams_tui.machines.local.requirements import require_machine_for
@@ -29,11 +29,10 @@ def check(context: Context, resolved: Resolved) -> None:
             read_only_command(Program(engine, context), choose_sandbox(context.settings.sandbox), ())
 
 
-def warm_up(context: Context, forks: Forks | None, choices: Iterable[ModelChoice]) -> None:
+def warm_up(context: Context, children: Children | None, choices: Iterable[ModelChoice]) -> None:
     for choice in choices:
-        if forks and choice.is_built_in and choice.model:
-            endpoint = context.models.endpoint(choice.model)
-            forks.prepare(endpoint.api, endpoint.name)
+        if children and choice.is_built_in and choice.model:
+            children.prepare(context.models.endpoint(choice.model).api)
 
 
 def confirm(context: Context, choices: Iterable[ModelChoice]) -> None:

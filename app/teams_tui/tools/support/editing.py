@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Collection
 
 from teams_tui.schema.errors import UserError
+from teams_tui.tools.support.look_alikes import as_in_file
 from teams_tui.workspace.secrets import MASK, secret_spans
 
 
@@ -20,6 +21,10 @@ def edited(data: bytes, old: str, new: str, secrets: Collection[str]) -> tuple[b
         raise UserError("oldText is empty. Give the passage to replace, or use write for a whole file.")
     _check_new_text(data, new, secrets)
     plain, passage = data.replace(b"\r\n", b"\n"), old.encode().replace(b"\r\n", b"\n")
+    if passage not in plain:
+        typed = (text.replace("\r\n", "\n") for text in (old, new))
+        old, new = as_in_file(plain.decode(errors="replace"), *typed)
+        passage = old.encode()
     at = plain.find(passage)
     if at < 0:
         raise UserError(f"oldText is not in the file. {_hint(plain, passage)}")
