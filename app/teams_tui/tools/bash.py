@@ -59,7 +59,7 @@ class Bash(Tool):
             )
         elif result.exit_code:
             lines.append(f"[Exit code {result.exit_code}.]")
-        return ToolReply(text="\n".join(lines), ok=result.exit_code == 0)
+        return ToolReply(text="\n".join(lines), ok=result.exit_code == 0, ran=not result.timed_out)
 
 
 def _in_seconds(timeout: float) -> float:

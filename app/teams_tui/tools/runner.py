@@ -93,7 +93,7 @@ class ToolRunner:
             reply = ToolReply(text=str(error), ok=False)
         # A file's name may hold bytes that are not text, and could not be sent to a model.
         text = mask(reply.text, self._context.sandbox.secrets).encode(errors="replace").decode()
-        return ToolReply(text=cut(text, TOOL_RESULT_BYTES) + self.take_notes(), ok=reply.ok)
+        return ToolReply(text=cut(text, TOOL_RESULT_BYTES) + self.take_notes(), ok=reply.ok, ran=reply.ran)
 
     async def run_step(self, purpose: str, command: str) -> CommandResult:
         async with self._tracking():

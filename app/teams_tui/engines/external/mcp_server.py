@@ -33,7 +33,9 @@ def mcp_server(
 
     async def call_tool(_: ServerRequestContext[Any], asked: types.CallToolRequestParams) -> types.CallToolResult:
         reply = await call(Call(id=uuid.uuid4().hex, name=asked.name, arguments=json.dumps(asked.arguments or {})))
-        return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text)], is_error=not reply.ok)
+        # Claude Code cuts an error to 10,000 characters, and Gemini shows it as escaped JSON.
+        is_error = not (reply.ok or reply.ran)
+        return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text)], is_error=is_error)
 
     return Server(
         "teams-tui",

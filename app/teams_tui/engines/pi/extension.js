@@ -10,7 +10,7 @@ export default function (pi) {
       async execute(id, args, signal, onUpdate, ctx) {
         const call = { id, name: spec.name, arguments: JSON.stringify(args) };
         const reply = JSON.parse(await ctx.ui.input("teams-tui call", JSON.stringify(call)));
-        if (!reply.ok) throw new Error(reply.text);
+        if (!reply.ok && !reply.ran) throw new Error(reply.text);
         return { content: [{ type: "text", text: reply.text }], details: {}, terminate: reply.endsTurn };
       },
     });

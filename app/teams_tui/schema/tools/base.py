@@ -61,6 +61,8 @@ class ToolReply(FrozenModel):
     text: str
     ok: bool = True
     ends_turn: bool = False
+    ran: bool = False
+    """A command ran to its end, whatever its status. A model is given its output as it is, and not as an error."""
 
 
 def _trimmed(schema: dict[str, Any], definitions: dict[str, Any], left_out: tuple[str, ...]) -> dict[str, Any]:
