@@ -95,11 +95,12 @@ async def test_codex_patches_only_the_agents_paths(project, server, monkeypatch,
 
 
 @needs("claude")
-async def test_a_message_is_in_claudes_next_request_though_its_input_is_slow(project, server, tmp_path):
+async def test_claude_waits_for_any_call_and_hears_a_message_though_its_input_is_slow(project, server, tmp_path):
     real = min(BIN.parent.glob("claude/node_modules/@anthropic-ai/claude-agent-sdk-*/claude"))
     slow = tmp_path / "slow-claude"
     relay = 'while IFS= read -r line; do sleep 0.3; printf "%s\\n" "$line"; done'
-    slow.write_text(f'#!/bin/bash\nexec "{real}" "$@" < <({relay})\n')
+    note_limit = f'echo "$CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT" > "{tmp_path}/limit"'
+    slow.write_text(f'#!/bin/bash\n{note_limit}\nexec "{real}" "$@" < <({relay})\n')
     slow.chmod(0o755)
     project.settings(engines={"claude": {"env": {"CLAUDE_CODE_EXECUTABLE": str(slow)}}})
     sent = threading.Event()
@@ -111,3 +112,4 @@ async def test_a_message_is_in_claudes_next_request_though_its_input_is_slow(pro
         sent.set()
         await result_of(session)
     assert "Also the barrels." in asked[1].text
+    assert (tmp_path / "limit").read_text() == "0\n"

@@ -88,6 +88,8 @@ def _claude(inputs: LaunchInputs) -> Launch:
     }
     environment = {
         "MCP_TOOL_TIMEOUT": str(_CALL_SECONDS * 1000),
+        # Otherwise it gives up on a call that has been silent for five minutes.
+        "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": "0",
         # Otherwise any "@path" in a message would be replaced by that file, wherever it is.
         "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
