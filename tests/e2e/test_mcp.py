@@ -47,7 +47,8 @@ def held(server):
 async def test_it_offers_the_leaders_tools_and_guidance_and_leaves_no_unused_session(project):
     async with connected(project) as client:
         assert [tool.name for tool in (await client.list_tools()).tools] == list(LEADER_TOOLS)
-        assert "team_wait" in client.instructions and "- reviewer (read" in client.instructions
+        assert "team_wait" in client.instructions and "teammate_list" in client.instructions
+        assert len(client.instructions) <= 2048, "Claude Code would cut them"
         assert "you are woken" not in client.instructions
     assert not list(project.home.glob("state/sessions/*/*"))
 
@@ -71,10 +72,12 @@ async def test_calls_run_side_by_side_and_the_session_reads_as_its_runs_do(proje
     assert project.cli("show").out.count("### a: completed") == 2
 
 
-async def test_news_and_the_users_words_come_once_with_the_next_result(project, server):
+async def test_the_roster_news_and_the_users_words_come_once_with_the_next_result(project, server):
     release = held(server)
     async with connected(project) as client, attached(project) as user:
-        assert "Call team_wait" in await use(client, "teammate_run", tasks=TASKS)
+        started = await use(client, "teammate_run", tasks=TASKS)
+        assert "Call team_wait" in started and "- reviewer (read" in started
+        assert "- reviewer (read" in await use(client, "teammate_list")
         assert "is running" in await use(client, "team_wait", runId="run_1", timeoutMs=1)
         release.set()
         await user.until(lambda: user.state.jobs and not user.state.active)

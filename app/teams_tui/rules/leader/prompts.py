@@ -39,7 +39,8 @@ GUIDANCE = _GUIDANCE.format(
     waiting="Never poll. After you start work in the background, say so and end your turn: you are woken, once, when "
     "it ends. To follow a detached team, use team_wait with the last stateChangeSeq."
 )
-MCP_GUIDANCE = _GUIDANCE.format(
+# Claude Code cuts a server's instructions at 2,048 characters, so the roster comes in a tool's result.
+MCP_GUIDANCE = "Before you plan, call teammate_list for the agents, engines and sandbox on offer.\n" + _GUIDANCE.format(
     waiting="Nothing can wake you, whatever a tool's description says: news comes at the end of your next tool result. "
     "After you start a run or a team, call team_wait with its id, again if need be, until it has ended. Only the user "
     "can approve a request or raise the budget, with `teams-tui attach`. Work stops when you exit."

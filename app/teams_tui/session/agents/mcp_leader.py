@@ -16,7 +16,7 @@ from teams_tui.schema.events.entries import Call
 from teams_tui.schema.events.leader import LeaderAppointed
 from teams_tui.schema.roles import Role
 from teams_tui.schema.tools.base import ToolReply
-from teams_tui.schema.tools.leader import LEADER_TOOLS
+from teams_tui.schema.tools.leader import LEADER_TOOLS, ListJobs
 from teams_tui.session.agents.core_tools import CoreTools
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.services import Services
@@ -33,7 +33,8 @@ class McpLeader:
         self._appointment = LeaderAppointed(role=_ROLE, engine=MCP_ENGINE, model=None, roster=roster)
         self._tasks = tasks
         self.tools = [tool.spec() for tool in LEADER_TOOLS.values()]
-        self.instructions = f"{MCP_GUIDANCE}\n\n{roster}"
+        self.instructions = MCP_GUIDANCE
+        self._has_roster = False
         self._link: AgentLink | None = None
         self._open_calls = 0
         # A new session stays empty until the first call, so a program that only starts the server leaves none behind.
@@ -74,7 +75,14 @@ class McpLeader:
             finally:
                 listening = False
             reply = replies[0] if replies else ToolReply(text=rules.PENDING)
-            return ToolReply(text=reply.text + core.execute(ReadNews()), ok=reply.ok)
+            return ToolReply(text=reply.text + self._roster(call) + core.execute(ReadNews()), ok=reply.ok)
+
+    def _roster(self, call: Call) -> str:
+        """Whenever it is asked for, and with the first result for a leader that did not ask."""
+        if self._has_roster and call.name != ListJobs.tool_name:
+            return ""
+        self._has_roster = True
+        return f"\n\n=== WHAT IS ON OFFER ===\n{self._appointment.roster}"
 
     @contextmanager
     def _turn(self) -> Iterator[AgentLink]:
