@@ -91,7 +91,8 @@ def test_a_missing_or_logged_out_program_is_explained_before_anything_starts(pro
     (folder / "git").symlink_to(Path(shutil.which("git")))
     (folder / "codex-acp").touch(mode=0o755)
     project.environ["PATH"] = str(folder)
-    fixes = {"claude": "npm install -g @agentclientprotocol/claude-agent-acp", "codex": "codex login"}
+    del project.environ["OPENAI_API_KEY"]
+    fixes = {"claude": "npm install -g @agentclientprotocol/claude-agent-acp", "codex": "codex-acp cli login"}
     for engine, fix in fixes.items():
         ran = project.run({"tasks": [{"id": "a", "prompt": "Go"}, {"id": "b", "prompt": "Go", "engine": engine}]})
         assert (ran.code, server.requests) == (2, []) and fix in ran.err

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pytest
 from anyio.to_thread import run_sync
 
-from teams_tui.engines.external.programs import model_chosen
+from teams_tui.config.context import Context
+from teams_tui.engines.external.programs import Program, model_chosen
 from teams_tui.schema.commands.user import Say, SetBudget
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.usage import Budget
@@ -66,6 +67,28 @@ async def test_an_unknown_model_fails_and_no_other_is_paid_for(project, server, 
     ended = await run_task(project, engine=engine, model="nobody/nothing")
     assert (ended["status"], server.requests) == ("failed", [])
     assert "nobody/nothing" in ended["error"]
+
+
+@pytest.mark.parametrize("engine", engines("codex", "gemini"))
+async def test_a_key_that_is_passed_on_pays_and_the_login_is_left_as_it_was(project, server, engine):
+    tokens = {"id_token": "e30.e30.e30", "access_token": "of-the-login", "refresh_token": "r"}
+    variable, login = {
+        "codex": ("OPENAI_API_KEY", project.user / ".codex/auth.json"),
+        "gemini": ("GEMINI_API_KEY", project.user / ".gemini/settings.json"),
+    }[engine]
+    config = project.user / ".codex/config.toml"
+    config.write_text(config.read_text().replace('model_provider = "mock"', ""))
+    (project.user / ".codex/auth.json").write_text(json.dumps({"tokens": tokens}))
+    login.write_text(before := login.read_text().replace("gemini-api-key", "oauth-personal"))
+    project.settings(engines={engine: {"passEnv": [variable]}})
+    asked = script(server, lambda request: "Paid.")
+
+    ended = await run_task(project, **on(engine))
+
+    assert (ended["error"], ended["result"]) == (None, "Paid.")
+    assert project.environ[variable] in asked[0].headers.get("authorization", asked[0].headers.get("x-goog-api-key"))
+    assert Program(engine, Context.load(project.root, project.environ)).payer() == variable
+    assert login.read_text() == before
 
 
 @needs("codex")

@@ -1,5 +1,7 @@
 """Whether a program can run, and who pays for it."""
 
+import json
+
 import pytest
 
 from teams_tui.config.context import Context
@@ -51,13 +53,54 @@ def test_without_a_subscription_the_key_pays_and_is_named(program):
     assert (found.lack(), found.payer(), found.environment({})["ANTHROPIC_API_KEY"]) == (None, "ANTHROPIC_API_KEY", "a")
 
 
-@pytest.mark.parametrize(("name", "fix"), [("claude", "claude auth login"), ("codex", "codex login"), ("pi", "/login")])
+@pytest.mark.parametrize(
+    ("name", "fix"),
+    [
+        ("claude", "claude-agent-acp --cli auth login"),
+        ("codex", "codex-acp cli login"),
+        ("gemini", "set GEMINI_API_KEY"),
+        ("pi", "/login"),
+    ],
+)
 def test_a_logged_out_program_is_told_how_to_log_in(program, name, fix):
     assert fix in program(name, {".pi/agent/auth.json": "{}"}, {"ANTHROPIC_API_KEY": ""}).lack()
 
 
 def test_an_entry_in_the_settings_is_taken_to_supply_credentials(program):
     assert program("codex", {"settings.yaml": "engines: {codex: {env: {A: b}}}"}, {}).lack() is None
+
+
+def test_passing_on_a_key_that_is_not_set_is_no_login(program):
+    assert "not logged in" in program("codex", {"settings.yaml": "engines: {codex: {passEnv: OPENAI_API_KEY}}"}).lack()
+
+
+def gemini_with(method):
+    return {".gemini/settings.json": json.dumps({"security": {"auth": {"selectedType": method}}})}
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "variables", "passed", "payer"),
+    [
+        ("codex", {}, "OPENAI_API_KEY", "", "OPENAI_API_KEY"),
+        ("codex", {}, "OPENAI_API_KEY CODEX_API_KEY", "", "CODEX_API_KEY"),
+        ("codex", {".codex/auth.json": '{"OPENAI_API_KEY": "stored"}'}, "OPENAI_API_KEY", "", "your codex login"),
+        ("codex", {".codex/config.toml": 'model_provider = "azure"'}, "OPENAI_API_KEY", "OPENAI_API_KEY", "azure"),
+        ("gemini", gemini_with("oauth-personal"), "GEMINI_API_KEY GOOGLE_API_KEY", "GOOGLE_API_KEY", "gemini login"),
+        ("gemini", gemini_with("vertex-ai"), "GEMINI_API_KEY", "", "Google Cloud"),
+        ("gemini", {}, "GEMINI_API_KEY GOOGLE_API_KEY", "", "GEMINI_API_KEY"),
+        ("claude", {}, "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN", "", "ANTHROPIC_AUTH_TOKEN"),
+        ("claude", {}, "ANTHROPIC_API_KEY CLAUDE_CODE_USE_BEDROCK", "", "Bedrock"),
+    ],
+)
+def test_the_payer_is_the_one_that_the_program_prefers(program, name, files, variables, passed, payer):
+    settings = {"settings.yaml": f"engines: {{{name}: {{passEnv: {passed}}}}}"} if passed else {}
+    found = program(name, files | settings, dict.fromkeys(variables.split(), "1"))
+    assert found.lack() is None and payer in found.payer()
+
+
+def test_a_signed_in_gemini_is_warned_that_a_personal_account_does_not_work(program):
+    assert "passEnv" in program("gemini", gemini_with("oauth-personal")).caveat()
+    assert program("gemini", gemini_with("gemini-api-key")).caveat() is None
 
 
 def test_a_program_that_agents_could_change_is_not_run(program):

@@ -10,7 +10,7 @@ from teams_tui.api.location import Location
 from teams_tui.config.context import Context
 from teams_tui.config.home import user_folder
 from teams_tui.config.models.providers import PROVIDERS
-from teams_tui.engines.external.programs import programs
+from teams_tui.engines.external.programs import Program, programs
 from teams_tui.log import GENERAL_LOG, SESSION_LOG
 from teams_tui.schema.errors import UserError
 from teams_tui.workspace.git.command import git_for
@@ -79,8 +79,13 @@ def _provider(context: Context, name: str, choices: list[str]) -> Finding:
 
 
 def _engines(context: Context) -> list[Finding]:
-    lacks = {program: program.lack() for program in programs(context)}
-    return [Finding(program.name, lack or f"paid by {program.payer()}", not lack) for program, lack in lacks.items()]
+    return [_engine(program) for program in programs(context)]
+
+
+def _engine(program: Program) -> Finding:
+    if lack := program.lack():
+        return Finding(program.name, lack, False)
+    return Finding(program.name, ". ".join(filter(None, [f"paid by {program.payer()}", program.caveat()])), True)
 
 
 def _sandbox(context: Context) -> Finding:

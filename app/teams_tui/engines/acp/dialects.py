@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from teams_tui.config.models.providers import PROVIDERS
 from teams_tui.engines.external.process import Json
+from teams_tui.engines.external.programs import Program
 from teams_tui.engines.external.tool_server import AgentToken
 from teams_tui.schema.agent_spec import AgentSpec
 
@@ -19,6 +21,7 @@ _CALL_SECONDS = 24 * 3600
 class LaunchInputs(NamedTuple):
     """What a launch is made from."""
 
+    program: Program
     spec: AgentSpec
     agent_token: AgentToken
     tools: list[str]
@@ -118,10 +121,21 @@ def _codex(inputs: LaunchInputs) -> Launch:
         "project_doc_max_bytes": 0,
         **({} if workspace.network else {"web_search": "disabled"}),
         **({"model": inputs.spec.choice.model} if inputs.spec.choice.model else {}),
+        **_codex_key(inputs),
     }
     # Its patch tool cannot be turned off. In this mode it asks before each use, and we answer by the agent's paths.
     environment = inputs.merged("CODEX_CONFIG", config)
     return Launch({"mcpServers": [], "systemPrompt": inputs.system_prompt}, environment=environment, mode="read-only")
+
+
+def _codex_key(inputs: LaunchInputs) -> Json:
+    """Codex takes a key from the environment only for a provider that names it. Logging in would store the key."""
+    if not (key := inputs.program.key_to_use()):
+        return {}
+    openai = PROVIDERS["openai"]
+    address = inputs.program.codex_settings().get("openai_base_url") or inputs.environment.get(openai.address_variable)
+    provider = {"name": "OpenAI", "base_url": address or openai.address, "env_key": key, "wire_api": "responses"}
+    return {"model_provider": "teams-tui", "model_providers": {"teams-tui": provider}}
 
 
 def _opencode(inputs: LaunchInputs) -> Launch:
@@ -157,8 +171,22 @@ def _gemini(inputs: LaunchInputs) -> Launch:
             "GEMINI_CLI_NO_RELAUNCH": "true",
             "GEMINI_SYSTEM_MD": inputs.file("role.md", inputs.role),
         },
-        cwd=inputs.empty_folder,
+        cwd=_gemini_folder(inputs),
     )
+
+
+def _gemini_folder(inputs: LaunchInputs) -> Path:
+    """A sign-in outranks a key, unless the settings of the folder that it starts in choose the key."""
+    if not inputs.program.key_to_use():
+        return inputs.empty_folder
+    folder = inputs.empty_folder.with_name("gemini-by-key")
+    settings = folder / ".gemini" / "settings.json"
+    text = json.dumps({"security": {"auth": {"selectedType": "gemini-api-key"}}})
+    # Another Gemini may be reading it.
+    if not settings.exists() or settings.read_text("utf-8") != text:
+        settings.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.write_text(text, "utf-8")
+    return folder
 
 
 class Dialect(NamedTuple):

@@ -64,7 +64,14 @@ class Acp:
             bridge = ToolBridge(spec, host, tasks, with_workspace_tools=bool(program.known))
             agent_token = await stack.enter_async_context(self._tool_server.admit(mcp_server(bridge.specs, call), hook))
             inputs = LaunchInputs(
-                spec, agent_token, [spec.name for spec in bridge.specs], role, folder, empty_folder, environment
+                program,
+                spec,
+                agent_token,
+                [spec.name for spec in bridge.specs],
+                role,
+                folder,
+                empty_folder,
+                environment,
             )
             try:
                 launch = self._dialect.launch(inputs)

@@ -3,14 +3,16 @@
 Nothing here starts a process or loads a large library, since the console's first frame shows it.
 """
 
+import json
 import re
 import shlex
 import shutil
+import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from fnmatch import filter as matching
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from teams_tui.config.context import Context
 from teams_tui.config.models.providers import PROVIDERS
@@ -48,7 +50,7 @@ PROGRAMS = {
     "claude": ProgramSpec(
         ("claude-agent-acp",),
         "@agentclientprotocol/claude-agent-acp",
-        "run `claude auth login`, or set ANTHROPIC_API_KEY",
+        "run `claude-agent-acp --cli auth login`, or set ANTHROPIC_API_KEY",
         ("CLAUDE_CONFIG_DIR", ".claude"),
         CredentialHints(
             ("CLAUDE_CODE_OAUTH_TOKEN",),
@@ -63,12 +65,12 @@ PROGRAMS = {
     "codex": ProgramSpec(
         ("codex-acp",),
         "@agentclientprotocol/codex-acp",
-        "run `codex login`",
+        "run `codex-acp cli login`, or set OPENAI_API_KEY",
         ("CODEX_HOME", ".codex"),
         CredentialHints(
             files=(("auth.json", "refresh_token"), ("config.toml", r"cli_auth_credentials_store\W+(keyring|auto)"))
         ),
-        CredentialHints(files=(("auth.json", "."), ("config.toml", "model_provider"))),
+        CredentialHints(("CODEX_API_KEY", "OPENAI_API_KEY"), (("auth.json", "."), ("config.toml", "model_provider"))),
     ),
     "opencode": ProgramSpec(
         ("opencode", "acp"),
@@ -81,11 +83,13 @@ PROGRAMS = {
     "gemini": ProgramSpec(
         ("gemini", "--acp"),
         "@google/gemini-cli",
-        "run `gemini` and sign in, or set GEMINI_API_KEY",
+        "set GEMINI_API_KEY (in `passEnv` too, if you have signed in), "
+        "or run `gemini` and sign in with a Code Assist licence",
         ("GEMINI_CLI_HOME", "."),
         CredentialHints(files=((".gemini/settings.json", "oauth-personal"),)),
         CredentialHints(
-            ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_*"),
+            # Under ACP it reads Vertex AI's variables only if its settings choose Vertex AI.
+            ("GEMINI_API_KEY",),
             ((".gemini/settings.json", "selectedType"), (".gemini/.env", ".")),
         ),
     ),
@@ -102,6 +106,12 @@ PROGRAMS = {
     ),
 }
 _OTHER_KEYS = {"anthropic": ("ANTHROPIC_AUTH_TOKEN",), "openai": ("CODEX_API_KEY",)}
+_CLAUDE_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_VERTEX": "Vertex AI",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+}
+_PERSONAL_GEMINI = "Personal Google accounts no longer work: for one, set GEMINI_API_KEY and name it in `passEnv`"
 
 
 class Program:
@@ -142,11 +152,17 @@ class Program:
             if self.known and not self.settings.command:
                 return f"not installed: run `npm install -g {self.known.package}`"
             return f"its command, {shlex.quote(self.command[0])}, was not found: correct `engines` in your settings"
-        # An entry in the settings may give it credentials in a way that we cannot see.
-        if self.known and self.known.other and self.name not in self.context.settings.engines:
+        if self.known and self.known.other and not self._may_have_unseen_credentials():
             found = self._find(self.known.subscription) or self._find(self.known.other)
             return None if found else f"not logged in: {self.known.log_in}"
         return None
+
+    def _may_have_unseen_credentials(self) -> bool:
+        """An entry in the settings may supply them, unless all it does is to pass on variables that are not set."""
+        settings = self.settings
+        if settings.pass_env and not settings.env and not settings.command:
+            return any(self.context.environ.get(name) for name in settings.pass_env)
+        return self.name in self.context.settings.engines
 
     def confirm(self) -> None:
         if lack := self.lack():
@@ -158,11 +174,61 @@ class Program:
         if not self.known:
             return f"whatever {self.name} is set up with"
         environment = self.environment({})
+        if payer := self.key_to_use() or self._payer_by_precedence(environment):
+            return payer
         hints = self.known.other or CredentialHints(("*_API_KEY",))
         keys = [key for key in _keys() if key in environment and any(matching([key], g) for g in hints.variables)]
         if len(keys) == 1:
             return keys[0]
         return f"your {self.name} login{' or keys' if keys else ''}"
+
+    def _payer_by_precedence(self, environment: Mapping[str, str]) -> str | None:
+        """Where something outranks a key that the program is given."""
+        if self.name == "claude":
+            clouds = [cloud for name, cloud in _CLAUDE_CLOUDS.items() if environment.get(name) in ("1", "true")]
+            if clouds:
+                return f"your {clouds[0]} account"
+            return "ANTHROPIC_AUTH_TOKEN" if environment.get("ANTHROPIC_AUTH_TOKEN") else None
+        if self.name == "codex":
+            provider = self.codex_settings().get("model_provider", "openai")
+            return "your codex login" if provider == "openai" else f"the provider {provider} in Codex's settings"
+        if self.name == "gemini":
+            chosen = re.search(r'"selectedType"\s*:\s*"([^"]+)"', self._read(".gemini/settings.json"))
+            if chosen and chosen[1] == "oauth-personal":
+                return "your gemini login"
+            if chosen and chosen[1] not in ("gemini-api-key", "gateway"):
+                return f"your Google Cloud account ({chosen[1]})"
+        return None
+
+    def caveat(self) -> str | None:
+        """Why it may fail although nothing is lacking. Its files do not say which kind of account is signed in."""
+        if self.name == "gemini" and self._has_subscription() and not self.key_to_use():
+            return _PERSONAL_GEMINI
+        return None
+
+    def key_to_use(self) -> str | None:
+        """The variable of a key that is meant to pay, and that the program would pass over unless it is told."""
+        environment, named = self.environment({}), {*self.settings.pass_env, *self.settings.env}
+        if self.name == "gemini" and self._has_subscription():
+            return "GEMINI_API_KEY" if "GEMINI_API_KEY" in named and environment.get("GEMINI_API_KEY") else None
+        # Another provider's key must not go to OpenAI.
+        if self.name == "codex" and self.codex_settings().get("model_provider", "openai") == "openai":
+            has_login = self._has_subscription() or bool(self._read("auth.json"))
+            keys = [key for key in ("CODEX_API_KEY", "OPENAI_API_KEY") if environment.get(key)]
+            return next((key for key in keys if key in named or not has_login), None)
+        return None
+
+    def codex_settings(self) -> dict[str, Any]:
+        """The top level of the user's settings for Codex. Those that cannot be read are left for it to refuse."""
+        settings: dict[str, Any] = {}
+        with suppress(ValueError, TypeError, KeyError):
+            settings |= tomllib.loads(self._read("config.toml"))
+            settings |= settings["profiles"][settings["profile"]]
+        with suppress(ValueError, TypeError):
+            settings |= json.loads(self._variables.get("CODEX_CONFIG") or "{}")
+        if provider := self._variables.get("MODEL_PROVIDER"):
+            settings["model_provider"] = provider
+        return settings
 
     def environment(self, allowed: Mapping[str, str]) -> dict[str, str]:
         """A known program runs no command itself, so it may see everything. Another gets what commands get."""
@@ -171,7 +237,7 @@ class Program:
         if self.known:
             # It does run Node and git.
             inherited["PATH"] = trusted_path(environ.get("PATH", ""), self.context.project)
-        if self.known and self._find(self.known.subscription):
+        if self._has_subscription():
             for name, provider in PROVIDERS.items():
                 keys = {*provider.key_variables, *_OTHER_KEYS.get(name, ())} & inherited.keys()
                 # The address goes with its key, or the subscription's token would be sent there.
@@ -181,19 +247,29 @@ class Program:
             inherited | {name: environ[name] for name in self.settings.pass_env if name in environ} | self.settings.env
         )
 
+    @property
+    def _variables(self) -> dict[str, str]:
+        return {**self.context.environ, **self.settings.env}
+
+    def _has_subscription(self) -> bool:
+        return self.known is not None and self._find(self.known.subscription)
+
     def _find(self, hints: CredentialHints) -> bool:
-        assert self.known
-        environ = {**self.context.environ, **self.settings.env}
+        environ = self._variables
         if any(environ[name] for glob in hints.variables for name in matching(environ, glob)):
             return True
-        variable, usual = self.known.folder
+        return any(re.search(pattern, self._read(name)) for name, pattern in hints.files)
+
+    def _read(self, name: str) -> str:
+        """A file under the program's folder, or nothing."""
+        assert self.known
+        environ, (variable, usual) = self._variables, self.known.folder
         folder = Path(environ.get(variable) or Path(environ.get("HOME") or Path.home(), usual))
-        for name, pattern in hints.files:
-            with suppress(OSError):
-                file = folder.parent / name[3:] if name.startswith("../") else folder / name
-                if re.search(pattern, file.read_text(errors="replace")):
-                    return True
-        return False
+        file = folder.parent / name[3:] if name.startswith("../") else folder / name
+        try:
+            return file.read_text(errors="replace")
+        except OSError:
+            return ""
 
 
 def _keys() -> list[str]:
