@@ -49,8 +49,7 @@ async def test_a_task_changes_its_files_unasked_and_reports_its_usage(project, s
     assert [each.text for each in history if isinstance(each, Responded) and each.text] == ["Writing.", ended["result"]]
     tools = [(each.name, each.ok) for each in history if isinstance(each, ToolEnded)]
     assert tools == [("write", True), ("write", False), ("bash", True)]
-    # OpenCode reports the tokens of a prompt's last request only.
-    assert ended["usage"]["totalTokens"] == (15 if engine == "opencode" else 60)
+    assert [ended["usage"][name] for name in ("inputTokens", "outputTokens", "requests")] == [40, 20, 4]
     assert ended["usage"]["cost"] == (pytest.approx(4 * 0.000105) if engine in PRICED else None)
     assert not project.alive()
 
@@ -86,8 +85,7 @@ async def test_a_member_uses_team_tools_and_does_nothing_after_its_last_word(pro
     asked = [request for request in asked if request.model != "peer"]
     if engine in STEERED:
         assert len(asked) == 3
-    if engine != "opencode":
-        assert ended["members"]["ada"]["usage"]["totalTokens"] >= 45
+    assert ended["members"]["ada"]["usage"]["totalTokens"] >= 45
     assert not [tool for tool in asked[0].tools if "agent" in tool.lower() or tool.lower() == "task"]
 
 

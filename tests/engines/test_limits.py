@@ -8,8 +8,8 @@ import pytest
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
-from teams_tui.engines.external.programs import Program, model_chosen
-from teams_tui.schema.commands.user import Say, SetBudget
+from teams_tui.engines.external.programs import PROGRAMS, Program, model_chosen
+from teams_tui.schema.commands.user import Cancel, Say, SetBudget
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.usage import Budget
 from tests.support.model_server import Call, Reply, openai_responses
@@ -31,24 +31,70 @@ from tests.support.project import eventually
 pytestmark = pytest.mark.anyio
 
 
-@pytest.mark.parametrize("engine", engines("pi", "claude"))
+# Nothing can hold these before a request, so each is stopped at the calls of the next reply.
+LATE = ("codex", "gemini")
+
+
+@pytest.mark.parametrize("engine", engines(*PROGRAMS))
 async def test_the_turn_budget_counts_each_request(project, server, engine):
-    asked = script(server, lambda request: use(request, "ls"))
-    ended = await run_task(project, **on(engine), turnBudget=3)
+    asked = script(server, lambda request: use(request, "bash", command=f"echo {request.step} >> log.txt"))
+    ended = await run_task(project, **on(engine), access="write", turnBudget=3)
     assert "turn budget of 3" in ended["error"]
-    assert (len(asked), ended["usage"]["requests"], ended["usage"]["totalTokens"]) == (3, 3, 45)
+    assert project.read("log.txt") == "0\n1\n2\n"
+    if engine in LATE:
+        assert len(asked) <= 5 and ended["usage"]["totalTokens"] >= 45
+    else:
+        assert (len(asked), ended["usage"]["requests"], ended["usage"]["totalTokens"]) == (3, 3, 45)
 
 
-@needs("pi")
-async def test_a_spent_budget_holds_pi_before_its_next_request(project, server):
-    asked = script(server, lambda request: "Done." if request.step else use(request, "ls"))
+@pytest.mark.parametrize("engine", engines(*PROGRAMS))
+async def test_a_spent_budget_holds_a_program_until_it_is_raised(project, server, engine):
+    raised = threading.Event()
+    asked = script(server, lambda request: "Done." if raised.is_set() else use(request, "ls"))
     async with live(project) as session:
-        await session.send(SetBudget(budget=Budget(max_cost=0.0001)))
-        task = await start_task(session, **on("pi"))
+        await session.send(SetBudget(budget=Budget(max_tokens=20) if engine in LATE else Budget(max_cost=0.0002)))
+        task = await start_task(session, **on(engine))
         await until(session, lambda: task.wait)
-        assert (task.wait.on, len(asked)) == ("budget", 1)
+        assert task.wait.on == "budget" and len(asked) in ((3, 4) if engine in LATE else (2,))
+        raised.set()
         await session.send(SetBudget(budget=Budget()))
-        assert (await result_of(session))["tasks"]["a"]["result"] == "Done."
+        ended = (await result_of(session))["tasks"]["a"]
+    assert ended["result"] == "Done." and "Count the crates" in asked[-1].text
+    if engine not in LATE:
+        assert (ended["usage"]["totalTokens"], ended["usage"]["cost"]) == (45, pytest.approx(3 * 0.000105))
+
+
+@pytest.mark.parametrize("engine", engines("codex", "opencode", "gemini"))
+async def test_a_program_that_never_calls_our_tools_is_stopped_too(project, server, engine):
+    asked = script(server, lambda r: Reply(calls=[Call("nothing", {"n": r.step})], input_tokens=10 + r.step))
+    ended = await run_task(project, **on(engine), turnBudget=2)
+    assert "turn budget of 2" in ended["error"] and len(asked) <= 6
+
+
+@needs("claude")
+async def test_claude_is_stopped_though_the_user_has_turned_hooks_off(project, server):
+    (project.user / ".claude/settings.json").write_text('{"disableAllHooks": true}')
+    asked = script(server, lambda request: use(request, "ls"))
+    ended = await run_task(project, **on("claude"), turnBudget=2)
+    assert "turn budget of 2" in ended["error"] and len(asked) <= 6
+
+
+@needs("opencode")
+def test_the_user_is_told_if_opencode_runs_without_plugins(project, server):
+    project.environ["OPENCODE_PURE"] = "1"
+    script(server, lambda request: "Done." if request.step else use(request, "ls"))
+    assert "did not load our plugin" in project.run({"tasks": [{"id": "a", "prompt": "Go", **on("opencode")}]}).err
+
+
+@needs("claude")
+async def test_what_a_cancelled_prompt_used_is_counted(project, server):
+    script(server, lambda request: use(request, "bash", command="sleep 1003" if request.step else "true"))
+    async with live(project) as session:
+        task = await start_task(session, **on("claude"))
+        await run_sync(eventually, lambda: project.alive("sleep"), 150)
+        await session.send(Cancel(target=task.address))
+        usage = (await result_of(session))["tasks"]["a"]["usage"]
+    assert (usage["totalTokens"], usage["cost"]) == (30, pytest.approx(2 * 0.000105))
 
 
 @pytest.mark.parametrize("engine", engines("claude", "opencode"))

@@ -95,3 +95,10 @@ def test_read_access_is_refused_under_docker_started_by_a_shell(project):
     project.settings(engines={"mine": {"command": 'sh -c "docker run -i -v $PWD:$PWD agent"'}})
     ran = project.run({"tasks": [{"id": "a", "prompt": "Look", "engine": "mine"}]})
     assert ran.code == 2 and "cannot be held to read access" in ran.err
+
+
+def test_it_is_stopped_when_the_cost_that_it_reports_passes_the_budget(project):
+    add_engine(project)
+    ran = project.run({"tasks": [{"id": "a", "prompt": "!spend 0.25", "engine": "mine"}]}, "--max-cost", "0.2")
+    assert (ran.code, ran.json["usage"]["cost"]) == (1, 0.75)
+    assert "the budget of $0.20 is spent" in ran.err

@@ -19,7 +19,7 @@ async def test_a_token_acts_for_its_own_agent_only_and_a_stale_or_foreign_one_do
             acted.append(agent)
             return ToolReply(text=f"for {agent}")
 
-        async def hook():
+        async def hook(_):
             acted.append(f"{agent}'s hook")
             return {}
 

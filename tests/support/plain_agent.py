@@ -1,6 +1,6 @@
 """An ACP program with tools of its own, as a user might bring. It follows the lines of its prompt that start with `!`.
 
-It reports no usage, takes no MCP server and forgets its sessions.
+It reports no tokens, takes no MCP server and forgets its sessions.
 """
 
 import asyncio
@@ -17,6 +17,7 @@ OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_al
 
 class Agent:
     model = "default"
+    cancelled = asyncio.Event()
 
     async def handle(self, method, params, _):
         match method:
@@ -26,6 +27,8 @@ class Agent:
                 return {"sessionId": "s", "configOptions": [{"id": "llm", "category": "model"}]}
             case "session/set_config_option":
                 self.model = params["value"]
+            case "session/cancel":
+                self.cancelled.set()
             case "session/prompt":
                 text = params["prompt"][0]["text"]
                 steps = [line[1:].partition(" ") for line in text.splitlines() if line.startswith("!")]
@@ -63,6 +66,14 @@ class Agent:
 
     async def show(self, name, _):
         return self.model if name == "model" else os.environ.get(name, "unset")
+
+    async def spend(self, dollars, _):
+        """Three times over, and then it waits to be cancelled."""
+        for count in range(1, 4):
+            cost = {"amount": count * float(dollars), "currency": "USD"}
+            await self.update(sessionUpdate="usage_update", used=1, size=1, cost=cost)
+        await self.cancelled.wait()
+        return "Stopped."
 
     async def hang(self, _, text):
         return text if "FROM THE RECORD" in text else await asyncio.Future()

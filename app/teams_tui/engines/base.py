@@ -28,7 +28,7 @@ class Abilities(NamedTuple):
         gaps = (
             (self.steers, "messages wait for the end of its reply"),
             (self.ends_turn, "it may make a request after its turn has ended"),
-            (self.usage_per_request, "the budget is checked only between prompts"),
+            (self.usage_per_request, "the budget binds only a cost that it reports"),
             (self.resumes, "after a stop it starts afresh"),
         )
         return [words for able, words in gaps if not able]
@@ -52,6 +52,10 @@ class EngineHost(Protocol):
     def has_unread(self) -> bool:
         """Whether it has something to read before its turn can end."""
 
+    @property
+    def is_at_limit(self) -> bool:
+        """Whether the session's budget or the turn's requests are used up. `next_input` then waits or ends the turn."""
+
     def keep(self, blob: Blob) -> None:
         """Journal what a new process needs to go on, apart from any response."""
 
@@ -72,6 +76,9 @@ class EngineHost(Protocol):
 
     def estimate(self, usage: Usage | None) -> None:
         """What the request in flight has cost so far. None once it has failed at no cost."""
+
+    def spend(self, usage: Usage) -> None:
+        """Count a request whose usage comes apart from its response."""
 
     def waste(self, usage: Usage) -> None:
         """Count a reply that never came to its end."""

@@ -49,6 +49,8 @@ class AgentKind(Controls[A]):
     """Acts on `agent.ending`, now that its turn has ended."""
     recap: Callable[[A, Tx], str]
     """What it must still know after its conversation is compacted."""
+    request_limit: Callable[[A], int]
+    """The model requests that one turn may make. `next_input` enforces it."""
     time_limit: Callable[[A], float | None] | None = None
     """Seconds that the current turn may take."""
     on_response: Callable[[A, Tx, Responded, bool], None] | None = None
@@ -73,6 +75,7 @@ AGENT_KINDS: dict[type[Agent], AgentKind[Any]] = {
         call=attempts.call,
         close=attempts.close,
         recap=attempts.recap,
+        request_limit=lambda task: task.plan.turn_budget,
         time_limit=attempts.time_limit,
         tell=run_control.tell_task,
         cancel=run_control.cancel_task,
@@ -85,6 +88,7 @@ AGENT_KINDS: dict[type[Agent], AgentKind[Any]] = {
         call=member_turns.call,
         close=member_turns.close,
         recap=member_turns.recap,
+        request_limit=lambda member: member_turns.REQUESTS_A_TURN,
         time_limit=member_turns.time_limit,
         on_response=member_turns.on_response,
         on_refusal=member_turns.on_refusal,
@@ -100,6 +104,7 @@ AGENT_KINDS: dict[type[Agent], AgentKind[Any]] = {
         call=leader_calls.call,
         close=leader_turns.close,
         recap=leader_turns.recap,
+        request_limit=lambda leader: leader_turns.REQUESTS_PER_TURN,
         on_response=leader_turns.on_response,
         tell=leader_turns.tell_leader,
         cancel=leader_turns.cancel_leader,

@@ -50,7 +50,8 @@ def on_turn_ended(event: ev.TurnEnded, state: State) -> None:
 
 def on_spent(event: ev.Spent, state: State) -> None:
     agent = state.agents[event.agent]
-    agent.requests += 1
+    if event.usage.requests:
+        agent.requests += 1
     agent.calls.clear()
     charge(event, state)
 

@@ -28,6 +28,9 @@ class Usage(FrozenModel):
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: value + other.__dict__[name] for name, value in self.__dict__.items()})
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value - other.__dict__[name] for name, value in self.__dict__.items()})
+
 
 class Budget(FrozenModel):
     """With no `max_tokens`, only tokens of unknown price are bounded, since `max_cost` bounds the rest."""

@@ -14,7 +14,7 @@ from acp.connection import Connection
 from teams_tui.engines.acp.dialects import Dialect, Launch, LaunchInputs
 from teams_tui.engines.acp.own_tools import OwnTools
 from teams_tui.engines.base import EngineHost
-from teams_tui.engines.external.child import CUT_OFF, ExternalChild, PromptResult, spent
+from teams_tui.engines.external.child import CUT_OFF, ExternalChild, PromptResult
 from teams_tui.engines.external.process import Json, Process
 from teams_tui.engines.external.programs import Program
 from teams_tui.engines.external.resuming import ResumeToken, Resumption
@@ -26,7 +26,6 @@ from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.task import Report
 from teams_tui.schema.truncation import cut
-from teams_tui.schema.usage import Usage
 
 _NOT_LOGGED_IN = -32000
 _FAILURES = {
@@ -36,6 +35,8 @@ _FAILURES = {
 }
 _ENDED = "\n\n[Your turn has ended. Call nothing more, and end your reply now.]"
 _MAIL = "\n\n[A message is waiting for you. End your reply now, without a call, and you will be given it.]"
+_AT_LIMIT = ToolReply(text="Not run: a budget is used up. If you are told to go on, call it again.", ok=False)
+_NOT_COUNTED = "{} did not load our plugin, so the budget is checked only between its prompts."
 # How long a program may go on talking after its turn has ended.
 _LINGER_SECONDS = 30
 
@@ -61,10 +62,12 @@ class AcpChild(ExternalChild):
         self._preamble = self._complaint = ""
         self._patience: anyio.CancelScope | None = None
         """Only during a prompt."""
-        self._dollars = self._recorded_dollars = 0.0
-        self._counted = False
+        self._meter = dialect.meter(host, 0)
+        self._stopped_at_hook = self._has_warned = False
 
     async def disconnect(self) -> None:
+        if self._meter.pending.tokens:
+            self.host.waste(self._meter.pending)
         with anyio.CancelScope(shield=True):
             await self._connection.close()
 
@@ -91,7 +94,10 @@ class AcpChild(ExternalChild):
             await self._set_mode()
             if launch.model:
                 await self._choose_model(opened, launch.model)
-        self.resumption.keep(ResumeToken(session=self._session, dollars=self._recorded_dollars))
+        self._keep_place()
+
+    def _keep_place(self) -> None:
+        self.resumption.keep(ResumeToken(session=self._session, dollars=self._meter.dollars))
 
     async def _reload(self, can: Json, request: Json) -> Json | None:
         resume_token, resumes = self.resumption.resume_token, "resume" in (can.get("sessionCapabilities") or {})
@@ -102,7 +108,7 @@ class AcpChild(ExternalChild):
                 opened = await self._ask(method, {**request, "sessionId": resume_token.session})
                 self._session = resume_token.session
                 if self._dialect.cost_outlives_process:
-                    self._dollars = self._recorded_dollars = resume_token.dollars
+                    self._meter = self._dialect.meter(self.host, resume_token.dollars)
                 return opened
         return None
 
@@ -134,7 +140,8 @@ class AcpChild(ExternalChild):
             raise UserError(f"{self._program.name}: {words or f'{method} failed'}") from None
 
     async def prompt(self, text: str) -> PromptResult:
-        text, self._counted = self._preamble + text, False
+        text, self._stopped_at_hook = self._preamble + text, False
+        self._meter = self._dialect.meter(self.host, self._meter.dollars)
         self._preamble = self._complaint = ""
         async with anyio.create_task_group() as timer:
             timer.start_soon(self._end_lingering, patience := anyio.CancelScope())
@@ -150,7 +157,9 @@ class AcpChild(ExternalChild):
         failure = self._complaint.strip() or _FAILURES.get(reason)
         if (failure or reason == "cancelled") and self._dialect.forgets_when_cancelled:
             self.aside = self.resumption.since_prompt()
-        return PromptResult(self._usage(result), failure, cancelled=reason == "cancelled")
+        usage = self._meter.rest(result, stopped_at_hook=self._stopped_at_hook)
+        self._keep_place()
+        return PromptResult(usage, failure, cancelled=reason == "cancelled")
 
     async def _end_lingering(self, patience: anyio.CancelScope) -> None:
         """A turn that has ended has no time limit, so the program must not go on talking for good."""
@@ -162,15 +171,6 @@ class AcpChild(ExternalChild):
 
     def _message(self, text: str) -> Json:
         return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
-
-    def _usage(self, result: Json) -> Usage:
-        names = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
-        input, output, cache_read, cache_write = ((result.get("usage") or {}).get(name) or 0 for name in names)
-        # A total that has fallen began again, as Claude's does when it was killed before it could save it.
-        dollars = self._dollars - (self._recorded_dollars if self._recorded_dollars <= self._dollars else 0)
-        self._recorded_dollars = self._dollars
-        self.resumption.keep(ResumeToken(session=self._session, dollars=self._dollars))
-        return spent(input, output, cache_read, cache_write, dollars, requests=0 if self._counted else 1)
 
     async def cancel(self) -> None:
         with suppress(ConnectionError):
@@ -188,14 +188,28 @@ class AcpChild(ExternalChild):
         self.aside = text
         await self.interrupt()
 
-    async def hook(self) -> Json:
-        self.record(usage=Usage(requests=1))
-        goes_on = await self.between_requests()
-        self._counted = not goes_on
+    async def hook(self, body: Json) -> Json:
+        """The program waits for this before a request."""
+        self._meter.on_hook(body)
+        self._keep_place()
+        if self._dialect.hooked:
+            self.record()
+            goes_on = await self.between_requests()
+        else:
+            goes_on = not (self._meter.counted.requests and self.host.is_at_limit)
+            if not goes_on:
+                await self.interrupt()
+        self._stopped_at_hook = not goes_on
         return {"continue": goes_on}
 
     async def call(self, call: Call) -> ToolReply:
         """A call over MCP. Where the program cannot be stopped or steered, its model is asked to stop."""
+        if self._meter.is_blind and not self._has_warned:
+            self._has_warned = True
+            self.host.notice(_NOT_COUNTED.format(self._program.name))
+        if self.bridge.open and self._meter.call_is_late:
+            await self.interrupt()
+            return _AT_LIMIT
         if not self.bridge.open:
             if not self._dialect.hooked and not self._dialect.forgets_when_cancelled:
                 await self.cancel()
@@ -213,6 +227,8 @@ class AcpChild(ExternalChild):
             return await self._own.permit(params)
         if not is_notification:
             raise RequestError.method_not_found(method)
+        if method == "_claude/sdkMessage" and self._patience:
+            self._meter.on_raw_message(params["message"])
         # Outside a prompt, updates only replay the history of a session that is being loaded.
         if method == "session/update" and self._patience and params["sessionId"] == self._session:
             match update := params["update"]:
@@ -227,6 +243,7 @@ class AcpChild(ExternalChild):
                     self.on_text("thinking", text)
                 case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                     self._own.update(update)
-                case {"sessionUpdate": "usage_update", "cost": {"amount": amount, "currency": "USD"}}:
-                    self._dollars = amount
+            self._meter.on_update(update)
+            if self._meter.must_stop:
+                await self.interrupt()
         return None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from teams_tui.config.models.providers import PROVIDERS
+from teams_tui.engines.acp.meters import ClaudeMeter, CodexMeter, ContextMeter, Meter, OpenCodeMeter
 from teams_tui.engines.external.process import Json
 from teams_tui.engines.external.programs import Program
 from teams_tui.engines.external.tool_server import AgentToken
@@ -16,6 +17,7 @@ SERVER = "team"
 TOKEN = "TEAMS_TUI_TOKEN"
 # A call may wait for the user, or for a whole run.
 _CALL_SECONDS = 24 * 3600
+_OPENCODE_PLUGIN = Path(__file__).with_name("opencode_plugin.js")
 
 
 class LaunchInputs(NamedTuple):
@@ -98,7 +100,9 @@ def _claude(inputs: LaunchInputs) -> Launch:
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         **({"ANTHROPIC_MODEL": inputs.spec.choice.model} if inputs.spec.choice.model else {}),
     }
-    session = {"systemPrompt": inputs.system_prompt, "_meta": {"claudeCode": {"options": options}}}
+    # Only its own stream has each request's tokens.
+    claude = {"options": options, "emitRawSDKMessages": [{"type": "stream_event"}]}
+    session = {"systemPrompt": inputs.system_prompt, "_meta": {"claudeCode": claude}}
     return Launch({"mcpServers": inputs.servers, **session}, environment=environment, mode="default")
 
 
@@ -141,6 +145,8 @@ def _codex_key(inputs: LaunchInputs) -> Json:
 def _opencode(inputs: LaunchInputs) -> Launch:
     web = ["webfetch", "websearch"] if inputs.spec.workspace.network else []
     permission = {"*": "deny", **dict.fromkeys([f"{SERVER}_*", *web], "allow")}
+    theirs = json.loads(inputs.environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
+    plugins = theirs.get("plugin", []) if isinstance(theirs, dict) else []
     config = {
         # An agent of our own, since the user's settings for the usual ones outrank those given here for all.
         "agent": {"teams-tui": {"mode": "primary", "permission": permission}, "title": {"disable": True}},
@@ -148,8 +154,16 @@ def _opencode(inputs: LaunchInputs) -> Launch:
         "instructions": [inputs.file("role.md", inputs.role)],
         "experimental": {"mcp_timeout": _CALL_SECONDS * 1000},
         "snapshot": False,
+        "plugin": [*plugins, _OPENCODE_PLUGIN.as_uri()],
     }
-    environment = {"OPENCODE_DISABLE_PROJECT_CONFIG": "1", **inputs.merged("OPENCODE_CONFIG_CONTENT", config)}
+    environment = {
+        "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+        "TEAMS_TUI_HOOK": inputs.agent_token.hook_url,
+        **inputs.merged("OPENCODE_CONFIG_CONTENT", config),
+    }
+    # Before it loads any plugin it tries to install a package, which ours does not need. Offline that takes minutes.
+    impatient = {"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "10000"}
+    environment |= {name: value for name, value in impatient.items() if name not in inputs.environment}
     # In the project it would still load the plugins there. An unknown model in its settings would be passed over.
     return Launch(
         {"mcpServers": inputs.servers}, environment=environment, model=inputs.spec.choice.model, cwd=inputs.empty_folder
@@ -191,6 +205,7 @@ def _gemini_folder(inputs: LaunchInputs) -> Path:
 
 class Dialect(NamedTuple):
     launch: Callable[[LaunchInputs], Launch]
+    meter: type[Meter] = Meter
     hooked: bool = False
     """It calls our hook between requests, so it can be steered and stopped there."""
     cost_outlives_process: bool = False
@@ -200,9 +215,9 @@ class Dialect(NamedTuple):
 
 
 DIALECTS = {
-    "claude": Dialect(_claude, hooked=True, cost_outlives_process=True),
-    "codex": Dialect(_codex),
-    "opencode": Dialect(_opencode, cost_outlives_process=True),
-    "gemini": Dialect(_gemini, forgets_when_cancelled=True),
+    "claude": Dialect(_claude, ClaudeMeter, hooked=True, cost_outlives_process=True),
+    "codex": Dialect(_codex, CodexMeter),
+    "opencode": Dialect(_opencode, OpenCodeMeter, cost_outlives_process=True),
+    "gemini": Dialect(_gemini, ContextMeter, forgets_when_cancelled=True),
 }
 USERS_OWN = Dialect(lambda inputs: Launch({"mcpServers": inputs.servers}, model=inputs.spec.choice.model))

@@ -34,7 +34,7 @@ class Acp:
         self.abilities = Abilities(
             steers=dialect.hooked,
             ends_turn=dialect.hooked,
-            usage_per_request=False,
+            usage_per_request=bool(program.known),
             resumes=bool(program.known),
             runs_own_tools=not program.known,
         )
@@ -54,8 +54,8 @@ class Acp:
         async def call(call: Call) -> ToolReply:
             return await child.call(call)
 
-        async def hook() -> Json:
-            return await child.hook()
+        async def hook(body: Json) -> Json:
+            return await child.hook(body)
 
         async with AsyncExitStack() as stack:
             stack.enter_context(secrets_masked(spec))

@@ -15,13 +15,14 @@ from hypercorn.typing import ASGIFramework
 from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from teams_tui.engines.external.process import Json
 from teams_tui.schema.limits import MB, PLAN_BYTES
 
-Hook = Callable[[], Awaitable[Json]]
+Hook = Callable[[Json], Awaitable[Json]]
 
 _KEEP_ALIVE_SECONDS = 3600
 _STOP_SECONDS = 3
@@ -95,6 +96,6 @@ class ToolServer:
         if not admitted:
             await Response("This token is not, or no longer, an agent's.", 403)(scope, receive, send)
         elif scope["path"] == "/hook":
-            await JSONResponse(await admitted[1]())(scope, receive, send)
+            await JSONResponse(await admitted[1](await Request(scope, receive).json()))(scope, receive, send)
         else:
             await admitted[0].handle_request(scope, receive, send)

@@ -26,7 +26,7 @@ from teams_tui.schema.events.leader import (
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.tools.base import ToolReply
 
-_REQUESTS_PER_TURN = 100
+REQUESTS_PER_TURN = 100
 _IS_YOURS = "The leader is your own agent program."
 
 
@@ -87,8 +87,8 @@ def instructions(leader: Leader, state: State) -> str:
 
 
 def next_input(leader: Leader, tx: Tx) -> str:
-    if leader.requests >= _REQUESTS_PER_TURN and not leader.notes:
-        tx.emit(TurnConcluded(agent=leader.address, error=f"it used {_REQUESTS_PER_TURN} replies without answering"))
+    if leader.requests >= REQUESTS_PER_TURN and not leader.notes:
+        tx.emit(TurnConcluded(agent=leader.address, error=f"it used {REQUESTS_PER_TURN} replies without answering"))
     if leader.compaction:
         return "" if leader.requests else prompts.write_notes(leader.compaction.focus)
     return "\n\n".join([*deliver_news(tx), *notes.deliver(leader, tx)])

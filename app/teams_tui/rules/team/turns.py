@@ -17,7 +17,7 @@ from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.schema.tools.team import MEMBER_TOOLS, TeamBlock, TeamFinish, TeamWait
 
 _COMMANDS_A_RESPONSE = 16
-_REQUESTS_A_TURN = 100
+REQUESTS_A_TURN = 100
 _REPORT_SECONDS = 300
 _LAST_WORDS = {TeamWait.tool_name, TeamBlock.tool_name, TeamFinish.tool_name}
 _SETTLED = ToolReply(text="TEAM_SETTLED: the round is over and nothing was done. Answer with your report.", ok=False)
@@ -42,7 +42,7 @@ def next_input(member: Member, tx: Tx) -> str:
     team = member.job
     if member.requests:
         _lift_hold(member, tx)
-    if member.requests >= _REQUESTS_A_TURN:
+    if member.requests >= REQUESTS_A_TURN:
         _cut_short(member, tx)
         return ""
     whole = member.digest_seq <= tx.state.launch_seq
@@ -64,7 +64,7 @@ def next_input(member: Member, tx: Tx) -> str:
 
 
 def _cut_short(member: Member, tx: Tx) -> None:
-    text = f"The turn was ended after {_REQUESTS_A_TURN} model requests."
+    text = f"The turn was ended after {REQUESTS_A_TURN} model requests."
     if member.job.round.settlement:
         tx.emit(TurnConcluded(agent=member.address, error=text))
         return
@@ -97,7 +97,7 @@ def call(member: Member, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | 
     if member.job.round.settlement:
         return _SETTLED
     # An outside engine does not say where one response ends, so its whole turn has to count as one.
-    most = _COMMANDS_A_RESPONSE if member.profile.choice.is_built_in else _REQUESTS_A_TURN
+    most = _COMMANDS_A_RESPONSE if member.profile.choice.is_built_in else REQUESTS_A_TURN
     if len(member.calls) > most:
         text = f"Too many commands at once: {most} were applied and {1 + _calls_after(member, call_id)} dropped."
         notify(member, tx, "COMMAND_BUDGET_EXCEEDED", text)

@@ -39,7 +39,7 @@ class Interrupted(AgentEvent):
 
 
 class Spent(AgentEvent):
-    """A model request was answered."""
+    """A model request was answered. With no `requests`, it corrects what an outside program was counted for."""
 
     usage: Usage
 

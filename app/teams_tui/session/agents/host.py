@@ -8,7 +8,7 @@ import anyio
 from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.schema.commands import core as commands
-from teams_tui.schema.events.agent import ChildStarted, Estimated, WaitBegan, WaitEnded, Wasted
+from teams_tui.schema.events.agent import ChildStarted, Estimated, Spent, WaitBegan, WaitEnded, Wasted
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind, Noticed
@@ -65,6 +65,11 @@ class AgentHost:
     def has_unread(self) -> bool:
         return self._agent.has_unread
 
+    @property
+    def is_at_limit(self) -> bool:
+        agent, state = self._agent, self._core.state
+        return bool(state.budget.reached(state.usage)) or agent.requests >= agent_kind(agent).request_limit(agent)
+
     def keep(self, blob: Blob) -> None:
         self._core.record(blob)
 
@@ -92,6 +97,9 @@ class AgentHost:
             return
         if usage != known:
             self._core.record(Estimated(agent=self._agent.address, usage=usage))
+
+    def spend(self, usage: Usage) -> None:
+        self._core.record(Spent(agent=self._agent.address, usage=usage))
 
     def waste(self, usage: Usage) -> None:
         self._core.record(Wasted(agent=self._agent.address, usage=usage))
