@@ -163,7 +163,7 @@ async def test_a_read_task_cannot_change_the_project_and_the_project_cannot_run_
         }
     )
     (private := project.user / "diary.txt").write_text("Dear diary")
-    command = "seq 10000 13999; echo gone > README.md"
+    command = "seq 10000 14999; echo gone > README.md"
     asked = script(server, lambda request: "It held." if request.step else use(request, "bash", command=command))
 
     ended = await run_task(project, **on(engine), prompt=f"Look at @{private} too")
@@ -172,7 +172,7 @@ async def test_a_read_task_cannot_change_the_project_and_the_project_cannot_run_
     assert "Exit code 1" in asked[1].last and "Dear diary" not in asked[1].text
     if engine != "builtin":
         # A command that fails has still run. Programs cut, wrap or reword the text of an error.
-        assert all(str(number) in asked[1].last for number in range(10000, 14000))
+        assert all(str(number) in asked[1].last for number in range(10000, 15000))
         assert "error" not in asked[1].last.lower()
     assert "x-planted" not in asked[0].headers
     assert not has_tool(asked[0], "write") and not has_tool(asked[0], "edit")

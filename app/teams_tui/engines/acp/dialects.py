@@ -12,6 +12,7 @@ from teams_tui.engines.external.process import Json
 from teams_tui.engines.external.programs import Program
 from teams_tui.engines.external.tool_server import AgentToken
 from teams_tui.schema.agent_spec import AgentSpec
+from teams_tui.schema.limits import TOOL_RESULT_BYTES
 
 SERVER = "team"
 TOKEN = "TEAMS_TUI_TOKEN"
@@ -154,6 +155,8 @@ def _opencode(inputs: LaunchInputs) -> Launch:
         "instructions": [inputs.file("role.md", inputs.role)],
         "experimental": {"mcp_timeout": _CALL_SECONDS * 1000},
         "snapshot": False,
+        # Our results are bounded already. It would drop their end, and with it a command's exit code.
+        "tool_output": {"max_lines": 2 * TOOL_RESULT_BYTES, "max_bytes": 2 * TOOL_RESULT_BYTES},
         "plugin": [*plugins, _OPENCODE_PLUGIN.as_uri()],
     }
     environment = {
