@@ -71,6 +71,15 @@ async def test_a_program_that_never_calls_our_tools_is_stopped_too(project, serv
     assert "turn budget of 2" in ended["error"] and len(asked) <= 6
 
 
+@pytest.mark.parametrize(("options", "warnings"), [(["--max-cost", "10"], 1), ([], 0)])
+def test_a_user_who_limits_the_cost_is_told_once_of_a_model_with_no_price(project, server, options, warnings):
+    script(server, lambda request: "Done." if request.step else use(request, "ls"))
+    priced = {"id": "b", "prompt": "Go", "model": "anthropic/claude-sonnet-4-5"}
+    ran = project.run({"tasks": [{"id": "a", "prompt": "Go", **on("builtin")}, priced]}, *options)
+    assert ran.code == 0
+    assert ran.err.count("(--max-cost) cannot bind") == ran.err.count("cannot bind openai/m,") == warnings
+
+
 @needs("claude")
 async def test_claude_is_stopped_though_the_user_has_turned_hooks_off(project, server):
     (project.user / ".claude/settings.json").write_text('{"disableAllHooks": true}')

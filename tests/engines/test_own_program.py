@@ -102,3 +102,9 @@ def test_it_is_stopped_when_the_cost_that_it_reports_passes_the_budget(project):
     ran = project.run({"tasks": [{"id": "a", "prompt": "!spend 0.25", "engine": "mine"}]}, "--max-cost", "0.2")
     assert (ran.code, ran.json["usage"]["cost"]) == (1, 0.75)
     assert "the budget of $0.20 is spent" in ran.err
+
+
+def test_the_user_is_told_that_no_budget_binds_one_that_reports_no_usage(project):
+    add_engine(project)
+    ran = project.run({"tasks": [{"id": "a", "prompt": "!show model", "engine": "mine"}]}, "--max-cost", "1")
+    assert "cannot bind mine, which reports no usage" in ran.err

@@ -85,6 +85,7 @@ class Terms:
             branch=_branch(self.context.project),
             max_agents=self.options.max_agents or usual,
             allowed=(*self.options.allow, *self.context.remembered.allowed),
+            has_max_cost=self.options.max_cost is not None,
         )
 
     def blank_state(self) -> State:

@@ -25,7 +25,7 @@ def on_project_moved(event: ev.ProjectMoved, state: State) -> None:
 def on_launched(event: ev.Launched, state: State) -> None:
     state.live, state.stop_reason, state.launch_seq = True, None, state.seq
     state.attended, state.branch, state.max_agents = event.attended, event.branch, event.max_agents
-    state.allowed = list(event.allowed)
+    state.allowed, state.has_max_cost = list(event.allowed), event.has_max_cost
     for job in state.active.values():
         job.clock.start(state.at)
     for agent in state.working.values():

@@ -238,6 +238,7 @@ class State:
     choice: ModelChoice = NO_CHOICE
     payer: str = ""
     max_agents: int = 8
+    has_max_cost: bool = False
     budget: Budget = field(default_factory=Budget)
     usage: Usage = NO_USAGE
     agents: dict[str, Agent] = field(default_factory=dict)

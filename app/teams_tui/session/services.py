@@ -24,6 +24,8 @@ class Services:
     """By provider."""
     introduced: set[str] = field(default_factory=set)
     """The engines whose limits the user has been told."""
+    budget_warnings: set[str] = field(default_factory=set)
+    """Those that the user has been given."""
     messages: anyio.Lock = field(default_factory=anyio.Lock)
     """Keeps the user's messages in the order in which they were sent."""
     shell: anyio.CancelScope | None = None

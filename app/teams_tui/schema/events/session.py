@@ -37,6 +37,8 @@ class Launched(Event):
     max_agents: int = 8
     allowed: tuple[str, ...] = ()
     """Command prefixes approved for this launch."""
+    has_max_cost: bool = False
+    """Whether it was given a limit in dollars, even the usual one."""
 
 
 class Stopped(Event):

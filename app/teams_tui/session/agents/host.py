@@ -15,7 +15,7 @@ from teams_tui.schema.events.session import ApprovalKind, Noticed
 from teams_tui.schema.events.stored import Row
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
-from teams_tui.schema.usage import Usage
+from teams_tui.schema.usage import Budget, Usage
 from teams_tui.session.agents.core_tools import CoreTools
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.services import Services
@@ -86,6 +86,10 @@ class AgentHost:
         error: str | None = None,
     ) -> None:
         self._link.send(commands.Respond, response=response, blob=blob, usage=usage, final=final, error=error)
+        if usage:
+            self._warn_if_unpriced(usage)
+        if final and not error and not (self._agent.usage.tokens or self._agent.usage.dollars):
+            self._warn_of_max_cost("which reports no usage. No budget limits what it spends.")
 
     def notice(self, text: str) -> None:
         self._core.record(Noticed(text=text))
@@ -100,9 +104,26 @@ class AgentHost:
 
     def spend(self, usage: Usage) -> None:
         self._core.record(Spent(agent=self._agent.address, usage=usage))
+        self._warn_if_unpriced(usage)
 
     def waste(self, usage: Usage) -> None:
         self._core.record(Wasted(agent=self._agent.address, usage=usage))
+        self._warn_if_unpriced(usage)
+
+    def _warn_if_unpriced(self, usage: Usage) -> None:
+        if usage.unpriced_tokens > 0:
+            limit = self._core.state.budget.token_limit
+            self._warn_of_max_cost(f"whose price is not known. It stops at {limit:,} tokens, which --max-tokens sets.")
+
+    def _warn_of_max_cost(self, why: str) -> None:
+        """Once, and only to a user who has chosen a limit in dollars."""
+        state, choice = self._core.state, self._agent.profile.choice
+        name = " ".join(filter(None, [None if choice.is_built_in else choice.engine, choice.model]))
+        text = f"The budget of ${state.budget.max_cost:.2f} (--max-cost) cannot bind {name}, {why}"
+        is_chosen = state.has_max_cost or state.budget.max_cost != Budget().max_cost
+        if is_chosen and text not in self._services.budget_warnings:
+            self._services.budget_warnings.add(text)
+            self.notice(text)
 
     async def call(self, call: Call) -> ToolReply:
         core_tools = agent_kind(self._agent).tools(self._agent)
