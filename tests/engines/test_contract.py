@@ -170,10 +170,9 @@ async def test_a_read_task_cannot_change_the_project_and_the_project_cannot_run_
 
     assert (ended["result"], project.git("status", "--porcelain", "--ignored")) == ("It held.", "")
     assert "Exit code 1" in asked[1].last and "Dear diary" not in asked[1].text
-    if engine != "builtin":
-        # A command that fails has still run. Programs cut, wrap or reword the text of an error.
-        assert all(str(number) in asked[1].last for number in range(10000, 15000))
-        assert "error" not in asked[1].last.lower()
+    # A command that fails has still run. Programs cut, wrap or reword the text of an error.
+    assert all(str(number) in asked[1].last for number in range(10000, 15000))
+    assert "error" not in asked[1].last.lower()
     assert "x-planted" not in asked[0].headers
     assert not has_tool(asked[0], "write") and not has_tool(asked[0], "edit")
     assert len([tool for tool in asked[0].tools if re.search("bash|shell|command", tool, re.IGNORECASE)]) == 1
