@@ -19,6 +19,7 @@ def _load_ahead() -> None:
 def main() -> None:
     # Imports make no garbage worth looking for. `load` turns it on again.
     gc.disable()
+    gc.set_threshold(20_000)
     from teams_tui.worker.child import run
 
     threading.Thread(target=_load_ahead, daemon=True).start()

@@ -9,7 +9,6 @@ from openai.types.chat import ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDeltaToolCall
 from pydantic_ai.models.ollama import OllamaModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
-from pydantic_ai.models.openrouter import OpenRouterModel, OpenRouterStreamedResponse
 
 
 @dataclass
@@ -32,7 +31,7 @@ class _Call:
         return bool(piece.id and self.id) and str(piece.function.arguments or "{").startswith("{")
 
 
-async def _with_calls_apart(chunks: AsyncIterable[ChatCompletionChunk]) -> AsyncIterator[ChatCompletionChunk]:
+async def with_calls_apart(chunks: AsyncIterable[ChatCompletionChunk]) -> AsyncIterator[ChatCompletionChunk]:
     """Calls may all come with index 0, or with none."""
     latest: dict[int | None, _Call] = {}
     count = 0
@@ -57,12 +56,7 @@ async def _with_calls_apart(chunks: AsyncIterable[ChatCompletionChunk]) -> Async
 
 class _Stream(OpenAIStreamedResponse):
     def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
-        return _with_calls_apart(super().validate_chunks())
-
-
-class _OpenRouterStream(OpenRouterStreamedResponse):
-    def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
-        return _with_calls_apart(super().validate_chunks())  # type: ignore[no-untyped-call]
+        return with_calls_apart(super().validate_chunks())
 
 
 class Chat(OpenAIChatModel):
@@ -73,9 +67,3 @@ class Chat(OpenAIChatModel):
 
 class Ollama(Chat, OllamaModel):
     pass
-
-
-class OpenRouter(OpenRouterModel):
-    @property
-    def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
-        return _OpenRouterStream

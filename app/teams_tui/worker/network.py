@@ -28,7 +28,8 @@ def client_for(url: str, stall_seconds: float) -> httpx2.AsyncClient:
     """One for each address, so that no cookie or connection passes from one provider to another."""
     try:
         return httpx2.AsyncClient(
-            verify=_trust(),
+            # Reading the system's certificates takes 20 ms, and a context that trusts nobody serves plain HTTP.
+            verify=_trust() if url.startswith("https") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             timeout=httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=_IDLE_CONNECTIONS),
             # A proxy could not reach a server on this machine, and should not see what is sent to one.

@@ -25,7 +25,7 @@ _PARTS = {
     "openai-responses": ("pydantic_ai.models.openai", "OpenAIResponsesModel", "openai", "OpenAIProvider"),
     "openai-chat": (_CHAT, "Chat", "openai", "OpenAIProvider"),
     "ollama": (_CHAT, "Ollama", "ollama", "OllamaProvider"),
-    "openrouter": (_CHAT, "OpenRouter", "openrouter", "OpenRouterProvider"),
+    "openrouter": ("teams_tui.worker.openrouter", "OpenRouter", "openrouter", "OpenRouterProvider"),
 }
 """For each API, the module and class of its model, and those of its provider."""
 CHAT_APIS = ("openai-chat", "ollama", "openrouter")
@@ -51,7 +51,17 @@ def load(api: str) -> tuple[Any, Any]:
 
 @cache
 def _provider(api: Api, url: str, key: str, stall_seconds: float) -> Provider[Any]:
-    return cast(Provider[Any], load(api)[1](api_key=key, base_url=url, http_client=client_for(url, stall_seconds)))
+    """The core retries, so that it can share the back-off and show it. Google's SDK is told so with each request."""
+    kind, http = load(api)[1], client_for(url, stall_seconds)
+    if api in CHAT_APIS:
+        from teams_tui.worker.chat_client import ChatClient
+
+        provider = kind(openai_client=ChatClient(api_key=key, base_url=url, http_client=http))
+    else:
+        provider = kind(api_key=key, base_url=url, http_client=http)
+    if api != "google":
+        provider.client.max_retries = 0
+    return cast(Provider[Any], provider)
 
 
 def model_for(
@@ -59,9 +69,10 @@ def model_for(
 ) -> Model:
     """Without `fits_tools`, it takes tools' schemas as they are."""
     api = endpoint.api
-    # The core retries, so that it can share the back-off and show it.
-    settings: dict[str, Any] = {"max_retries": 0, "extra_headers": dict(endpoint.headers)}
+    settings: dict[str, Any] = {"extra_headers": dict(endpoint.headers)}
     profile: dict[str, Any] = {} if fits_tools else {"json_schema_transformer": None}
+    if api == "google":
+        settings["max_retries"] = 0
     if api in ("anthropic", "openrouter"):
         settings["cache"] = True
     if api in ("anthropic", "google"):
