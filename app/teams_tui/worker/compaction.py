@@ -42,7 +42,8 @@ async def summarize(conversation: Conversation, connection: Connection, meter: M
     news = _render(latest, None)
     # The window may be unknown or wrong, but what is here now does not fit in it.
     fits = min(connection.window or conversation.tokens, conversation.tokens) * CHARACTERS_PER_TOKEN
-    news = _ends(news, max(fits // 3, _TOOL_CHARACTERS))
+    left = fits - conversation.overhead * CHARACTERS_PER_TOKEN
+    news = _ends(news, max(left // 3, _TOOL_CHARACTERS))
     if not earlier:
         return news, Usage()
     room = min(len(transcript), max(fits // 2, 4 * _TOOL_CHARACTERS))

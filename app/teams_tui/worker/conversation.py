@@ -40,6 +40,7 @@ class Conversation:
         """Those of them that had started to run."""
         self.closed = False
         """Whether one of the last response's calls ended the turn."""
+        self.overhead = overhead
         self.tokens = overhead
         """As the provider last counted, plus a guess at what came since."""
         self.first_tokens: int | None = None
