@@ -6,6 +6,8 @@ import signal
 import subprocess
 import threading
 
+from teams_tui.api.location import Location
+from teams_tui.api.sessions import state_of
 from tests.support.model_server import ModelServer, Reply, call
 from tests.support.project import COMMAND, eventually, task_of
 
@@ -47,9 +49,9 @@ def test_an_agent_that_kills_three_children_fails_alone(project, server):
             return Reply("Done", hold=over)
         if len(killed) < 2:
             eventually(lambda: len(server.requests) == 3 * (len(killed) + 1))
-        (child,) = children(project)
-        killed.append(child.pid)
-        os.kill(child.pid, signal.SIGKILL)
+        pid = state_of(Location(project.root, project.environ), None).find("bad").pid
+        killed.append(pid)
+        os.kill(pid, signal.SIGKILL)
         if len(killed) == 2:
             over.set()
         return Reply(hold=threading.Event())

@@ -89,7 +89,12 @@ def test_what_is_no_answer_is_asked_for_again_and_is_never_a_result(project, ser
 
 
 def test_answers_are_read_rightly(project, server):
-    about_markup = "The parser takes `<tool_call>` before read, and `</think>` too."
+    unchanged = {
+        "quoted": "The parser takes `<tool_call>read` and `r'.*</think>'` too.",
+        "in_a_sentence": "Do not merge: it drops text before </think> in replies.",
+        "a_repr": "The log shows <function handler at 0x7f3a>. I could not find other uses.",
+        "other_json": 'It sends `{"name": "read", "arguments": {}}`, and gets:\n```json\n{"ok": true}\n```',
+    }
     parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]}, {"type": "text", "text": "Wh"}]
     gateway = {"error": {"type": "upstream_error", "message": "lost the upstream"}}
     cases = {
@@ -98,10 +103,9 @@ def test_answers_are_read_rightly(project, server):
         "parts": lambda *_: stream({"content": parts}, {"content": "ole"}),
         "gateway": once(Reply(events=[stream({"content": "half"}).events[0], gateway])),
         "loading": once(refusal(503, "Loading model", code=503, type="unavailable_error")),
-        "about_markup": lambda *_: about_markup,
     }
-    tasks, _ = run(project, server, cases)
-    assert results(tasks) == dict.fromkeys(cases, "Whole") | {"about_markup": about_markup}
+    tasks, _ = run(project, server, cases | {name: once(text) for name, text in unchanged.items()})
+    assert results(tasks) == dict.fromkeys(cases, "Whole") | unchanged
 
 
 def test_usage_that_comes_in_every_chunk_counts_once(project, server):
@@ -123,6 +127,7 @@ def test_calls_are_read_rightly_however_they_are_streamed(project, server, model
         "new_id_in_each": (1, [piece("read", READ[:5], id="a"), piece(None, READ[5:], id="b")]),
         "as_an_object": (1, [piece("read", json.loads(READ), id="a")]),
         "twice": (1, [piece("read", READ, id="a"), piece(None, READ)]),
+        "all_twice": (1, [piece("read", READ, id="a"), piece("read", READ)]),
         "control_token": (1, [piece("read<|channel|>commentary", READ, id="a")]),
     }
     broken = stream(piece("read", "{" + READ, id="a"), finish="tool_calls")
@@ -194,12 +199,24 @@ def test_every_way_of_saying_too_long_compacts(project, server):
     assert all("Notes of the work so far" in requests[-1].prompt for requests in asked.values())
 
 
+def test_notes_that_break_off_are_paid_for_and_do_not_stand_alone(project, server):
+    notes = [Reply("word " * 4000, chunks=4, drop_after=3), stream({"content": "Half"}, finish="abort")]
+    work = [call("read", path="README.md"), call("ls"), *[refusal(400, "prompt too long")] * 2, "Whole"]
+    server.script = lambda request: (work if request.tools else notes).pop(0)
+
+    usage = project.run({"tasks": [{"id": "a", "prompt": "Go"}]}).json["usage"]
+
+    assert usage["outputTokens"] > 3000 and "[call] read" in server.requests[-1].prompt
+
+
 def test_what_will_not_pass_fails_at_once_with_its_cause(project, server):
     detail = {"detail": [{"type": "extra_forbidden", "loc": ["body", "stream_options"]}]}
     failures = {
         "wrong_path": (Reply(body={"error": "Unexpected endpoint or method."}), "Unexpected endpoint"),
         "template": (refusal(500, "Error: Jinja Exception: Unknown role", type="server_error"), "Unknown role"),
         "detail": (Reply(status=422, body={"object": "error", "message": detail}), "stream_options"),
+        "half_a_character": (refusal(400, "bad input \ud83d"), "HTTP 400: bad input"),
+        "day": (refusal(429, "Rate limit exceeded: free-models-per-day"), "limit for a day"),
         "in_a_list": (Reply(status=400, body=[{"error": {"message": "No signature"}}]), "HTTP 400: No signature"),
     }
     tasks, asked = run(project, server, {name: lambda *_, each=each: each[0] for name, each in failures.items()})

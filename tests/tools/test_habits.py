@@ -25,7 +25,7 @@ def test_other_tools_ways_are_understood(given):
     assert Edit.parse(json.dumps(given)).model_dump() == EDIT
 
 
-@pytest.mark.parametrize("extra", [{"replace_all": True}, {"file_path": "other"}])
+@pytest.mark.parametrize("extra", [{"replace_all": True}, {"case_sensitive": False}, {"file_path": "other"}])
 def test_what_would_change_the_meaning_is_refused_with_what_the_tool_takes(extra):
     with pytest.raises(UserError, match=f"{next(iter(extra))}.*It takes: path, oldText, newText"):
         Edit.parse(json.dumps(EDIT | extra))
@@ -44,6 +44,11 @@ def test_an_edit_keeps_the_look_alikes_that_it_does_not_change():
 def test_where_it_might_replace_one_unawares_it_names_the_character():
     with pytest.raises(UserError, match=r"line 2 .* U\+2019"):
         edited("top\na it\u2019s b".encode(), "a it's b", "x it's y", ())
+
+
+def test_nor_does_it_pair_a_plain_quote_with_a_curly_one():
+    with pytest.raises(UserError, match=r"U\+201C"):
+        edited("He said \u201cyes\u201d.".encode(), 'He said "yes".', 'He said "no" and "yes".', ())
 
 
 def test_a_list_in_a_string_and_a_timeout_in_milliseconds(project, server):

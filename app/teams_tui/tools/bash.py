@@ -63,8 +63,8 @@ class Bash(Tool):
 
 
 def _in_seconds(timeout: float) -> float:
-    """Other agents' tools take milliseconds. One who means seconds counts in minutes, or stays below a few hours."""
-    return timeout / 1000 if timeout >= 10_000 or (timeout >= 2000 and timeout % 1000 == 0) else timeout
+    """Other agents' tools take milliseconds, which come in thousands. Long times in seconds come in hours."""
+    return timeout / 1000 if timeout >= 2000 and timeout % 500 == 0 else timeout
 
 
 async def _after_refusal(context: ToolContext, refusal: Refusal) -> str:

@@ -22,6 +22,8 @@ class _Call:
         """Whether the piece begins another call. Some servers repeat the name in each piece, or make up new ids."""
         if not self.name or not piece.function or not piece.function.name or (piece.id and piece.id == self.id):
             return False
+        if self.id and not piece.id and piece.function.name == self.name:
+            return False
         if not self.arguments:
             return piece.function.name != self.name or bool(piece.id and not piece.function.arguments)
         if self.arguments[-1].rstrip().endswith("}"):

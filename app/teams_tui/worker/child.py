@@ -13,6 +13,7 @@ from teams_tui.worker import protocol
 from teams_tui.worker.connection import connect
 from teams_tui.worker.loop import Loop
 from teams_tui.worker.parent import Parent
+from teams_tui.worker.replies import sound
 from teams_tui.workspace.secrets import mask
 
 
@@ -48,13 +49,17 @@ async def _be_agent(setup: protocol.Setup, parent: Parent) -> None:
         async for go in parent.turns:
             try:
                 loop = loop or Loop(setup, parent, await connect(spec.endpoint, spec.stall_seconds))
-                await loop.turn(resuming=go.resuming)
+                await loop.turn(go)
                 over = protocol.TurnOver()
-            except UserError as error:
-                over = protocol.TurnOver(error=mask(str(error), spec.workspace.secrets))
             except Exception as error:
-                words, trace = f"{type(error).__name__}: {error}", traceback.format_exc()
-                over = protocol.TurnOver(
-                    error=mask(words, spec.workspace.secrets), traceback=mask(trace, spec.workspace.secrets)
-                )
+                over = _failed(error, spec.workspace.secrets)
             await parent.tell(over)
+
+
+def _failed(error: Exception, secrets: frozenset[str]) -> protocol.TurnOver:
+    if isinstance(error, UserError):
+        return protocol.TurnOver(error=mask(sound(str(error)), secrets))
+    trace = "".join(traceback.format_exception(error))
+    return protocol.TurnOver(
+        error=mask(sound(f"{type(error).__name__}: {error}"), secrets), traceback=mask(sound(trace), secrets)
+    )

@@ -16,6 +16,7 @@ from teams_tui.schema.usage import Usage
 from teams_tui.worker.connection import Connection
 from teams_tui.worker.conversation import CHARACTERS_PER_TOKEN, Conversation
 from teams_tui.worker.failures import Failure
+from teams_tui.worker.replies import defect, flaw
 from teams_tui.worker.request import Meter, request, usage_of
 
 _FULL = 0.8
@@ -35,7 +36,9 @@ def is_due(conversation: Conversation, window: int | None) -> bool:
     return conversation.tokens > max(window * _FULL, conversation.first_tokens + window * _LEAST_GROWTH)
 
 
-async def summarize(conversation: Conversation, connection: Connection, meter: Meter) -> tuple[str, Usage] | Failure:
+async def summarize(
+    conversation: Conversation, connection: Connection, broken: list[ModelResponse], meter: Meter
+) -> tuple[str, Usage] | Failure:
     """Notes, followed by what the model has yet to answer."""
     *earlier, latest = conversation.messages
     transcript = "\n\n".join(_render(message, _TOOL_CHARACTERS) for message in earlier)
@@ -50,14 +53,16 @@ async def summarize(conversation: Conversation, connection: Connection, meter: M
     parameters = ModelRequestParameters(instruction_parts=[InstructionPart(_INSTRUCTIONS)])
     for _ in range(_TRIES):
         outcome = await request(
-            connection, [ModelRequest.user_text_prompt(_ends(transcript, room))], parameters, meter=meter
+            connection, [ModelRequest.user_text_prompt(_ends(transcript, room))], parameters, broken=broken, meter=meter
         )
         if not (isinstance(outcome, Failure) and outcome.is_overflow):
             break
         room //= 2
     if isinstance(outcome, Failure):
         return outcome
-    notes = (outcome.text or "").strip() or _ends(transcript, room // 4)
+    notes = (outcome.text or "").strip()
+    if flaw(outcome) or defect(outcome, ()):  # Half of the notes would lose the latest work.
+        notes = f"{notes}\n\n{_ends(transcript, room // 4)}".strip()
     return f"{notes}\n\n=== NEW SINCE THEN ===\n{news}", usage_of(outcome, room // CHARACTERS_PER_TOKEN)
 
 

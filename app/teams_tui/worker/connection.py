@@ -38,7 +38,7 @@ class Connection:
         self.model = self._model()
         self.window = endpoint.context_window or (None if endpoint.api == "ollama" else self.model.context_window)
         self._definitions: dict[tuple[str, str], ToolDefinition] = {}
-        self._has_asked_ollama = False
+        self._has_ollamas_window = False
 
     def _model(self) -> Model:
         endpoint = self.endpoint
@@ -74,9 +74,9 @@ class Connection:
         """Whether Ollama has dropped part of a prompt of about `sent` tokens, which it does without a word."""
         if self.endpoint.api != "ollama" or not counted:
             return False
-        if not self._has_asked_ollama:  # It knows the window only once the model is loaded.
-            self._has_asked_ollama = True
-            self.window = await self._ollamas_window() or self.window
+        # It knows the window only once the model is loaded.
+        if not self._has_ollamas_window and (window := await self._ollamas_window()):
+            self.window, self._has_ollamas_window = window, True
         if not self.window and sent > 1.25 * counted and counted >= 2048 and counted.bit_count() == 1:
             self.window = counted
         return self.window is not None and sent > self.window >= counted and sent > 1.1 * counted

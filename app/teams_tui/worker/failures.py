@@ -9,6 +9,7 @@ from pydantic_ai import exceptions
 from teams_tui.schema.endpoint import ModelEndpoint
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.truncation import cut
+from teams_tui.worker.replies import sound
 
 _PASSING = (
     exceptions.ModelRateLimitError,
@@ -20,7 +21,8 @@ _PASSING = (
     exceptions.ModelInvalidResponseError,
 )
 _TOO_LONG = re.compile(
-    r"context (size|length|window)|context the overflows|\bn_ctx\b|(prompt|input) (is )?too long"
+    r"(exceed|maximum|greater than|longer than).{0,40}(context (size|length|window)|n_ctx)"
+    r"|context (size|length|window).{0,20}exceeded|context the overflows|>= n_ctx|(prompt|input) (is )?too long"
     r"|no user query found in messages|maximum (model|sequence) length|exceeds the maximum number of tokens",
     re.IGNORECASE,
 )
@@ -59,7 +61,7 @@ class Failure:
         self._endpoint = endpoint
         self._body: object = getattr(error, "body", None)
         self._status: int | None = getattr(error, "status_code", None)
-        self._words = _words(self._body)
+        self._words = sound(_words(self._body))
 
     @property
     def refusal(self) -> str:
@@ -89,7 +91,7 @@ class Failure:
     def is_transient(self) -> bool:
         """Whether the same request could succeed later."""
         error = self._error
-        if self._is_untrusted or self.is_overflow or "Jinja Exception" in self._words or "PerDay" in str(self._body):
+        if self._is_untrusted or self.is_overflow or "Jinja Exception" in self._words or self._is_for_the_day:
             return False
         if isinstance(error, _PASSING) or getattr(error, "retry_after", None):
             return True
@@ -105,6 +107,12 @@ class Failure:
         return 10 if failures > _QUICK_TRIES and isinstance(self._error, exceptions.ModelRateLimitError) else None
 
     @property
+    def _is_for_the_day(self) -> bool:
+        """Google names a short wait even then. Where others do, their day is a sliding one."""
+        is_told = getattr(self._error, "retry_after", None)
+        return "PerDay" in str(self._body) or (not is_told and bool(re.search("per[- ]day", self._words)))
+
+    @property
     def _is_untrusted(self) -> bool:
         return isinstance(_root(self._error), ssl.SSLCertVerificationError)
 
@@ -116,14 +124,14 @@ class Failure:
             root = _root(error)
             detail = "" if root is error or self._words else f" ({str(root) or type(root).__name__})"
             said = f"{provider}: {self._words or str(error) or type(error).__name__}{detail}"
-        return " ".join(filter(None, [cut(said, 2 * KIB), self._advice()]))
+        return " ".join(filter(None, [cut(sound(said), 2 * KIB), self._advice()]))
 
     def _advice(self) -> str:
         if self._is_untrusted:
             return "If your network has a certificate of its own, set SSL_CERT_FILE to a file that holds it."
         if self.is_overflow:
             return more_context(self._endpoint)
-        if "PerDay" in str(self._body):
+        if self._is_for_the_day:
             return "That is the limit for a day."
         is_lost = self._status == 404 or "Unexpected endpoint" in self._words
         if is_lost and self._endpoint.api == "openai-chat" and not re.search(r"/v\d", self._endpoint.base_url):

@@ -47,12 +47,11 @@ class Loop:
         """The replies since then that were none, each with its text. They are in no journal."""
         self._failed_calls: Counter[tuple[str, str]] = Counter()
 
-    async def turn(self, *, resuming: bool) -> None:
+    async def turn(self, go: protocol.Go) -> None:
         self._failed_calls.clear()
         self._rejected.clear()
         self._compactions = 0
-        self._conversation.closed |= not resuming
-        self._parent.interrupted = False
+        self._conversation.closed |= not go.resuming
         failures = 0
         await self._run_calls()
         while (text := await self._parent.next_input()) is not None:
@@ -150,9 +149,11 @@ class Loop:
             raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
 
     async def _compact(self) -> Failure | None:
-        outcome = None
+        outcome, broken = None, list[ModelResponse]()
         with self._parent.interruptible():
-            outcome = await compaction.summarize(self._conversation, self._connection, self._meter)
+            outcome = await compaction.summarize(self._conversation, self._connection, broken, self._meter)
+        for partial in broken:
+            await self._parent.tell(protocol.Waste(usage=self._estimate(partial)))
         if not isinstance(outcome, tuple):
             return outcome
         self._compactions += 1

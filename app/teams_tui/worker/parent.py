@@ -23,6 +23,7 @@ class Parent:
 
     def hear(self, message: FrozenModel) -> None:
         if isinstance(message, protocol.Go):
+            self.interrupted = message.is_interrupted
             self._put.send_nowait(message)
         elif isinstance(message, protocol.Interrupt):
             self.interrupted = True

@@ -20,6 +20,7 @@ class Setup(FrozenModel):
 
 class Go(FrozenModel):
     resuming: bool
+    is_interrupted: bool
 
 
 class Interrupt(FrozenModel):

@@ -9,11 +9,13 @@ from typing import NamedTuple
 from pydantic_ai.messages import ModelResponse, ModelResponsePart, TextPart, ThinkingPart, ToolCallPart
 
 _ENDS_WELL = ("stop", "eos", "eos_token", "end", "end_turn", "stop_sequence", "completed", "tool_calls", "tool_call")
-_END_OF_THOUGHT = re.compile(r"(?<![`'\"])</think>(?![`'\"])")
 _QUOTED = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+# One that is being talked about is quoted as code, or stands in a sentence with a space before it.
+_END_OF_THOUGHT = re.compile(rf"{_QUOTED.pattern}|(?<![ (])(?P<tag></think>)(?![\"'.,)])", re.DOTALL)
+# What the families of models write just before a tool's name.
 _CALL_MARKUP = (
-    r"<function[= ]|<tool_call>|<invoke name=|\[TOOL_CALLS\]|\[TOOL_REQUEST\]|DSML\W+invoke|to=functions\."
-    r"|<\|python_tag\|>|<\W?tool\Wcalls?\W(begin|start)|<\|tool_call"
+    r"<function=|<(function|invoke) name=|DSML\W+invoke name=|\[TOOL_CALLS\]|to=functions\.|tool\W?sep\W?>"
+    r"|<tool_call>|\[TOOL_REQUEST\]|<\|python_tag\|>|<\|tool_call\w*\|?>(functions\.|call:)?"
 )
 _LAST_CHARACTERS = 200_000
 
@@ -72,12 +74,13 @@ def _once(arguments: str) -> str:
 
 def _with_thought_apart(part: ModelResponsePart) -> Iterator[ModelResponsePart]:
     """Some chat templates write the opening tag themselves, so that the reply has only the closing one."""
-    found = _END_OF_THOUGHT.search(part.content) if isinstance(part, TextPart) else None
-    if not found or "<think>" in (thought := found.string[: found.start()]) or thought.count("```") % 2:
+    text = part.content if isinstance(part, TextPart) and "</think>" in part.content else ""
+    found = next((match for match in _END_OF_THOUGHT.finditer(text) if match["tag"]), None)
+    if not found or "<think>" in (thought := text[: found.start()]):
         yield part
     else:
         yield ThinkingPart(thought.strip())
-        yield TextPart(found.string[found.end() :].lstrip())
+        yield TextPart(text[found.end() :].lstrip())
 
 
 def flaw(response: ModelResponse) -> str | None:
@@ -111,7 +114,11 @@ def defect(response: ModelResponse, tools: Collection[str]) -> Defect | None:
 def _holds_call(text: str, tools: Collection[str]) -> bool:
     """Markup that is quoted as code is being talked about. JSON counts if the text ends with it."""
     names = "|".join(map(re.escape, tools))
-    if re.search(rf"({_CALL_MARKUP}).{{0,80}}?\b({names})\b", _QUOTED.sub("", text), re.DOTALL):
+    if re.search(rf'({_CALL_MARKUP})[\s\[{{]*("name":\s*)?"?({names})\b', _QUOTED.sub("", text)):
         return True
-    start = re.search(rf'\{{\s*("type":\s*"function",\s*)?"name":\s*"({names})",\s*"(arguments|parameters)":', text)
-    return bool(start) and text.rstrip("`\n ]").endswith("}")
+    opening = rf'\{{\s*("type":\s*"function",\s*)?"name":\s*"({names})",\s*"(arguments|parameters)":'
+    for match in list(re.finditer(opening, text))[-1:]:
+        with suppress(ValueError):
+            end = json.JSONDecoder(strict=False).raw_decode(text, match.start())[1]
+            return text[end:].strip("\n ]") in ("", "```")
+    return False

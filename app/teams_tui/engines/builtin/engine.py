@@ -1,13 +1,13 @@
 """Drives a built-in agent, which lives in a child that it shares with others."""
 
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing
 
 import anyio
 
 from teams_tui.channel import Received
 from teams_tui.engines.base import Abilities, Child, EngineHost
-from teams_tui.engines.builtin.pool import Lane, Pool
+from teams_tui.engines.builtin.pool import Lane, Pool, SharedChild
 from teams_tui.log import logger, where_logged
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
@@ -45,7 +45,9 @@ class _Agent:
         """Whether the turn has come as far as its first input."""
         self._deaths = 0
         """Of children that it was working in, since its last response."""
-        self._trial = ExitStack()
+        self._is_interrupted = False
+        self._has_failed = False
+        """Whether a response has ended the turn with an error."""
 
     def close(self) -> None:
         if self._in_flight:
@@ -55,62 +57,73 @@ class _Agent:
         self._lane = self._in_flight = None
 
     async def interrupt(self) -> None:
+        self._is_interrupted = True
         if self._lane:
             await self._lane.send(protocol.Interrupt())
         self._host.stop_call()
 
     async def turn(self, *, resuming: bool) -> None:
-        self._has_begun, self._deaths = resuming, 0
-        while True:
-            with self._trial:
-                lane = await self._enter()
-                await lane.send(protocol.Go(resuming=self._has_begun))
-                if over := await self._serve(lane):
-                    break
-            self.close()
-            self._host.stream("reset", "")
-            self._deaths += 1
-            if lane.child.cannot_start:
-                raise UserError(f"the agents' process {lane.child.death}")
-            if self._deaths == _MOST_DEATHS:
-                raise UserError(f"its process died {_MOST_DEATHS} times in a row. The last one {lane.child.death}")
-            logger.warning("The process of %s %s. It goes on in another.", self._spec.agent, lane.child.death)
-        if over.traceback:
+        self._has_begun, self._deaths, self._is_interrupted, self._has_failed = resuming, 0, False, False
+        over = None
+        while not over and not self._has_failed:
+            over = await (self._stand_trial() if self._deaths == _MOST_DEATHS - 1 else self._work())
+        if over and over.traceback:
             logger.error("%s failed in its child:\n%s", self._spec.agent, over.traceback)
-        if over.error:
+        if over and over.error:
             raise UserError(over.error + (where_logged() if over.traceback else ""))
 
-    async def _enter(self) -> Lane:
-        """Its last chance is in a child apart, where no other agent can be to blame."""
-        if self._lane and not self._lane.child.death:
-            return self._lane
-        self.close()
-        if is_suspect := self._deaths == _MOST_DEATHS - 1:
-            await self._pool.on_trial.acquire()
-            self._trial.callback(self._pool.on_trial.release)
-        assert self._spec.endpoint
-        lane = self._lane = await self._pool.lane(self._spec.endpoint.api, apart=is_suspect)
-        self._host.started(lane.child.process.pid)
-        await lane.send(protocol.Setup(spec=self._spec, history=tuple(self._host.stored_conversation())))
+    async def _work(self) -> protocol.TurnOver | None:
+        last = await self._serve(await self._go(apart=False), until=(protocol.TurnOver,))
+        return last if isinstance(last, protocol.TurnOver) else None
+
+    async def _stand_trial(self) -> protocol.TurnOver | None:
+        """Its last chance is in a child apart, where no other agent can be to blame. It stays for one response."""
+        async with self._pool.on_trial:
+            with closing(self):
+                lane = await self._go(apart=True)
+                last = await self._serve(lane, until=(protocol.TurnOver, protocol.Respond, protocol.CallTool))
+        if isinstance(last, protocol.Respond):
+            self._note(last)
+        elif isinstance(last, protocol.CallTool):  # It may wait for others, who wait for their own trials.
+            await self._host.call(last.call)
+        return last if isinstance(last, protocol.TurnOver) else None
+
+    async def _go(self, *, apart: bool) -> Lane:
+        if not (lane := self._lane) or lane.child.death:
+            self.close()
+            assert self._spec.endpoint
+            lane = self._lane = await self._pool.lane(self._spec.endpoint.api, apart=apart)
+            self._host.started(lane.child.process.pid)
+            await lane.send(protocol.Setup(spec=self._spec, history=tuple(self._host.stored_conversation())))
+        await lane.send(protocol.Go(resuming=self._has_begun, is_interrupted=self._is_interrupted))
         return lane
 
-    async def _serve(self, lane: Lane) -> protocol.TurnOver | None:
+    async def _serve(self, lane: Lane, until: tuple[type[FrozenModel], ...]) -> FrozenModel | None:
         """None if the child dies. A tool that is running then runs to its end, so that its result is not lost."""
-        over = None
         async with anyio.create_task_group() as calls, anyio.create_task_group() as answers:
             while received := await lane.receive():
-                if isinstance(message := received.message, protocol.TurnOver):
-                    over = message
+                self._meter(message := received.message)
+                if isinstance(message, until):
                     break
-                self._meter(message)
                 if received.id:
-                    (calls if isinstance(message, protocol.CallTool) else answers).start_soon(
-                        self._answer, lane, received
-                    )
+                    tasks = calls if isinstance(message, protocol.CallTool) else answers
+                    tasks.start_soon(self._answer, lane, received)
                 else:
                     self._note(message)
             answers.cancel_scope.cancel()
-        return over
+        if not received:
+            self._note_death(lane.child)
+        return received.message if received else None
+
+    def _note_death(self, child: SharedChild) -> None:
+        self.close()
+        self._host.stream("reset", "")
+        self._deaths += 1
+        if child.cannot_start:
+            raise UserError(f"the agents' process {child.death}")
+        if self._deaths == _MOST_DEATHS:
+            raise UserError(f"its process died {_MOST_DEATHS} times in a row. The last one {child.death}")
+        logger.warning("The process of %s %s. It goes on in another.", self._spec.agent, child.death)
 
     def _meter(self, message: FrozenModel) -> None:
         match message:
@@ -128,8 +141,7 @@ class _Agent:
             case protocol.Stream():
                 self._host.stream(message.kind, message.text)
             case protocol.Respond(response=response):
-                self._deaths = 0
-                self._trial.close()
+                self._deaths, self._has_failed = 0, message.error is not None
                 self._host.respond(
                     response, blob=message.blob, usage=message.usage, final=not response.calls, error=message.error
                 )
@@ -151,6 +163,6 @@ class _Agent:
             case protocol.Compact():
                 answer = protocol.TextReply(text=host.compact(request.summary, request.usage))
             case _:
-                self._has_begun = True
+                self._has_begun, self._is_interrupted = True, False
                 answer = protocol.TextReply(text=await host.next_input())
         await lane.child.channel.reply(received.id, answer)

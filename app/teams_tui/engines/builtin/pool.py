@@ -64,7 +64,8 @@ class SharedChild:
             self.death = f"was killed by {signal.Signals(-status).name}"
         else:
             logger.error("A child exited with status %s. Its standard error ends:\n%s", status, stderr)
-            last_words = stderr.strip().rpartition("\n")[2]
+            lines = (line.strip(" |") for line in reversed(stderr.splitlines()))
+            last_words = next((line for line in lines if any(map(str.isalpha, line))), "")
             self.death = f"exited with status {status}" + (f": {last_words}{where_logged()}" if last_words else "")
 
     async def drop(self, lane: int) -> None:
@@ -124,17 +125,17 @@ class Pool:
     async def lane(self, api: str, *, apart: bool) -> Lane:
         async with self._starting:
             if apart and (not self._apart or self._apart.death):
-                self._apart = await self._start(api)
+                self._apart = await self._start(api, is_extra=True)
             child = self._apart if apart and self._apart else await self._least_busy(api)
             return Lane(child, next(self._numbers), self._tasks)
 
     async def _least_busy(self, api: str) -> SharedChild:
         self._shared = [child for child in self._shared if not child.death]
         if all(child.is_busy() for child in self._shared) and len(self._shared) < (os.cpu_count() or 1):
-            self._shared.append(await self._start(api))
+            self._shared.append(await self._start(api, is_extra=bool(self._shared)))
         return min(self._shared, key=lambda child: (not child.is_ready, child.is_busy(), len(child.inboxes)))
 
-    async def _start(self, api: str) -> SharedChild:
+    async def _start(self, api: str, *, is_extra: bool) -> SharedChild:
         process = self._children.take()
         process.load(api)
         with anyio.CancelScope(shield=True):
@@ -142,12 +143,12 @@ class Pool:
         process.socket.close()
         child = SharedChild(process, MessageChannel(stream, protocol.MESSAGES))
         self._tasks.start_soon(child.listen)
-        if any(not other.death for other in self._shared):
+        if is_extra:
             self._tasks.start_soon(self._end_when_spare, child)
         return child
 
     async def _end_when_spare(self, child: SharedChild) -> None:
-        """One that was started beside another gives its memory back."""
+        """It gives its memory back."""
         while child.inboxes or not child.is_ready or child.has_had_work:
             child.has_had_work = False
             await anyio.sleep(_SPARE_SECONDS)

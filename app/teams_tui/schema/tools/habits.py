@@ -19,6 +19,7 @@ _OTHER_NAMES = {
     "body": ("message", "text", "content"),
 }
 _REMARKS = ("description", "explanation", "justification", "thought", "reasoning", "intent")
+_OFF_ANYWAY = ("replaceall", "runinbackground", "isbackground", "background", "multiline", "append", "dryrun")
 _STRUCTURES = ("list_type", "tuple_type", "dict_type", "model_type")
 
 
@@ -68,5 +69,5 @@ def _rename_or_drop(holder: dict[str, Any], key: str, names: Collection[str]) ->
     meant = (name for name in names if plain == name.lower() or plain in _OTHER_NAMES.get(name, ()))
     if name := next((name for name in meant if name not in holder), None):
         holder[name] = holder.pop(key)
-    elif names and (plain in _REMARKS or holder[key] is None or holder[key] is False):
+    elif names and (plain in _REMARKS or holder[key] is None or (plain in _OFF_ANYWAY and holder[key] is False)):
         del holder[key]

@@ -22,7 +22,8 @@ def as_in_file(text: str, old: str, new: str) -> tuple[str, str]:
     start = _shared_start(old, new)
     end = _shared_start(old[start:][::-1], new[start:][::-1])
     changed, replacement = slice(start, len(old) - end), new[start : len(new) - end]
-    pairs = zip(old[changed], real[changed], strict=True)
+    # A new quote might have to pair with one that stays. A new space or hyphen is as good as any.
+    pairs = [*zip(old[changed], real[changed], strict=True), *(p for p in zip(old, real, strict=True) if p[0] in "'\"")]
     is_unclear = any(typed != there and typed in replacement for typed, there in pairs)
     if is_unclear or plain.find(passage, at + 1) >= 0:
         odd = sorted({there for typed, there in zip(old, real, strict=True) if typed != there})
