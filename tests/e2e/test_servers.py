@@ -206,7 +206,7 @@ def test_notes_that_break_off_are_paid_for_and_do_not_stand_alone(project, serve
 
     usage = project.run({"tasks": [{"id": "a", "prompt": "Go"}]}).json["usage"]
 
-    assert usage["outputTokens"] > 3000 and "[call] read" in server.requests[-1].prompt
+    assert usage["outputTokens"] > 3000 and "[call] ls" in server.requests[-1].prompt
 
 
 def test_what_will_not_pass_fails_at_once_with_its_cause(project, server):
