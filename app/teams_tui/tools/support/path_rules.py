@@ -1,11 +1,12 @@
 """Where an agent's file tools may read and write. Paths are judged with their links resolved."""
 
+from functools import cached_property
 from pathlib import Path
 
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.workspace.sandbox.overlays import flatten
-from teams_tui.workspace.sandbox.policy import PROTECTED_NAMES, home_of, policy_for, real, user_skill_folders
+from teams_tui.workspace.sandbox.policy import PROTECTED_NAMES, Policy, home_of, policy_for, real, user_skill_folders
 
 _KERNEL = (Path("/proc"), Path("/sys"))
 
@@ -14,7 +15,6 @@ class PathRules:
     def __init__(self, sandbox: SandboxSpec) -> None:
         self._sandbox = sandbox
         self.project = real(sandbox.project)
-        self._policy = policy_for(sandbox)
         self.cwd = real(sandbox.cwd)
         self._root = real(sandbox.root)
         self._home = home_of(sandbox)
@@ -25,6 +25,11 @@ class PathRules:
         ]
         own = (sandbox.project, sandbox.root, sandbox.temp, sandbox.cache, *sandbox.readable)
         self._open = [self.cwd, *map(real, own), *skills]
+
+    @cached_property
+    def _policy(self) -> Policy:
+        """It looks at dozens of paths, which an agent's first request need not wait for."""
+        return policy_for(self._sandbox)
 
     def resolve(self, name: str) -> Path:
         """Blocks, when an overlay must become the real folder that file tools need."""
