@@ -39,8 +39,8 @@ class Loop:
             instruction_parts=[InstructionPart(instructions)], function_tools=list(map(connection.definition, tools))
         )
         size = len(instructions) + sum(len(tool.model_dump_json()) for tool in tools)
-        self._overhead = size // CHARACTERS_PER_TOKEN
-        self._conversation = Conversation((record.event for record in decode(setup.history)), self._overhead)
+        history = (record.event for record in decode(setup.history))
+        self._conversation = Conversation(history, size // CHARACTERS_PER_TOKEN)
         self._compactions = 0
         """Since the last response."""
         self._rejected: list[tuple[replies.Defect, str]] = []
@@ -100,7 +100,8 @@ class Loop:
             defect = None
         if await connection.has_cut(self._conversation.tokens, response.usage.input_tokens):
             await self._discard(response)
-            if self._compactions > 1 or self._overhead > (1 - _ROOM_TO_WORK) * (connection.window or 0):
+            is_cramped = self._conversation.overhead > (1 - _ROOM_TO_WORK) * (connection.window or 0)
+            if self._compactions > 1 or is_cramped:
                 lost = f"Ollama keeps a context of {connection.window:,} tokens, and has dropped part of the prompt."
                 raise UserError(f"{lost} {more_context(connection.endpoint)}")
             return await self._compact()
@@ -158,7 +159,7 @@ class Loop:
             return outcome
         self._compactions += 1
         answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]), protocol.TextReply)
-        self._conversation = Conversation((), self._overhead)
+        self._conversation = Conversation((), self._conversation.overhead)
         self._conversation.add_prompt(answer.text or "")
         return None
 

@@ -41,11 +41,12 @@ class PullRequests:
         self._context = context
         self._core = core
         self._machine = machine
+        self._committing = Committing(context, core, machine)
 
     async def open(self, target: str) -> str:
         job = finished_job(target, self._core.state)
         hosting = await run_sync(self._hosting, job)
-        said = await Committing(self._context, self._core, self._machine).bring_up_to_date(job.id)
+        said = await self._committing.bring_up_to_date(job.id)
         await self._hold_fix_to_ci(job)
         branch = _branch(job)
         is_open, name = branch.pushed is not None, branch.committed.branch
@@ -93,7 +94,7 @@ class PullRequests:
                     raise Unverified(f"{listed(stopped, 5)} did not run to its end, at {pushed.url}")
                 return f"All checks have passed at {pushed.url}" if checks else f"No check has started at {pushed.url}"
             await self._have_fixed(job, hosting.forge, pushed, failed)
-            await Committing(self._context, self._core, self._machine).commit(Commit(target=job.id))
+            await self._committing.commit(Commit(target=job.id))
             await self._require_a_change(job, pushed)
             await self._hold_fix_to_ci(job)
             await self._push(job, hosting)
