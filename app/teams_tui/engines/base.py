@@ -4,9 +4,9 @@ from contextlib import AbstractAsyncContextManager
 from typing import Literal, NamedTuple, Protocol
 
 from teams_tui.schema.agent_spec import AgentSpec
+from teams_tui.schema.events.base import Row
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind
-from teams_tui.schema.events.stored import Row
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
 from teams_tui.tools.runner import OwnToolUse

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from teams_tui.journal.codec import decode
 from teams_tui.journal.database import FILE, connect, explained
-from teams_tui.schema.events.base import Record
+from teams_tui.schema.events.base import Record, Row
 from teams_tui.schema.events.changes import Replacement
 from teams_tui.schema.events.entries import Began, Blob, Compacted, Entry
-from teams_tui.schema.events.stored import STORED_NAMES, Row, encode
+from teams_tui.schema.events.stored import STORED_NAMES, encode
 from teams_tui.schema.listing import Listing
 
 _SYNC_AFTER_SECONDS = 1
@@ -96,7 +96,7 @@ class Journal:
 
     def conversation_rows(self, agent: str) -> list[Row]:
         query = """
-            SELECT seq, at, type, data FROM entries WHERE agent = ?1 AND seq >=
+            SELECT seq, at, type, data FROM entries WHERE agent = ?1 AND type != ?2 AND seq >=
                 (SELECT coalesce(max(seq), 0) FROM entries WHERE agent = ?1 AND type IN (?2, ?3))
             ORDER BY seq
         """

@@ -1,32 +1,36 @@
-"""OpenAI's client, without its walk through every message and schema, which is a third of a request's cost.
+"""OpenAI's client, without its walks through every message and schema, which are a third of a request's cost.
 
-The model library hands it those as plain JSON already, and what is in `extra_body` is sent as it is.
+The model library hands it plain JSON already, so that is sent as it is, by the client's method for custom requests.
 """
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from openai import AsyncOpenAI
-from openai.resources.chat import AsyncChat, AsyncCompletions
-
-
-class _Completions(AsyncCompletions):
-    async def create(self, *, extra_body: Any = None, **fields: Any) -> Any:
-        plain = {name: fields.pop(name) for name in ("messages", "tools") if isinstance(fields.get(name), list)}
-        return await super().create(messages=[], extra_body=plain | (extra_body or {}), **fields)
+from openai import AsyncOpenAI, AsyncStream, NotGiven, Omit
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from pydantic_core import to_json
 
 
-class _Chat(AsyncChat):
-    def __init__(self, client: AsyncOpenAI) -> None:
-        super().__init__(client)
-        self._plain_completions = _Completions(client)
+class _Completions(NamedTuple):
+    client: AsyncOpenAI
 
-    @cached_property
-    def completions(self) -> AsyncCompletions:
-        return self._plain_completions
+    async def create(self, *, extra_headers: Any, extra_body: Any, timeout: Any, **fields: Any) -> Any:
+        body = {name: value for name, value in fields.items() if not isinstance(value, Omit | NotGiven)}
+        return await self.client.post(
+            "/chat/completions",
+            content=to_json(body | (extra_body or {})),
+            options={"headers": extra_headers, "timeout": timeout},
+            cast_to=ChatCompletion,
+            stream=bool(body.get("stream")),
+            stream_cls=AsyncStream[ChatCompletionChunk],
+        )
+
+
+class _Chat(NamedTuple):
+    completions: _Completions
 
 
 class ChatClient(AsyncOpenAI):
     @cached_property
-    def chat(self) -> AsyncChat:
-        return _Chat(self)
+    def chat(self) -> Any:
+        return _Chat(_Completions(self))

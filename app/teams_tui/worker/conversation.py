@@ -1,6 +1,6 @@
 """The messages that a model sees, kept in step with the entries in the journal."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import ConfigDict, TypeAdapter
@@ -18,7 +18,7 @@ from pydantic_ai.messages import (
 
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import entries
-from teams_tui.schema.events.base import Event
+from teams_tui.schema.events.base import Event, Row
 from teams_tui.schema.events.entries import Blob, Call
 from teams_tui.schema.tools.base import ToolReply
 
@@ -31,7 +31,7 @@ _RESPONSES = TypeAdapter(
 
 
 class Conversation:
-    def __init__(self, history: Iterable[Event], overhead: int) -> None:
+    def __init__(self, history: Sequence[Row], overhead: int) -> None:
         """`overhead` is a guess at the tokens of the instructions and tools."""
         self.messages: list[ModelMessage] = []
         self.unanswered: dict[str, Call] = {}
@@ -45,8 +45,12 @@ class Conversation:
         """As the provider last counted, plus a guess at what came since."""
         self.first_tokens: int | None = None
         """The count at the first response."""
-        for entry in history:
-            self._load(entry)
+        if history:
+            # This imports every type of event, which a new agent need not wait for.
+            from teams_tui.journal.codec import decode
+
+            for record in decode(history):
+                self._load(record.event)
 
     def _load(self, entry: Event) -> None:
         match entry:

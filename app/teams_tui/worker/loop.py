@@ -6,7 +6,6 @@ from dataclasses import replace
 from pydantic_ai.messages import InstructionPart, ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.models import ModelRequestParameters
 
-from teams_tui.journal.codec import decode
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import ToolReply
@@ -39,8 +38,7 @@ class Loop:
             instruction_parts=[InstructionPart(instructions)], function_tools=list(map(connection.definition, tools))
         )
         size = len(instructions) + sum(len(tool.model_dump_json()) for tool in tools)
-        history = (record.event for record in decode(setup.history))
-        self._conversation = Conversation(history, size // CHARACTERS_PER_TOKEN)
+        self._conversation = Conversation(setup.history, size // CHARACTERS_PER_TOKEN)
         self._compactions = 0
         """Since the last response."""
         self._rejected: list[tuple[replies.Defect, str]] = []

@@ -17,13 +17,14 @@ class Parent:
         self._lane = lane
         self._put, self.turns = anyio.create_memory_object_stream[protocol.Go](inf)
         self._in_flight: anyio.CancelScope | None = None
+        self._first_input: protocol.TextReply | None = None
         self.interrupted = False
         self.scope = anyio.CancelScope()
         """Of all that the agent does."""
 
     def hear(self, message: FrozenModel) -> None:
         if isinstance(message, protocol.Go):
-            self.interrupted = message.is_interrupted
+            self.interrupted, self._first_input = message.is_interrupted, message.first_input
             self._put.send_nowait(message)
         elif isinstance(message, protocol.Interrupt):
             self.interrupted = True
@@ -43,6 +44,9 @@ class Parent:
         return await self._channel.request(request, reply_type, lane=self._lane)
 
     async def next_input(self) -> str | None:
+        if given := self._first_input:
+            self._first_input = None
+            return given.text
         self.interrupted = False
         return (await self.ask(protocol.NextInput(), protocol.TextReply)).text
 

@@ -5,8 +5,8 @@ from typing import Literal
 from teams_tui.channel import MessageTypes
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.events.base import Row
 from teams_tui.schema.events.entries import Blob, Call, Responded
-from teams_tui.schema.events.stored import Row
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
 
@@ -18,9 +18,15 @@ class Setup(FrozenModel):
     history: tuple[Row, ...]
 
 
+class TextReply(FrozenModel):
+    text: str | None = None
+
+
 class Go(FrozenModel):
     resuming: bool
     is_interrupted: bool
+    first_input: TextReply | None = None
+    """The answer to its first NextInput, given unasked."""
 
 
 class Interrupt(FrozenModel):
@@ -33,10 +39,6 @@ class Drop(FrozenModel):
 
 class Dropped(FrozenModel):
     pass
-
-
-class TextReply(FrozenModel):
-    text: str | None = None
 
 
 class NextInput(FrozenModel):

@@ -48,6 +48,8 @@ class _Agent:
         self._is_interrupted = False
         self._has_failed = False
         """Whether a response has ended the turn with an error."""
+        self._is_at_rest = False
+        """Whether the last turn in its lane ended in order, so that no call there still lacks its result."""
 
     def close(self) -> None:
         if self._in_flight:
@@ -55,6 +57,7 @@ class _Agent:
         if self._lane:
             self._lane.close()
         self._lane = self._in_flight = None
+        self._is_at_rest = False
 
     async def interrupt(self) -> None:
         self._is_interrupted = True
@@ -67,6 +70,7 @@ class _Agent:
         over = None
         while not over and not self._has_failed:
             over = await (self._stand_trial() if self._deaths == _MOST_DEATHS - 1 else self._work())
+        self._is_at_rest = over is not None and not over.error and self._lane is not None
         if over and over.traceback:
             logger.error("%s failed in its child:\n%s", self._spec.agent, over.traceback)
         if over and over.error:
@@ -95,8 +99,14 @@ class _Agent:
             lane = self._lane = await self._pool.lane(self._spec.endpoint.api, apart=apart)
             self._host.started(lane.child.process.pid)
             await lane.send(protocol.Setup(spec=self._spec, history=tuple(self._host.stored_conversation())))
-        await lane.send(protocol.Go(resuming=self._has_begun, is_interrupted=self._is_interrupted))
+        resuming = self._has_begun
+        first = await self._next_input() if self._is_at_rest else None
+        await lane.send(protocol.Go(resuming=resuming, is_interrupted=self._is_interrupted, first_input=first))
         return lane
+
+    async def _next_input(self) -> protocol.TextReply:
+        self._has_begun, self._is_interrupted, self._is_at_rest = True, False, False
+        return protocol.TextReply(text=await self._host.next_input())
 
     async def _serve(self, lane: Lane, until: tuple[type[FrozenModel], ...]) -> FrozenModel | None:
         """None if the child dies. A tool that is running then runs to its end, so that its result is not lost."""
@@ -163,6 +173,5 @@ class _Agent:
             case protocol.Compact():
                 answer = protocol.TextReply(text=host.compact(request.summary, request.usage))
             case _:
-                self._has_begun, self._is_interrupted = True, False
-                answer = protocol.TextReply(text=await host.next_input())
+                answer = await self._next_input()
         await lane.child.channel.reply(received.id, answer)

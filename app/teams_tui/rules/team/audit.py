@@ -9,9 +9,8 @@ from teams_tui.rules.team.chain import link
 from teams_tui.rules.team.format_1 import linked_text
 from teams_tui.rules.team.state import NO_LINK
 from teams_tui.schema.events.agent import TurnEnded, TurnStarted
-from teams_tui.schema.events.base import Record
+from teams_tui.schema.events.base import Record, Row
 from teams_tui.schema.events.session import SessionOpened, Stopped
-from teams_tui.schema.events.stored import Row
 from teams_tui.schema.events.team import MemberRested, MemberWoke, RoundEnded, RoundStarted, TeamEvent
 
 

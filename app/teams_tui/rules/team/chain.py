@@ -4,8 +4,8 @@ from hashlib import sha256
 
 from teams_tui.rules.team.state import NO_LINK, Team
 from teams_tui.rules.tx import Tx
-from teams_tui.schema.events.base import Record
-from teams_tui.schema.events.stored import Row, encode
+from teams_tui.schema.events.base import Record, Row
+from teams_tui.schema.events.stored import encode
 from teams_tui.schema.events.team import TeamEvent
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
-from teams_tui.schema.events.stored import Row
+from teams_tui.schema.events.base import Row
 
 _EVENTS: dict[str, dict[str, Any]] = {
     "RoundStarted": {"reporter": None, "sealed": False, "continues": False},

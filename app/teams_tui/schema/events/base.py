@@ -28,3 +28,12 @@ class Delta(NamedTuple):
     agent: str
     kind: Literal["text", "thinking", "reset"]
     text: str
+
+
+class Row(NamedTuple):
+    """A record as the journal holds it."""
+
+    seq: int
+    at: float
+    name: str
+    data: str

@@ -4,10 +4,8 @@ A stored name never changes, whatever becomes of its class. When an event's fiel
 with a default, it takes a new name, "NAME/2", and `journal/codec.py` upgrades the rows that have the old one.
 """
 
-from typing import NamedTuple
-
 from teams_tui.schema.events import agent, branches, changes, entries, graph, leader, session, team
-from teams_tui.schema.events.base import Event, Record
+from teams_tui.schema.events.base import Event, Record, Row
 
 EVENT_TYPES: dict[str, type[Event]] = {
     "TurnStarted": agent.TurnStarted,
@@ -119,15 +117,6 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "FixHeld": branches.FixHeld,
 }
 STORED_NAMES = {kind: name for name, kind in EVENT_TYPES.items()}
-
-
-class Row(NamedTuple):
-    """A record as the journal holds it."""
-
-    seq: int
-    at: float
-    name: str
-    data: str
 
 
 def encode(record: Record) -> Row:

@@ -9,10 +9,9 @@ from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.schema.commands import core as commands
 from teams_tui.schema.events.agent import ChildStarted, Estimated, Spent, WaitBegan, WaitEnded, Wasted
-from teams_tui.schema.events.base import Delta
+from teams_tui.schema.events.base import Delta, Row
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind, Noticed
-from teams_tui.schema.events.stored import Row
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Budget, Usage

@@ -9,8 +9,7 @@ from pathlib import Path
 from teams_tui.channel import MessageTypes
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.commands.user import USER_COMMANDS
-from teams_tui.schema.events.base import Delta
-from teams_tui.schema.events.stored import Row
+from teams_tui.schema.events.base import Delta, Row
 
 # Both lie in the session's folder, which the sandbox hides. The key is for the sandboxes that can stop a command from
 # reading a file but not from connecting to a socket.

@@ -14,10 +14,10 @@ from teams_tui.channel import Failure, Garbled, MessageChannel
 from teams_tui.log import as_error, describe, logger
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.errors import Error
-from teams_tui.schema.events.base import Delta, Record
+from teams_tui.schema.events.base import Delta, Record, Row
 from teams_tui.schema.events.entries import Blob
 from teams_tui.schema.events.session import Noticed
-from teams_tui.schema.events.stored import Row, encode
+from teams_tui.schema.events.stored import encode
 from teams_tui.session.attach.messages import KEY, MESSAGES, SOCKET, Accepted, Done, Hello, Stop, Updates, address
 from teams_tui.session.client import Update
 from teams_tui.session.core import Subscription
