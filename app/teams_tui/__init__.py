@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from teams_tui.api.project import Project
     from teams_tui.api.results import (
         IntegrationResult,
+        ItemResult,
         MemberResult,
         Result,
         RunResult,
@@ -54,6 +55,7 @@ __all__ = [
     "Inseparable",
     "IntegrationResult",
     "InternalError",
+    "ItemResult",
     "JournalError",
     "Lost",
     "MemberResult",

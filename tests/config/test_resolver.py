@@ -211,7 +211,10 @@ def test_ephemeral_agents_shadow_files(resolve, problems):
 def test_a_broken_agent_file_is_explained_where_it_is_wanted(resolve, problems, write, project):
     for name in ("worker", "mine"):
         write(project / f".teams/agents/{name}.md", "---\ntools: read\nWork.")
-    assert "worker.md: The header is never closed" in resolve(ONE).notices[0]
+    expect(problems(ONE), (1, "worker.md: The header is never closed"))
+    (project / ".teams/agents/worker.md").unlink()
+    (project / ".teams/agents/other.md").write_bytes("---\nname: worker\ntools: read\n---\nWork.".encode("utf-16"))
+    expect(problems(ONE), (1, "other.md:1: The file is not UTF-8"))
     expect(problems(ONE.replace("Go", "Go, agent: mine")), (1, "mine.md: The header is never closed"))
 
 
@@ -271,3 +274,24 @@ def test_any_tool_arguments_give_a_valid_plan_or_printable_problems(resolver, fi
         assert all(str(problem).isprintable() for problem in error.problems)
     else:
         assert type(plan).model_validate_json(plan.model_dump_json()) == plan
+
+
+@pytest.mark.parametrize("given", ["verify: true", "verify: No", "verify: on"])
+def test_a_switch_is_not_taken_for_a_command(problems, given):
+    expect(problems(ONE.replace("Go", f"Go, {given}")), (1, "`verify` is a shell command, not a switch"))
+    expect(problems(f"{ONE}\n{given.replace('verify', 'setup')}\nworktree: true"), (2, "`setup` is a shell command"))
+
+
+def test_the_program_true_can_still_be_named(resolve):
+    assert resolve(ONE.replace("Go", 'Go, verify: "true"')).plan.tasks[0].verify == "true"
+
+
+@pytest.mark.parametrize("prompt", ["Make it #ff0000 and keep the rest", "Answer in  #general", "Fix #12"])
+def test_prose_is_not_cut_at_a_number_sign(problems, resolve, prompt):
+    plan = "tasks:\n  - id: a\n    access: read #for now\n    prompt: {}\n"
+    expect(problems(plan.format(prompt)), (4, "YAML would drop the text"))
+    assert resolve(plan.format(f'"{prompt}" #why')).plan.tasks[0].prompt == prompt
+
+
+def test_a_command_that_was_copied_from_a_web_page_is_not_run_with_its_odd_spaces(problems):
+    expect(problems(ONE.replace("Go", "Go, verify: pytest\u00a0-q")), (1, "no-break space"))

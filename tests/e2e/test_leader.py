@@ -60,7 +60,7 @@ def test_a_foreground_run_with_an_agent_of_the_leaders_own_returns_its_digest(pr
         "background": False,
     }
     server.script = playing(call("teammate_run", **plan), echo, others=lambda r: f"{r.system[:10]} {r.tools}")
-    assert "You rhyme. ['teammate_message']" in project.cli("ask", "Go", "--model", model).out
+    assert "You rhyme. ['teammate_message', 'ask_user']" in project.cli("ask", "Go", "--model", model).out
     assert len(leading(server)) == 2
     assert ("cache_control" in json.dumps(leading(server)[-1].body)) == model.startswith("anthropic")
 

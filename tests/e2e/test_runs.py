@@ -1,4 +1,6 @@
+import signal
 import threading
+import time
 
 import pytest
 
@@ -147,7 +149,7 @@ def test_commands_alone_need_no_model_and_see_no_key(project):
 def test_a_read_task_is_not_offered_and_cannot_use_the_writing_tools(project, server):
     server.script = lambda request: request.last if request.step else call("write", path="x", content="x")
     assert "no tool named 'write'" in project.run(one_task()).json["tasks"]["a"]["result"]
-    assert server.requests[0].tools == ["read", "bash", "grep", "find", "ls", "teammate_message"]
+    assert server.requests[0].tools == ["read", "bash", "grep", "find", "ls", "teammate_message", "ask_user"]
     assert project.git("status", "--porcelain") == ""
 
 
@@ -182,3 +184,15 @@ def test_headless_output_is_text_without_escapes_and_show_prints_a_history(proje
     assert "Do it" in history and "README.md" in history and "All [b]good[/b]" in history
     (listing,) = project.cli("sessions", "--json").json
     assert (listing["kind"], listing["status"], listing["tokens"]) == ("run", "completed", 30)
+
+
+def test_time_suspended_does_not_count_against_a_timeout(project, server):
+    release = threading.Event()
+    server.script = lambda request: Reply("Done", hold=release) if request.step else call("ls")
+    process = project.start("run", project.plan({"tasks": [{"id": "a", "prompt": "Go", "timeoutMs": 9_000}]}), "--json")
+    server.wait_for(lambda request: request.step)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(9)
+    process.send_signal(signal.SIGCONT)
+    release.set()
+    assert project.finish(process).json["status"] == "completed"

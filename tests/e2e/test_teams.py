@@ -2,15 +2,18 @@
 
 import hashlib
 import os
+import random
 import re
 import signal
 import sqlite3
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+import teams_tui
 from teams_tui.journal.database import FILE
 from tests.support.model_server import Reply, call
 from tests.support.teams import FINISH, WAIT, claim, dm, doing, group, letters, member_of, say, tool, vote
@@ -243,3 +246,48 @@ def test_the_example_runs_to_its_report(project, server):
     ran = project.cli("run", Path(__file__).parents[2] / "examples/design-debate.yaml", "--json")
     assert (ran.code, ran.json["report"]) == (0, "Keep SQLite"), ran.err
     assert "write" not in server.requests[0].tools and project.cli("audit").code == 0
+
+
+def count_on(request):
+    """Whoever wins the claim on the next number says it, and is done."""
+    me = member_of(request)
+    time.sleep(random.Random(f"{request.prompt}{me}{request.step}").choice((0, 0, 0.01, 0.06)))
+    if won := news(request, r"CLAIM_ACQUIRED: 'number-(\d)'"):
+        return doing(broadcast(f"Said {won[1]}"), tool("finish", summary=won[1]))
+    said = {int(letter.body[-1]) for letter in heard(request) if letter.body.startswith("Said")}
+    if (lost := news(request, r"CLAIM_REJECTED: 'number-(\d)'")) and int(lost[1]) not in said:
+        return doing(WAIT)
+    return doing(claim(f"number-{max(said, default=0) + 1}"))
+
+
+@pytest.mark.anyio
+async def test_a_counting_relay_of_uneven_members_finishes_fifty_times_of_fifty(project, server):
+    server.script = count_on
+    async with teams_tui.open_session(cwd=project.root, env=project.environ, max_agents=40) as session:
+        for number in range(50):
+            members = [{"id": id, "access": "read"} for id in OPAQUE[:4]]
+            waves = ("concurrent", "sequential")[number % 2]
+            await session.start({"objective": f"Count, game {number}", "members": members, "waves": waves})
+        teams = (await session.wait()).teams
+    assert [sorted(member.summary for member in team.members.values()) for team in teams] == [list("1234")] * 50
+
+
+def test_three_members_put_a_question_to_a_vote_and_report_in_ten_requests(project, server):
+    """Each does what its instructions say, and all three think of a different name for the poll."""
+
+    def script(request):
+        me, poll = member_of(request), re.search(r"Open poll '(\w+)' by (\w+)", request.last)
+        if "=== REPORT ===" in request.last:
+            return re.findall(r"winner '(\w+)'", request.text)[-1]
+        if news(request, "public: Tabs or"):
+            return doing(say("My view"), WAIT)
+        if news(request, "POLL_READY_TO_CLOSE"):
+            return doing(tool("vote_close", pollId=poll[1]), FINISH)
+        if poll:
+            return doing(vote("tabs" if me == "bo" else "Spaces", poll[1]), FINISH)
+        return doing(tool("vote_open", pollId=me, options=["Tabs", "Spaces"]), vote("spaces", me), WAIT)
+
+    server.script = script
+    members = [{"id": id, "access": "read"} for id in ("ada", "bo", "cy")]
+    ran = project.run({"objective": "Tabs or spaces?", "members": members, "reporterId": "cy"})
+    assert (ran.code, ran.json["report"]) == (0, "Spaces") and len(server.requests) <= 10, ran.err

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import signal
 import termios
@@ -9,6 +10,7 @@ import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.e2e.test_runs import BUG, REVIEW_FIX_VERIFY, review_fix_verify
@@ -160,3 +162,18 @@ def test_x_cancels_one_task_and_what_is_typed_to_another_is_in_its_next_request(
         go.set()
         eventually(lambda: screen.read() and status_of(project, "b") == "completed")
     assert "Also cover logout" in server.requests[-1].last
+
+
+def test_an_input_method_is_not_asked_to_send_its_text_as_keys_and_ctrl_z_suspends(project):
+    with terminal(project) as screen:
+        screen.shows("What shall we work on?")
+        assert re.findall(r"\x1b\[>(\d+)u", screen.read()) == ["1"]
+        screen.press("\x1a")
+        eventually(lambda: screen.read() and psutil.Process(screen.process.pid).status() == psutil.STATUS_STOPPED)
+        screen.shows("\x1b[?1049l")
+        screen.process.send_signal(signal.SIGCONT)
+        eventually(lambda: screen.read().count("\x1b[>1u") == 2)
+        project.git("checkout", "-q", "-b", "elsewhere")
+        screen.shows("(elsewhere)")
+        screen.press("\x11")
+        assert screen.status() == 0

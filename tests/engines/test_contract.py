@@ -217,3 +217,29 @@ async def test_a_member_revived_after_a_providers_error_still_has_its_mail(proje
         await session.send(Retry(target="ada"))
         await result_of(session)
     assert "Count the crates" in json.dumps(asked[0].body)
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+async def test_a_question_gets_its_answer_also_after_a_stop(project, server, engine, is_stopped):
+    def answer(request):
+        return (
+            "Blue it is."
+            if "answered: Blue" in request.text
+            else use(request, "ask_user", question="Colour?", options=["Red", "Blue"])
+        )
+
+    async def reply(session):
+        await session.send(Answer(approval=next(iter(session.state.approvals)), grant="once", reason="2"))
+        assert (await result_of(session))["tasks"]["a"]["result"] == "Blue it is."
+        assert session.state.find("a").context.tokens
+
+    asked = script(server, answer)
+    async with live(project) as session:
+        await start_task(session, **on(engine))
+        await until(session, lambda: session.state.approvals)
+        if not is_stopped:
+            await reply(session)
+    if is_stopped:
+        async with live(project) as session:
+            await reply(session)
+    assert len(asked) == 2

@@ -8,10 +8,10 @@ from teams_tui.rules.tables import FOLDS, HANDLERS
 from teams_tui.rules.team.tables import TOOL_HANDLERS
 from teams_tui.schema.commands import core, user
 from teams_tui.schema.commands.base import Command
-from teams_tui.schema.events import agent, branches, changes, entries, graph, leader, session, team
+from teams_tui.schema.events import agent, board, branches, changes, entries, graph, leader, session, team
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.stored import EVENT_TYPES
-from teams_tui.schema.tools.team import MEMBER_TOOLS
+from teams_tui.schema.tools.team import WRITING_TEAM_TOOLS
 from teams_tui.session.user_commands import USER_COMMAND_HANDLERS
 
 
@@ -22,7 +22,7 @@ def concrete(base, *modules):
 
 
 def test_every_event_has_a_stored_name_and_a_fold():
-    events = concrete(Event, agent, branches, changes, entries, graph, leader, session, team)
+    events = concrete(Event, agent, board, branches, changes, entries, graph, leader, session, team)
     assert events == set(EVENT_TYPES.values()) == set(FOLDS)
 
 
@@ -32,7 +32,7 @@ def test_every_command_has_a_handler():
 
 
 def test_every_tool_of_a_member_has_a_handler():
-    assert set(MEMBER_TOOLS.values()) == set(TOOL_HANDLERS)
+    assert set(WRITING_TEAM_TOOLS.values()) == set(TOOL_HANDLERS)
 
 
 def test_every_agent_and_job_has_a_kind():

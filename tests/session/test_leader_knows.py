@@ -1,6 +1,7 @@
 """What the leader is told, and what it can find out and do."""
 
 import json
+import threading
 
 import anyio
 import pytest
@@ -8,7 +9,7 @@ import pytest
 import teams_tui
 from teams_tui.schema.commands import user
 from teams_tui.schema.review import Authors, OpenedWork
-from tests.support.model_server import call
+from tests.support.model_server import Reply, call
 from tests.support.plans import agent, does, in_worktrees, writes
 from tests.support.programs import live, until
 from tests.support.project import eventually
@@ -145,3 +146,63 @@ async def test_edits_by_hand_are_kept_verified_and_attributed(project, server):
         )
     assert (authors.added, authors.removed) == ({2: "run_1/__integration", 5: "run_1/b"}, {1: "run_1/a"})
     assert not server.requests and project.read("f") == "one\ntwo\nthree\nfour\n"
+
+
+@pytest.mark.parametrize("only", [{}, {"nodeId": "a"}])
+async def test_a_cancel_is_answered_once_it_is_true_so_a_retry_can_follow(project, server, only):
+    run, is_running = {"runId": "run_1"}, threading.Event()
+    steps = [
+        call("teammate_run", tasks=[agent()]),
+        call("teammate_cancel", **run, **only),
+        call("teammate_retry", **run),
+    ]
+    asked = []
+
+    def script(request):
+        if "teammate_run" not in request.tools:
+            is_running.set()
+            return "Done" if len(asked) > 2 else Reply(hold=threading.Event())
+        if request.step == 1:
+            is_running.wait(60)
+        asked.append(request)
+        return steps[len(asked) - 1] if len(asked) <= len(steps) else "Ok"
+
+    server.script = script
+    async with opened(project) as session:
+        await says(session, "Go")
+        assert session.result("run_1").status == "completed"
+    assert "is cancelled" in asked[2].last and "told" not in asked[2].last and "run_1 is running" in asked[3].last
+
+
+async def test_it_is_told_of_the_end_of_the_users_run_once_it_was_promised_that(project, server):
+    asked, release = [], threading.Event()
+
+    def script(request):
+        if "teammate_run" not in request.tools:
+            return Reply("Done", hold=release)
+        asked.append(request)
+        if len(asked) == 2:
+            release.set()
+        return "Ok" if len(asked) > 1 else call("teammate_result", runId="run_1")
+
+    server.script = script
+    async with opened(project) as session:
+        await session.start({"tasks": [agent()]})
+        await says(session, "How is it going?")
+    assert "You will be told" in asked[1].last and "run_1 is completed" in asked[2].last
+
+
+async def test_its_question_outlasts_a_stop_and_messages_keep_their_order(project, server):
+    asked = leading(server, call("ask_user", question="Which one?", options=["Red", "Blue"]))
+    async with opened(project) as session:
+        async with anyio.create_task_group() as typing:
+            for text in ("First @README.md", "Second"):
+                typing.start_soon(session.ask, text)
+        await session.wait()
+    async with teams_tui.open_session(cwd=project.root, env=project.environ, resume=session.id) as session:
+        (question,) = session.approvals
+        assert (question.kind, question.subject, question.options) == ("question", "Which one?", ("Red", "Blue"))
+        await session.reply(question, "2")
+        await session.wait()
+    assert len(asked) == 2 and asked[1].results == ["The user answered: Blue"]
+    assert asked[0].text.index("First") < asked[0].text.index("Second")

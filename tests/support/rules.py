@@ -22,8 +22,8 @@ ROLES = {
 ONE_REQUEST = Usage(input_tokens=10, output_tokens=5, requests=1, dollars=0.01)
 
 
-def resolved_run(*tasks, cwd="/shop", summarize=False, integrate=False, **fields):
-    defaults = {"engine": BUILT_IN, "model": "openai/m"}
+def resolved_run(*tasks, cwd="/shop", summarize=False, integrate=False, model="openai/m", **fields):
+    defaults = {"engine": BUILT_IN, "model": model}
     plans = [TaskPlan(**{**defaults, **({} if "run" in task else {"prompt": "Do it"}), **task}) for task in tasks]
     summary = TaskPlan(id=SUMMARY, agent="observer", **defaults) if summarize else None
     integration = TaskPlan(id=INTEGRATION, access="write", **defaults) if integrate else None

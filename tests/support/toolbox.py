@@ -35,6 +35,9 @@ class Agent:
         self.asked.append((kind, subject))
         return self.refusal
 
+    def show_output(self, last_lines):
+        self.shown = last_lines
+
     def is_allowed(self, command):
         return False
 

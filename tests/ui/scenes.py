@@ -4,6 +4,7 @@ import json
 
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.user import Say
+from teams_tui.schema.events.agent import ContextMeasured
 from teams_tui.schema.events.changes import Change, ChangesBased, ChangesSaved
 from teams_tui.schema.events.entries import Call, ToolEnded, ToolStarted
 from teams_tui.schema.events.leader import LeaderAppointed
@@ -93,6 +94,7 @@ def review(driver=None):
         {"id": "docs", "access": "write", "dependsOn": ["inspect"]},
         {"id": "audit", "agent": "reviewer", "dependsOn": ["fix", "tests"]},
         {"id": "lint", "run": "ruff check .", "dependsOn": ["audit"]},
+        model="anthropic/claude-sonnet-4-5",
         name="auth review",
         worktree=True,
     )
@@ -101,6 +103,7 @@ def review(driver=None):
     use(driver, "fix", "read", "…", path="src/auth/middleware.py")
     use(driver, "fix", "grep", "…", took=0.031, pattern="set_cookie")
     driver.respond("fix", "The redirect returns before the token is checked, so I will swap them.", usage=spend(0.16))
+    driver.emit(ContextMeasured(agent="run_1/fix", tokens=31_840, window=200_000))
     edit = {"oldText": "if request.path in REDIRECTS:", "newText": "if not token or self.expired(token):"}
     use(driver, "fix", "edit", "Edited.", took=0.004, path="src/auth/middleware.py", **edit)
     use(driver, "fix", "bash", "FAILED tests/test_auth.py::test_skew\n1 failed, 40 passed", took=3, command="pytest -q")
@@ -118,6 +121,41 @@ def failed():
     driver.fail("fix", "anthropic answered 401: invalid x-api-key")
     driver.act("docs", core.Ask, kind="command", subject="npm install --global mkdocs", reason="To build the docs")
     return driver
+
+
+def asking():
+    driver = review()
+    question = "The docs are built twice. Which generator should **stay**?"
+    driver.call("docs", "ask_user", question=question, options=["MkDocs", "Sphinx", "Keep both for now"])
+    return driver
+
+
+def building():
+    """A team at work on its board."""
+    table = teams.Table(
+        *({"id": id, "name": id.title()} for id in ("ada", "bo", "cy")), start_member_id="ada", objective="Add refunds"
+    )
+    items = [
+        {"id": "model", "title": "A Refund table and its migration, in billing/models.py"},
+        {"id": "api", "title": "POST /refunds, in billing/views.py", "dependsOn": "model"},
+        {"id": "mail", "title": "Mail the customer a receipt", "dependsOn": "model"},
+        {"id": "review", "title": "Read it all, and run the tests", "dependsOn": ["api"], "access": "read"},
+    ]
+    notes = "- Money is in cents, as an `int`.\n- `refund(order, cents)` raises `TooMuch`."
+    table.turn("ada", teams.tool("board", add=items, take="model"), teams.tool("notes", append=notes))
+    use(
+        table,
+        "ada",
+        "write",
+        "Wrote.",
+        path="billing/models.py",
+        content="class Refund(Model):\n    cents = IntegerField()\n",
+    )
+    table.reply("ada", teams.tool("board", done="model", result="The migration is 0042."))
+    for id, item in (("bo", "api"), ("cy", "mail")):
+        table.turn(id, teams.tool("board", take=item))
+        table.emit(ContextMeasured(agent=f"team_1/{id}", tokens=41_000 * len(item), window=200_000))
+    return table
 
 
 def debate(table=None):

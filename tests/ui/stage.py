@@ -19,7 +19,18 @@ from teams_tui.ui.options import ConsoleOptions
 
 THEMES, _ = load_themes(Path(__file__).parent / "no-such-folder")
 SMALL, LARGE = (80, 24), (160, 48)
-_OF_THE_RULES = (user.Say, user.Cancel, user.Retry, user.Answer, user.SetBudget, user.SendComments, user.Discard)
+_OF_THE_RULES = (
+    user.Say,
+    user.Cancel,
+    user.Retry,
+    user.Answer,
+    user.SetBudget,
+    user.SendComments,
+    user.Discard,
+    user.AddItem,
+    user.EditItem,
+    user.EditNotes,
+)
 
 
 class _Records(list):

@@ -37,7 +37,7 @@ async def test_a_slow_diff_leaves_the_console_alive_and_is_applied_and_undone():
         await me.sees("Undone.")
         assert me.client.sent[1:] == [
             user.Apply(target="run_1/tests"),
-            user.ReadDiff(target="run_1"),
+            user.ReadDiff(target="run_1", abridged=True),
             user.Undo(target="run_1"),
         ]
 

@@ -109,7 +109,7 @@ async def test_any_size_of_terminal_is_survived():
         for size in ((1, 1), (9, 6), (24, 12), (80, 24)):
             await me.pilot.resize_terminal(*size)
             await me.pilot.pause()
-        await me.sees("Roster", "Nodes", "Activity", "Chat", "to leader")
+        await me.sees("Roster", "Nodes", "Activity", "Chat", "to Cy")
 
 
 async def test_what_happens_while_the_past_is_read_shows_once():

@@ -20,15 +20,18 @@ def empty():
 # The session, the keys to press, and a text that shows once the screen is complete.
 STATES = {
     "empty": (empty, "", "What shall"),
-    "busy": (scenes.busy, "", "team_wait"),
+    "busy": (scenes.busy, "", "▸ wait"),
     "failed": (scenes.failed, "j", "│ ✗ anthropic"),
 }
 SCREENS = {
     "welcome": (empty, "", "Press d"),
     "run": (scenes.review, "j", "1 failed"),
-    "team": (scenes.debate, "", "team_wait"),
-    "detail": (scenes.failed, "j enter", "Attempt 1"),
+    "team": (scenes.debate, "", "▸ wait"),
+    "detail": (scenes.failed, "j enter", "Started"),
     "approvals": (scenes.failed, "a", "Its reason"),
+    "question": (scenes.asking, "ctrl+r", "Sphinx"),
+    "building": (scenes.building, "", "class Refund"),
+    "board": (scenes.building, "B", "Money"),
     "diff": (scenes.review, "d", "leeway"),
     "timeline": (scenes.busy, "escape t", "critical path"),
     "help": (empty, "escape ?", "Main screen"),

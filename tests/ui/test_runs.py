@@ -141,7 +141,7 @@ async def test_requests_of_unselected_agents_wait_in_one_queue_and_ring():
         me.app.bell = lambda: rung.append(True)
         driver.act("docs", core.Ask, kind="command", subject="npm install mkdocs")
         driver.act("fix", core.Ask, kind="command", subject="echo safe\r\x1b[2Krm -rf .")
-        await me.sees("2 need you (a)", "needs approval: npm install")
+        await me.sees("2 need you (ctrl+r)", "needs approval: npm install")
         assert rung
         await me.press("a", "s")
         await me.sees("every command that starts with")
@@ -161,7 +161,7 @@ async def test_a_key_meant_for_a_withdrawn_request_does_not_allow_the_next():
         driver.act(id, core.Ask, kind="command", subject=f"make {id}")
     async with opened(driver, SMALL) as me:
         await me.press("a")
-        await me.sees("run_1/docs wants to run")
+        await me.sees("docs of run_1 wants to run")
         driver.fail("docs")
         await me.sees("withdrawn")
         await me.press("y")

@@ -81,3 +81,9 @@ def test_a_sandbox_spec_survives_json_and_does_not_print_its_secrets(tmp_path):
     spec = sandbox_for(tmp_path, secrets={KEY})
     assert SandboxSpec.model_validate_json(spec.model_dump_json()) == spec
     assert KEY not in repr(spec)
+
+
+def test_the_last_lines_are_whole_and_masked_and_a_progress_bar_shows_as_it_stands():
+    output = Output(1000, {"s3cr3t-token"})
+    output.add(b"key s3cr3t-token\r\n10%\r55%\rhalf of s3cr3t")
+    assert output.last_lines() == "key [secret masked]\n55%"

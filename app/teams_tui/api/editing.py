@@ -7,7 +7,7 @@ from pathlib import Path
 from teams_tui.config.context import Context
 from teams_tui.schema.errors import UserError
 from teams_tui.workspace.git.command import git_for
-from teams_tui.workspace.programs import trusted_path, users_environment
+from teams_tui.workspace.programs import trusted_environment
 
 _CHOOSING = ("GIT_EDITOR", "VISUAL", "EDITOR", "TERM")
 _NOT_FOUND = 127
@@ -38,8 +38,7 @@ def open_shell(context: Context, folder: Path) -> None:
 
 
 def _environment(context: Context) -> dict[str, str]:
-    environment = users_environment(context.environ, context.models.secrets())
-    return environment | {"PATH": trusted_path(environment.get("PATH", ""), context.project)}
+    return trusted_environment(context.environ, context.models.secrets(), context.project)
 
 
 def _run(command: str, file: Path | None, folder: Path, environment: dict[str, str]) -> int:

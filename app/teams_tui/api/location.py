@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teams_tui.config.home import Home, project_root
-from teams_tui.schema.errors import PlanError
+from teams_tui.schema.errors import PlanError, UserError
 
 if TYPE_CHECKING:
     from teams_tui.config.context import Context
@@ -36,3 +36,23 @@ class Location:
         from teams_tui.journal.session_store import SessionStore
 
         return SessionStore(self.home.sessions(self.project))
+
+
+def current_branch(project: Path) -> str | None:
+    """Read without git where it can be, since git would delay the first frame."""
+    try:
+        git = project / ".git"
+        if git.is_file():
+            git = project / git.read_text().removeprefix("gitdir:").strip()
+        head = (git / "HEAD").read_text(errors="replace").strip()
+        # With reftable, that file is only there to keep older versions of git out.
+        if head.endswith("/.invalid"):
+            from teams_tui.workspace.git.command import git_for
+
+            ask = git_for(project).text
+            return ask("branch", "--show-current") or ask("rev-parse", "--short=8", "HEAD")
+    except (OSError, ValueError):
+        return None
+    except UserError:
+        return "HEAD"
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]

@@ -1,7 +1,7 @@
 """A line for each thing that someone watching would want to know."""
 
-from teams_tui.rules.state import State
-from teams_tui.schema.events import agent, branches, graph, session, team
+from teams_tui.rules.state import LEADER, State
+from teams_tui.schema.events import agent, board, branches, graph, session, team
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import ToolStarted
 from teams_tui.schema.truncation import listed
@@ -38,10 +38,15 @@ def line(event: Event, state: State) -> str | None:
             return f"{who}: retry in {max(0, until - state.at):.0f} s: {event.detail}"
         case agent.WaitBegan(on="budget"):
             return f"{who}: paused: {event.detail}"
+        case session.ApprovalAsked(kind="question"):
+            return f"{who}: asks: {event.subject}"
         case session.ApprovalAsked():
             return f"{who}: asks for approval: {event.subject}"
         case session.ApprovalAnswered():
             return f"{who}: {'refused' if event.grant == 'deny' else 'allowed'}. {event.reason}"
+        case board.ItemsChanged():
+            items = listed([f"{item.id} ({item.status})" for item in event.items], 5)
+            return f"{event.team}: {event.author} changed the board: {items}"
         case session.Noticed():
             return event.text
         case session.ModelChosen() if event.model or event.engine:
@@ -61,7 +66,7 @@ def _team_line(event: team.TeamEvent) -> str | None:
         case team.RoundStarted():
             return f"round {event.index} started"
         case team.Posted(code=None, channel="public"):
-            return f"{event.sender}: {event.body[:400]}"
+            return f"{LEADER if event.by_leader else event.sender}: {event.body[:400]}"
         case team.Posted(code=None):
             # Progress ends up in logs, where private words do not belong.
             return f"{event.sender} → {event.group or ', '.join(event.to)} (private)"

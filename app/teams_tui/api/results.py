@@ -74,6 +74,15 @@ class MemberResult(_Json):
     usage: UsageResult
 
 
+class ItemResult(_Json):
+    id: str
+    title: str
+    status: Literal["waiting", "ready", "taken", "done"]
+    owner: str | None
+    depends_on: list[str]
+    result: str | None
+
+
 class TeamResult(_Json):
     session: str
     id: str
@@ -92,6 +101,8 @@ class TeamResult(_Json):
     audit_head: str
     counts: dict[str, int]
     waits_for: dict[str, list[str]]
+    board: list[ItemResult]
+    notes: str
     members: dict[str, MemberResult]
     usage: UsageResult
     ref: str | None

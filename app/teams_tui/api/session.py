@@ -15,7 +15,9 @@ from teams_tui.rules.session_result import waits_for_user
 from teams_tui.rules.state import LEADER
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.base import Delta, Record
+from teams_tui.schema.events.board import ItemStatus
 from teams_tui.schema.events.entries import Blob
 from teams_tui.schema.events.session import ApprovalKind, Grant
 from teams_tui.schema.review import CommitDraft
@@ -30,8 +32,9 @@ class Approval:
     agent: str
     kind: ApprovalKind
     subject: str
-    """The exact command or path."""
+    """The exact command or path, or the question."""
     reason: str
+    options: tuple[str, ...] = ()
 
 
 class Session:
@@ -83,10 +86,31 @@ class Session:
     def approvals(self) -> list[Approval]:
         """Those that wait, oldest first."""
         waiting = self._client.state.approvals.items()
-        return [Approval(id, asked.agent, asked.kind, asked.subject, asked.reason) for id, asked in waiting]
+        return [
+            Approval(id, asked.agent, asked.kind, asked.subject, asked.reason, asked.options) for id, asked in waiting
+        ]
 
     async def answer(self, approval: Approval, grant: Grant, *, prefix: str | None = None, reason: str = "") -> None:
         await self._send(user.Answer, approval=approval.id, grant=grant, prefix=prefix, reason=reason)
+
+    async def reply(self, question: Approval, text: str) -> None:
+        """To one of the kind `question`: any text, or an option's number."""
+        if question.kind != "question":
+            raise UserError("That request is for approval. Use `answer`.")
+        await self._send(user.Answer, approval=question.id, grant="once", reason=text)
+
+    async def add_item(self, team: str, title: str, *, depends_on: Sequence[str] = ()) -> str:
+        """Put work on a team's board, and return its id."""
+        return await self._send(user.AddItem, team=team, title=title, depends_on=depends_on)
+
+    async def edit_item(
+        self, team: str, item: str, *, title: str | None = None, status: ItemStatus | None = None
+    ) -> None:
+        """The status `open` also takes it from its owner."""
+        await self._send(user.EditItem, team=team, item=item, title=title, status=status)
+
+    async def set_notes(self, team: str, text: str) -> None:
+        await self._send(user.EditNotes, team=team, text=text)
 
     async def set_budget(self, *, max_cost: float | None = None, max_tokens: int | None = None) -> None:
         limits = SessionOptions.read({"max_cost": max_cost, "max_tokens": max_tokens})
@@ -119,7 +143,7 @@ class Session:
                 for update in await anext(batches):
                     if isinstance(update, Record):
                         self._followed = update.seq
-                    if isinstance(update, Delta) or not isinstance(update.event, Blob):
+                    if _is_public(update):
                         yield Event.of(update, client.state)
 
     def result(self, job: str | None = None) -> Result:
@@ -164,3 +188,7 @@ class Session:
 
     async def redo(self, *, force: bool = False) -> str:
         return await self._send(user.Redo, force=force)
+
+
+def _is_public(update: Record | Delta) -> bool:
+    return update.kind != "output" if isinstance(update, Delta) else not isinstance(update.event, Blob)

@@ -1,9 +1,9 @@
 """The terms of a launch: its model, its budget, and the user's approval. The console's first frame imports this."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Protocol, TypeVar
 
+from teams_tui.api.location import current_branch
 from teams_tui.api.options import SessionOptions
 from teams_tui.config.context import Context
 from teams_tui.config.models.default import with_defaults
@@ -82,7 +82,7 @@ class Terms:
         usual = state.max_agents if state.agents else self.context.settings.max_agents
         return Launched(
             attended=attended,
-            branch=_branch(self.context.project),
+            branch=current_branch(self.context.project),
             max_agents=self.options.max_agents or usual,
             allowed=(*self.options.allow, *self.context.remembered.allowed),
             has_max_cost=self.options.max_cost is not None,
@@ -101,19 +101,9 @@ class Terms:
                     raise
                 self.choice = self.choice.with_model(None)
         self.require_trust(context.resolver(self.choice, need_models=False).leader()[0])
-        state = State(project=str(context.project), cwd=str(context.cwd), branch=_branch(context.project), live=True)
+        state = State(
+            project=str(context.project), cwd=str(context.cwd), branch=current_branch(context.project), live=True
+        )
         chosen = self.model_chosen()
         state.choice, state.payer, state.budget = chosen.choice, chosen.payer, self.budget(state)
         return state
-
-
-def _branch(project: Path) -> str | None:
-    """Read without git, which would delay the first frame."""
-    try:
-        git = project / ".git"
-        if git.is_file():
-            git = project / git.read_text().removeprefix("gitdir:").strip()
-        head = (git / "HEAD").read_text(errors="replace").strip()
-    except (OSError, ValueError):
-        return None
-    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]

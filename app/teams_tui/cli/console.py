@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from teams_tui.api.location import Location
+from teams_tui.api.location import Location, current_branch
 from teams_tui.cli import startup
 from teams_tui.config.themes import load_themes
 from teams_tui.rules.state import State
@@ -41,6 +41,11 @@ async def show_console(
 
         editing.open_shell(context, folder)
 
+    def copy(text: str) -> bool:
+        from teams_tui.api import clipboard
+
+        return clipboard.copy(context, text)
+
     context = location.context
     themes, problems = load_themes(context.home.themes)
     options = ConsoleOptions(
@@ -53,6 +58,8 @@ async def show_console(
         welcome=found,
         open_editor=open_editor,
         open_shell=open_shell,
+        copy=copy,
+        branch=lambda: current_branch(location.project),
         problems=tuple(problems),
         shown=after_start,
     )

@@ -69,7 +69,12 @@ class EngineHost(Protocol):
         usage: Usage | None = None,
         final: bool = False,
         error: str | None = None,
-    ) -> None: ...
+        context: tuple[int, int | None] | None = None,
+    ) -> None:
+        """`context` is what `measure` takes."""
+
+    def measure(self, tokens: int, window: int | None) -> None:
+        """How many tokens the conversation holds, and how many the model can take."""
 
     def notice(self, text: str) -> None:
         """Tell the user something that must outlast the turn, however that ends."""

@@ -2,6 +2,7 @@
 
 import re
 
+from teams_tui.rules import questions
 from teams_tui.rules.state import State
 from teams_tui.rules.turns import current
 from teams_tui.rules.tx import Tx
@@ -46,7 +47,10 @@ def on_approval_asked(event: ApprovalAsked, state: State) -> None:
 def on_approval_answered(event: ApprovalAnswered, state: State) -> None:
     asked = state.approvals.pop(event.approval)
     state.agents[event.agent].refusal = event.reason if event.grant == "deny" else None
-    if event.prefix:
+    if asked.kind == "question":
+        if event.grant != "deny":
+            state.agents[event.agent].told.append(f"(Asked: {asked.subject}) {event.reason}")
+    elif event.prefix:
         state.prefixes.append(event.prefix)
     elif event.grant in ("session", "always"):
         state.granted.add((asked.kind, asked.subject))
@@ -69,6 +73,9 @@ def ask(command: Ask, tx: Tx) -> None:
 def answer(command: Answer, tx: Tx) -> None:
     if not (asked := tx.state.approvals.get(command.approval)):
         raise UserError("That request is no longer waiting.")
+    if asked.kind == "question":
+        questions.answer(command.approval, tx, None if command.grant == "deny" else command.reason)
+        return
     prefix = None
     if asked.kind == "command" and command.grant in ("session", "always"):
         prefix = (command.prefix or asked.subject).strip()

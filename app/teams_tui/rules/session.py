@@ -1,7 +1,7 @@
 """How the session's own events change its state."""
 
 from teams_tui.rules.state import State
-from teams_tui.rules.turns import resume_work
+from teams_tui.rules.turns import resume_work, time_job
 from teams_tui.schema.events import session as ev
 
 
@@ -28,18 +28,30 @@ def on_launched(event: ev.Launched, state: State) -> None:
     state.allowed, state.has_max_cost = list(event.allowed), event.has_max_cost
     for job in state.active.values():
         job.clock.start(state.at)
+    asking = {asked.agent for asked in state.approvals.values() if asked.kind == "question"}
     for agent in state.working.values():
-        resume_work(agent, state)
+        if agent.address not in asking:
+            resume_work(agent, state)
+    for agent in state.waiting.values():
+        time_job(agent, state)
 
 
 def on_stopped(event: ev.Stopped, state: State) -> None:
     state.live, state.stop_reason = False, event.reason
-    state.approvals.clear()
+    # An approval is asked for again if its call is made again. A question stays.
+    state.approvals = {id: asked for id, asked in state.approvals.items() if asked.kind == "question"}
     state.shell_command = None
     for job in state.active.values():
         job.clock.stop(state.at)
     for agent in state.working.values():
         agent.clock.stop(state.at)
+
+
+def on_slept(event: ev.Slept, state: State) -> None:
+    for job in state.active.values():
+        job.clock.skip(event.seconds, state.at)
+    for agent in state.working.values():
+        agent.clock.skip(event.seconds, state.at)
 
 
 def on_budget_set(event: ev.BudgetSet, state: State) -> None:

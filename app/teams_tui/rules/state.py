@@ -17,7 +17,7 @@ from teams_tui.schema.truncation import listed
 from teams_tui.schema.usage import Budget, Usage
 
 if TYPE_CHECKING:
-    from teams_tui.schema.events.agent import WaitsOn
+    from teams_tui.schema.events.agent import ContextMeasured, WaitsOn
     from teams_tui.schema.events.branches import BranchChecked, Committed, FixRequested, Pushed
     from teams_tui.schema.events.changes import (
         Change,
@@ -107,6 +107,7 @@ class Agent:
     usage: Usage = NO_USAGE
     in_flight: Usage | None = None
     """The estimated cost of its request under way."""
+    context: ContextMeasured | None = None
     pid: int | None = None
     conversation: int = 0
     """How many of its conversations have ended between turns."""
@@ -137,6 +138,11 @@ class Job:
     branch: Branch | None = None
     ended_seq: int = 0
     discarded_seq: int = 0
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether it has been told to stop."""
+        raise NotImplementedError
 
 
 @dataclass(eq=False)

@@ -17,3 +17,7 @@ class Stopwatch:
 
     def stop(self, now: float) -> None:
         self.banked, self.since = self.read(now), None
+
+    def skip(self, seconds: float, now: float) -> None:
+        if self.since is not None:
+            self.since = min(self.since + seconds, now)

@@ -12,12 +12,14 @@ from teams_tui.rules.leader import folds as leader_folds
 from teams_tui.rules.leader import mcp_leader, news
 from teams_tui.rules.leader import turns as leader_turns
 from teams_tui.rules.state import State
+from teams_tui.rules.team import board, shared_notes, user_edits
 from teams_tui.rules.team import control as team_control
 from teams_tui.rules.team.tables import TEAM_FOLDS, on_team_event, on_team_started
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands import core, user
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.events import agent as agent_events
+from teams_tui.schema.events import board as board_events
 from teams_tui.schema.events import branches as branch_events
 from teams_tui.schema.events import changes as change_events
 from teams_tui.schema.events import entries
@@ -30,6 +32,9 @@ from teams_tui.schema.events.team import TeamStarted
 # Each emits a command's events and returns its reply.
 HANDLERS: dict[type[Command], Callable[[Any, Tx], Any]] = {
     user.Answer: approvals.answer,
+    user.AddItem: user_edits.add_item,
+    user.EditItem: user_edits.edit_item,
+    user.EditNotes: user_edits.edit_notes,
     user.SetBudget: user_commands.set_budget,
     user.Say: user_commands.say,
     user.Cancel: user_commands.cancel,
@@ -65,7 +70,6 @@ _CHANGE_NO_STATE: tuple[type[Event], ...] = (
     leader_events.UserActed,
     branch_events.BranchProgressed,
     agent_events.Interrupted,
-    agent_events.ContextReset,
     entries.Began,
     entries.Compacted,
     entries.Prompted,
@@ -81,6 +85,7 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     session_events.ProjectMoved: session.on_project_moved,
     session_events.Launched: session.on_launched,
     session_events.Stopped: session.on_stopped,
+    session_events.Slept: session.on_slept,
     session_events.BudgetSet: session.on_budget_set,
     session_events.ModelChosen: session.on_model_chosen,
     session_events.ShellStarted: session.on_shell_started,
@@ -92,6 +97,8 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     agent_events.TurnEnded: turns.on_turn_ended,
     agent_events.Spent: turns.on_spent,
     agent_events.Estimated: turns.on_estimated,
+    agent_events.ContextMeasured: turns.on_context_measured,
+    agent_events.ContextReset: turns.on_context_reset,
     agent_events.CallTaken: turns.on_call_taken,
     agent_events.WaitBegan: turns.on_wait_began,
     agent_events.WaitEnded: turns.on_wait_ended,
@@ -143,6 +150,8 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     branch_events.Pushed: branches.on_pushed,
     branch_events.FixRequested: branches.on_fix_requested,
     branch_events.FixHeld: branches.on_fix_held,
+    board_events.ItemsChanged: board.on_items_changed,
+    board_events.NotesChanged: shared_notes.on_notes_changed,
     TeamStarted: on_team_started,
     **dict.fromkeys(TEAM_FOLDS, on_team_event),
     **dict.fromkeys(_CHANGE_NO_STATE),

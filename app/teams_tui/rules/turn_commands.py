@@ -4,6 +4,7 @@ from functools import partial
 
 from teams_tui.rules.agent_kinds import agent_kind, time_limit
 from teams_tui.rules.compaction import compact_to
+from teams_tui.rules.questions import ask_user
 from teams_tui.rules.turns import TURN_IS_OVER, abort, current, take_call
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import CallTool, Close, Compact, Expire, Fail, NextInput, Respond
@@ -11,6 +12,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import agent as ev
 from teams_tui.schema.events.entries import Prompted
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.schema.tools.task import AskUser
 
 
 def next_input(command: NextInput, tx: Tx) -> str | None:
@@ -32,6 +34,8 @@ def respond(command: Respond, tx: Tx) -> None:
     if not (agent := current(command, tx.state)):
         return
     tx.emit(command.response)
+    if command.context:
+        tx.emit(command.context)
     if command.blob:
         tx.emit(command.blob)
     if not agent.ending and not command.error and (on_response := agent_kind(agent).on_response):
@@ -48,7 +52,9 @@ def call_tool(command: CallTool, tx: Tx) -> ToolReply | None:
     def run() -> ToolReply | None:
         if not (tool := kind.tools(agent).get(call.name)):
             raise UserError(f"You have no tool named {call.name!r}.")
-        return kind.call(agent, tx, tool.parse(call.arguments), call.id)
+        if isinstance(parsed := tool.parse(call.arguments), AskUser):
+            return ask_user(agent, tx, parsed, call.id)
+        return kind.call(agent, tx, parsed, call.id)
 
     return take_call(agent, tx, call, run, kind.on_refusal and partial(kind.on_refusal, agent, tx, call))
 

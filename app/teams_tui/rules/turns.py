@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from teams_tui.rules.state import Agent, Ending, State, Wait
+from teams_tui.rules.state import Agent, Ending, Job, State, Target, Wait
 from teams_tui.rules.stopwatch import Stopwatch
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import TurnCommand
@@ -45,7 +45,7 @@ def on_turn_ended(event: ev.TurnEnded, state: State) -> None:
     agent.clock.stop(state.at)
     state.slots.discard(agent.address)
     _stop_waiting(agent, state)
-    _time_job(agent, state)
+    time_job(agent, state)
 
 
 def on_spent(event: ev.Spent, state: State) -> None:
@@ -69,6 +69,14 @@ def on_estimated(event: ev.Estimated, state: State) -> None:
     state.agents[event.agent].in_flight = event.usage
 
 
+def on_context_measured(event: ev.ContextMeasured, state: State) -> None:
+    state.agents[event.agent].context = event
+
+
+def on_context_reset(event: ev.ContextReset, state: State) -> None:
+    state.agents[event.agent].context = None
+
+
 def on_call_taken(event: ev.CallTaken, state: State) -> None:
     state.agents[event.agent].calls.add(event.call_id)
 
@@ -80,7 +88,7 @@ def on_wait_began(event: ev.WaitBegan, state: State) -> None:
         agent.clock.stop(state.at)
     if event.on == "approval":
         state.slots.discard(agent.address)
-    _time_job(agent, state)
+    time_job(agent, state)
 
 
 def on_wait_ended(event: ev.WaitEnded, state: State) -> None:
@@ -96,7 +104,7 @@ def resume_work(agent: Agent, state: State) -> None:
         agent.job.clock.start(state.at)
 
 
-def _time_job(agent: Agent, state: State) -> None:
+def time_job(agent: Agent, state: State) -> None:
     """A job is off the clock while all of its working agents wait for the user."""
     if job := agent.job:
         peers = [peer for peer in state.working.values() if peer.job is job] if state.waiting else []
@@ -122,6 +130,13 @@ def abort(agent: Agent, tx: Tx, error: str, *, cancelled: bool = False) -> None:
     """Stop a turn. A cancel outranks any other ending."""
     if not (agent.ending and agent.ending.aborted and (agent.ending.cancelled or not cancelled)):
         tx.emit(ev.TurnAborted(agent=agent.address, error=error, cancelled=cancelled))
+
+
+def is_stopping(cancelled: Target, state: State) -> bool:
+    """Whether a cancel has yet to come true. What has been started again since does not count."""
+    if isinstance(cancelled, Job):
+        return cancelled.id in state.active and cancelled.is_halted
+    return cancelled.working and cancelled.ending is not None and cancelled.ending.aborted
 
 
 def take_call(

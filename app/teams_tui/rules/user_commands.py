@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from teams_tui.rules import approvals
+from teams_tui.rules import approvals, questions
 from teams_tui.rules.agent_kinds import controls
 from teams_tui.rules.changes import changes_of
 from teams_tui.rules.graph.control import check_listening
@@ -32,6 +32,9 @@ def say(command: Say, tx: Tx) -> None:
         raise UserError("The message is empty.")
     check_message(command.text)
     target = tx.state.find(command.to)
+    if isinstance(target, Agent) and (question := questions.question_of(target, tx.state)):
+        questions.answer(question, tx, command.text, command.attached)
+        return
     controls(target).tell(target, tx, Note("user", command.text, command.attached))
     _inform_leader(target, tx, "wrote to", command.text)
     if command.interrupt:

@@ -11,6 +11,17 @@ _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 NAME_LENGTH = 200
 
 
+class Switch(str):
+    """`true`, `no` or the like, as a file has it without quotes."""
+
+
+def refuse_switch(value: object) -> object:
+    if isinstance(value, bool | Switch):
+        quoting = f"for the program `{as_text(value)}`, add quotes"
+        raise ValueError(f"is a shell command, not a switch. Write the command, or leave it out; {quoting}")
+    return value
+
+
 def as_text(value: object) -> object:
     """A number or boolean as it is spelt in JSON: `id: 1` is the text "1"."""
     if isinstance(value, bool | int | float):
@@ -56,3 +67,4 @@ OptionalText = Annotated[str | None, BeforeValidator(_blank_as_none)]
 OptionalName = Annotated[OptionalText, AfterValidator(_optional_name)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
 Positive = Annotated[int, Field(ge=1, le=10**12)]
+ShellCommand = Annotated[OptionalText, BeforeValidator(refuse_switch)]

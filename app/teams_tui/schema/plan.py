@@ -5,7 +5,17 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from teams_tui.schema.base import FrozenModel
-from teams_tui.schema.fields import AnyText, Name, Names, OptionalName, OptionalText, Positive, Text, as_list
+from teams_tui.schema.fields import (
+    AnyText,
+    Name,
+    Names,
+    OptionalName,
+    OptionalText,
+    Positive,
+    ShellCommand,
+    Text,
+    as_list,
+)
 from teams_tui.schema.limits import MAX_AGENTS, MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.roles import CodingTools, Role
@@ -46,7 +56,7 @@ class _TaskFields(FrozenModel):
     timeout_ms: Positive = THIRTY_MINUTES_MS
     turn_budget: Positive = Field(default=100, description="The most model replies it may use.")
     network: bool = Field(default=False, description=_NETWORK)
-    verify: OptionalText = Field(default=None, description="A shell command that must pass once the agent is done.")
+    verify: ShellCommand = Field(default=None, description="A shell command that must pass once the agent is done.")
     verify_retries: int = Field(default=2, ge=0, description="How often a failed `verify` goes back to the agent.")
 
 
@@ -67,8 +77,8 @@ class RunPlan(FrozenModel):
     ephemeral_agents: tuple[EphemeralAgent, ...] = Field(
         default=(), max_length=MAX_EPHEMERAL_AGENTS, description="Agents defined for this run only."
     )
-    setup: OptionalText = Field(default=None, description=_SETUP)
-    verify: OptionalText = Field(
+    setup: ShellCommand = Field(default=None, description=_SETUP)
+    verify: ShellCommand = Field(
         default=None, description="A shell command that must pass on the final files. Default: each write task's."
     )
     base: OptionalName = Field(default=None, description="An earlier worktree run whose changes this one starts from.")
@@ -101,7 +111,7 @@ class TeamPlan(FrozenModel):
     max_turns: Positive | None = Field(default=None, description="Per round. Default: 32 a member, at least 256.")
     turn_timeout_ms: Positive = THIRTY_MINUTES_MS
     worktree: bool = Field(default=False, description="Work in one shared git worktree; the user applies the changes.")
-    setup: OptionalText = Field(default=None, description=_SETUP)
+    setup: ShellCommand = Field(default=None, description=_SETUP)
 
 
 class ResolvedRun(FrozenModel):

@@ -12,6 +12,9 @@ _HELP = """\
 _HEADING = re.compile(r"^=== \d+\. .* ===[ \t]*$", re.MULTILINE)
 _BRANCH = re.compile(r"^branch:[ \t]*(\S+)[ \t]*$", re.MULTILINE)
 
+LEFT_OUT = "\\ Too much to show here: {added} more lines added and {removed} removed. `teams-tui diff` prints all.\n"
+"""Ends a file that an abridged patch cuts short."""
+
 
 class Authors(FrozenModel):
     """Owners' addresses, by line number."""

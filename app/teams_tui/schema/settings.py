@@ -8,7 +8,17 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.endpoint import Api
-from teams_tui.schema.fields import AnyText, Name, OptionalName, OptionalText, Positive, Text, as_list, as_text
+from teams_tui.schema.fields import (
+    AnyText,
+    Name,
+    OptionalName,
+    Positive,
+    ShellCommand,
+    Text,
+    as_list,
+    as_text,
+    refuse_switch,
+)
 from teams_tui.schema.limits import MAX_AGENTS
 from teams_tui.schema.model_choice import ModelChoice
 
@@ -81,6 +91,7 @@ class Settings(ModelChoice):
     max_tokens: Positive | None = None
     stall_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     theme: OptionalName = None
+    notify: Annotated[ShellCommand | tuple[AnyText, ...], BeforeValidator(refuse_switch)] = None
     # Binding id to comma-separated keys.
     keys: dict[str, Annotated[Name, BeforeValidator(_joined)]] = Field(default_factory=dict)
     pass_env: Annotated[tuple[Variable, ...], BeforeValidator(as_list)] = ()
@@ -92,7 +103,7 @@ class Settings(ModelChoice):
 class ProjectDefaults(FrozenModel):
     """A project's `.teams/project.yaml`."""
 
-    setup: OptionalText = None
-    verify: OptionalText = None
+    setup: ShellCommand = None
+    verify: ShellCommand = None
     copy_ignored: Globs = ()
     worktree: bool = False

@@ -19,7 +19,9 @@ from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.errors import Error, JournalError, UserError
 from teams_tui.schema.events.base import Event
+from teams_tui.schema.events.session import Slept
 from teams_tui.session.client import Update
+from teams_tui.workspace.concurrency import HEARTBEAT_SECONDS
 
 
 class Subscription:
@@ -87,17 +89,21 @@ class Core(StatePublisher):
         self.journal = journal
         self.failure: Error | None = None
         self._react = react
+        self._awake_at: float | None = None
+        """When this process was last seen to run, while agents work."""
 
     @property
     def folder(self) -> Path:
         return self.journal.folder
 
     def execute(self, command: Command) -> Any:
+        self._notice_sleep()
         with self._transaction() as tx:
             return dispatch.execute(command, tx)
 
     def record(self, *events: Event) -> None:
         """Journal facts that need no decision."""
+        self._notice_sleep()
         with self._transaction() as tx:
             for event in events:
                 tx.emit(event)
@@ -133,10 +139,27 @@ class Core(StatePublisher):
         self.publish(list(tx.records))
         self.wake()
 
+    async def watch_for_sleep(self) -> None:
+        """Until cancelled. Time that this process spends suspended or asleep is taken off every clock."""
+        while True:
+            await self.until(lambda: self.state.working)
+            self._awake_at = time.time()
+            while self.state.working:
+                await anyio.sleep(HEARTBEAT_SECONDS)
+                self._notice_sleep()
+            self._awake_at = None
+
+    def _notice_sleep(self) -> None:
+        if (before := self._awake_at) is not None:
+            self._awake_at = time.time()
+            if (gap := self._awake_at - before) > 2 * HEARTBEAT_SECONDS:
+                self.record(Slept(seconds=gap))
+
     async def run_out(self, clock: Callable[[], Stopwatch], limit: Callable[[], float | None]) -> None:
         """Return once the clock has run for the limit. Both may change meanwhile."""
         while True:
             await self.until(lambda: clock().since is not None and limit() is not None)
+            self._notice_sleep()
             watch = clock()
             if (left := (limit() or 0) - watch.read(time.time())) <= 0:
                 return

@@ -7,6 +7,7 @@ from teams_tui.journal.journal import Journal
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.session_result import job_result, status
 from teams_tui.rules.state import LEADER, Job, State
+from teams_tui.rules.team.state import Team
 from teams_tui.schema.events import entries
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.team import Posted
@@ -49,9 +50,10 @@ def _job(job: Job, state: State) -> Iterator[str]:
         if summary := result["summary"] or result["summaryError"]:
             yield f"### Summary{'' if result['summary'] else ' failed'}\n\n{summary}"
     else:
+        assert isinstance(job, Team)
         for id, member in result["members"].items():
             words = member["error"] or member["summary"] or member["blockedReason"]
-            yield f"- {id}: {member['state']}" + (f". {words}" if words else "")
+            yield f"- {job.name_of(id)}: {member['state']}" + (f". {words}" if words else "")
         if report := result["report"] or result["reportError"]:
             yield f"### {'Report' if result['report'] else 'No report'}\n\n{report}"
 
@@ -63,7 +65,7 @@ def history(records: list[Record]) -> str:
 def _entry(entry: object) -> Iterator[str]:
     match entry:
         case entries.Began():
-            yield f"### {entry.title.capitalize()}"
+            yield f"### {entry.title[:1].upper()}{entry.title[1:]}"
         case entries.Prompted() | entries.Compacted():
             yield f"**{'Prompt' if isinstance(entry, entries.Prompted) else 'Compacted to'}**\n{_fenced(entry.text)}"
         case entries.Responded():
@@ -93,6 +95,5 @@ def markdown(state: State, journal: Journal) -> str:
 
 
 def _post(post: Posted) -> str:
-    return (
-        f"**{post.sender}** ({post.team}, {post.channel}{': ' if post.to else ''}{', '.join(post.to)})\n\n{post.body}"
-    )
+    sender, to = LEADER if post.by_leader else post.sender, f": {', '.join(post.to)}" if post.to else ""
+    return f"**{sender}** ({post.team}, {post.channel}{to})\n\n{post.body}"

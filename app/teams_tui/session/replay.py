@@ -1,6 +1,10 @@
 """From a journal to the state that it describes."""
 
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
+
+from anyio.to_thread import run_sync
 
 from teams_tui.journal.database import explained
 from teams_tui.journal.journal import Journal
@@ -42,3 +46,13 @@ def mark_moved(state: State, project: Path) -> list[Record]:
     if state.project and state.project != str(project):
         tx.emit(ProjectMoved(project=str(project)))
     return tx.records
+
+
+async def read_beside(folder: Path, until: int, read: Callable[[Journal], list[Record]]) -> list[Record]:
+    """A live journal's records up to a sequence number, read in a thread so that a long one holds nothing up."""
+
+    def in_thread() -> list[Record]:
+        with closing(Journal(folder)) as journal:
+            return [record for record in read(journal) if record.seq <= until]
+
+    return await run_sync(in_thread)

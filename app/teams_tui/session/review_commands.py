@@ -24,7 +24,8 @@ def _review(services: Services) -> Review:
 
 
 async def _read_diff(command: user.ReadDiff, services: Services) -> str:
-    return (await _review(services).patch(services.core.state.find(command.target))).decode(errors="replace")
+    patch = await _review(services).patch(services.core.state.find(command.target), abridged=command.abridged)
+    return patch.decode(errors="replace")
 
 
 async def _read_authors(command: user.ReadAuthors, services: Services) -> str:

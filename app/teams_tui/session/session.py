@@ -32,6 +32,8 @@ from teams_tui.schema.events.session import Noticed, SessionKind, SessionOpened,
 from teams_tui.session import replay
 from teams_tui.session.agents.driver import Driver
 from teams_tui.session.core import Core, Subscription
+from teams_tui.session.notifier import Notifier
+from teams_tui.session.replay import read_beside
 from teams_tui.session.services import Services
 from teams_tui.session.user_commands import run_user_command
 from teams_tui.workspace.concurrency import task_group
@@ -49,6 +51,7 @@ class LocalSession:
         self.core = Core(journal, state, self._react)
         self.machine = LocalMachine(context, self.core, self._start)
         self.services = Services(context, self.core, self.machine, Engines(context, children, tasks), trusting)
+        self._notifier = Notifier(context, self.core, self.machine, self._start)
         self.stop_reason = "it was closed"
         self._tasks = tasks
         self._drivers: dict[str, Driver] = {}
@@ -68,10 +71,10 @@ class LocalSession:
         await self.core.until(condition)
 
     async def past(self, after: int = 0) -> list[Record]:
-        return self.core.journal.events(after)
+        return await read_beside(self.core.folder, self.state.seq, lambda journal: journal.events(after))
 
     async def history(self, agent: str) -> list[Record]:
-        return self.core.journal.history(agent)
+        return await read_beside(self.core.folder, self.state.seq, lambda journal: journal.history(agent))
 
     def launch(self, *events: Event) -> None:
         """Go live with `events`, which must include Launched, and go on with whatever was under way."""
@@ -83,6 +86,7 @@ class LocalSession:
             if job.id in self.state.active or self.machine.holds_files_of(job):
                 self._tend(job)
         self.core.record(*events)
+        self._start(self.core.watch_for_sleep)
         if not self.state.attended:
             self._start(self._warn_if_unconfined)
 
@@ -93,9 +97,10 @@ class LocalSession:
 
     @property
     def is_done(self) -> bool:
-        return not is_busy(self.state) and not self._tended
+        return not is_busy(self.state) and not self._tended and not self._notifier.is_busy
 
     def _react(self, event: Event) -> None:
+        self._notifier.take(event)
         # A leader that calls over MCP has no driver.
         if (
             isinstance(event, TurnStarted | Interrupted)

@@ -1,6 +1,7 @@
 """The user's commands. Those that need files, git or the network get that here; the rest go straight to the rules."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,13 @@ from teams_tui.config.parsing.findings import read_fields
 from teams_tui.config.plans.lookup import load_plan
 from teams_tui.config.trust import Trust
 from teams_tui.engines.external.programs import model_chosen
+from teams_tui.journal.journal import Journal
+from teams_tui.rules.dispatch import replay
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.leader.state import leader_of
 from teams_tui.rules.state import LEADER, job_of
 from teams_tui.rules.team.state import Team
+from teams_tui.rules.turns import is_stopping
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.commands.core import start_command
@@ -94,6 +98,14 @@ async def _answer(command: user.Answer, services: Services) -> None:
         await run_sync(services.context.remembered.allow_reading, asked.subject)
 
 
+async def _cancel(command: user.Cancel, services: Services) -> None:
+    """It returns once that is true, so that a retry can follow."""
+    core = services.core
+    target = core.state.find(command.target)
+    core.execute(command)
+    await core.until(lambda: not is_stopping(target, core.state))
+
+
 async def _list_models(command: user.ListModels, services: Services) -> str:
     return "\n".join(await run_sync(services.context.models.choices, abandon_on_cancel=True))
 
@@ -137,11 +149,17 @@ async def _save_plan(command: user.SavePlan, services: Services) -> str:
         for key, usual in (choice.model_dump() | {"engine": choice.engine_name}).items():
             if agent.get(key) == usual:
                 agent.pop(key, None)
-    return _write_new(command.path, yaml.safe_dump(plan, sort_keys=False, allow_unicode=True), services)
+    text = await run_sync(lambda: yaml.safe_dump(plan, sort_keys=False, allow_unicode=True))
+    return await run_sync(_write_new, command.path, text, services)
 
 
 async def _export(command: user.Export, services: Services) -> str:
-    return _write_new(command.path, markdown(services.core.state, services.core.journal), services)
+    def write() -> str:
+        # With a state of its own, which cannot change under it.
+        with closing(Journal(services.core.folder)) as journal:
+            return _write_new(command.path, markdown(replay(journal.events()), journal), services)
+
+    return await run_sync(write)
 
 
 def _path(typed: str, services: Services) -> Path:
@@ -167,6 +185,7 @@ USER_COMMAND_HANDLERS: dict[type[Command], Callable[[Any, Services], Awaitable[s
     user.Say: _say,
     user.TrustProject: _trust_project,
     user.Answer: _answer,
+    user.Cancel: _cancel,
     user.ListModels: _list_models,
     user.ChooseModel: _choose_model,
     user.ChooseTheme: _choose_theme,

@@ -38,9 +38,10 @@ class Effect(Flag):
 class ToolContext:
     """One agent's workspace, as its tools see it."""
 
-    def __init__(self, sandbox: SandboxSpec, approve: Approve) -> None:
+    def __init__(self, sandbox: SandboxSpec, approve: Approve, show_output: Callable[[str], None]) -> None:
         self.sandbox = sandbox
         self.approve = approve
+        self.show_output = show_output
         self.paths = PathRules(sandbox)
         self.files = AgentFiles(sandbox.secrets)
 

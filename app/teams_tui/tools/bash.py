@@ -41,7 +41,12 @@ class Bash(Tool):
             raise UserError(denied)
         timeout = _in_seconds(self.timeout or BASH_TIMEOUT_SECONDS)
         result = await run_command(
-            self.command, context.sandbox, timeout=timeout, outside=bool(reason), limit=PAGE_BYTES
+            self.command,
+            context.sandbox,
+            timeout=timeout,
+            outside=bool(reason),
+            limit=PAGE_BYTES,
+            show=context.show_output,
         )
         lines = [result.output.removesuffix("\n") or "[No output.]"]
         if result.refusal and result.exit_code and not result.timed_out:

@@ -32,6 +32,9 @@ class Gate(Protocol):
     def is_allowed(self, command: str) -> bool:
         """Whether the user has approved, in advance, that it runs outside the sandbox."""
 
+    def show_output(self, last_lines: str) -> None:
+        """Of the command that is running, for whoever watches."""
+
     def why_not_write(self, path: str) -> str | None:
         """For a path from the agent's working directory. A teammate may hold a claim on it."""
 
@@ -80,7 +83,7 @@ class ToolRunner:
         self._gate = gate
         self._tracker = tracker
         self._runs_own_tools = runs_own_tools
-        self._context = ToolContext(sandbox, self._approve)
+        self._context = ToolContext(sandbox, self._approve, gate.show_output)
         self._steps = ShellSteps(self._context, gate.is_allowed)
         self._notes: list[str] = []
         """Those of a call that was interrupted go with the next reply."""

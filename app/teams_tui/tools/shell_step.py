@@ -52,7 +52,8 @@ class ShellSteps:
         sandbox = self._context.sandbox
         if purpose == "setup":
             sandbox = sandbox.model_copy(update={"write": True, "paths": (".",)})
-        return await run_command(command, sandbox, timeout=None, outside=outside, limit=MESSAGE_BYTES)
+        show = self._context.show_output
+        return await run_command(command, sandbox, timeout=None, outside=outside, limit=MESSAGE_BYTES, show=show)
 
     async def _ask(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
         if kind == "read" and subject in self._context.sandbox.readable:

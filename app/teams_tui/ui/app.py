@@ -17,6 +17,7 @@ from teams_tui.ui.console import Console
 from teams_tui.ui.options import ConsoleOptions, Opening, Switch
 from teams_tui.ui.screens.base import Painted
 from teams_tui.ui.screens.main import Main
+from teams_tui.ui.view.needs import needs
 from teams_tui.ui.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -172,6 +173,14 @@ class ConsoleApp(Console):
 
         if self.screen is self.main:
             self.push_screen(command_palette())
+
+    def action_respond(self) -> None:
+        from teams_tui.ui.screens.approvals import Approvals
+
+        if not needs(self.state):
+            self.toast("Nobody needs you.")
+        elif not any(isinstance(screen, Approvals) for screen in self.screen_stack):
+            self.push_screen(Approvals())
 
     def action_slash(self, name: str) -> None:
         if slash.COMMANDS[name].needs_argument:

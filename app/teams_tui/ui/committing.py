@@ -6,7 +6,7 @@ from teams_tui.schema.commands.user import Commit, DraftCommits, OpenPullRequest
 from teams_tui.schema.errors import ChangesCi, Unverified, UserError
 from teams_tui.schema.review import CommitDraft
 from teams_tui.ui.console import Console
-from teams_tui.ui.screens.commit import CommitEditor
+from teams_tui.ui.screens.editor import CommitEditor
 
 
 def job_to_commit(console: Console) -> Job:

@@ -24,6 +24,7 @@ from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.styles import Palette, textual_theme
 from teams_tui.ui.draw.text import Line, clean, one_line
 from teams_tui.ui.options import ConsoleOptions, Switch
+from teams_tui.ui.terminal import Terminal
 from teams_tui.ui.view.shape import tree
 
 if TYPE_CHECKING:
@@ -41,13 +42,15 @@ _LONGEST_COPY = 1_000_000
 class Console(App[Switch | None]):
     def __init__(self, state: State, options: ConsoleOptions) -> None:
         colourless = bool(os.environ.get("NO_COLOR"))
-        super().__init__(ansi_color=True if colourless else None)
+        super().__init__(Terminal, ansi_color=True if colourless else None)
         self.state, self.options = state, options
         self.selected: Target | None = None
         self.selected_seq = 0
         """When the user made the selection. 0 for one that we made for them."""
         self.comments: defaultdict[str, dict[LineKey, LineComment]] = defaultdict(dict)
         """Those not sent yet, by job."""
+        self.branch = state.branch
+        """The one that the user's files are on now."""
         self._is_suspended = False
         self._themes = {name: Theme() if colourless else theme for name, theme in options.themes.items()}
         self._themes.setdefault(ConsoleOptions.theme, Theme())
@@ -192,10 +195,16 @@ class Console(App[Switch | None]):
             raise failure
 
     def copy(self, text: str) -> None:
+        async def copy(kept: str, lines: str) -> None:
+            self.copy_to_clipboard(kept)
+            if await asyncio.to_thread(self.options.copy, kept):
+                self.toast(f"Copied {lines}.")
+            else:
+                self.toast(f"Sent {lines} to the terminal's clipboard, if it has one.")
+
         if kept := text[-_LONGEST_COPY:]:
-            self.copy_to_clipboard(clean(kept, tabs=True))
             lines = count(len(kept.splitlines()), "line")
-            self.toast(f"Copied {lines}." if kept == text else f"Copied the last {lines}.")
+            self.start(copy(clean(kept, tabs=True), lines if kept == text else f"the last {lines}"))
 
     def key(self, id: str) -> str:
         return keys.shown(id, self.options.keys)[0]

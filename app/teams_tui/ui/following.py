@@ -6,9 +6,10 @@ All that knows events is imported from here, so that a blank session's first fra
 import math
 
 import anyio
+from anyio.to_thread import run_sync
 
+from teams_tui.rules.alerts import alert
 from teams_tui.session.client import SessionClient
-from teams_tui.ui.alerts import alert
 from teams_tui.ui.console import Console
 from teams_tui.ui.panes.activity import Activity
 from teams_tui.ui.panes.nodes import Nodes
@@ -20,6 +21,7 @@ from teams_tui.ui.view.status import TICK
 # Waiting before a paint merges what comes meanwhile, and lets the core start the next agent first.
 _FRAME = 0.05
 _GATHER = 0.02
+_BRANCH_SECONDS = 2
 
 
 class Following:
@@ -34,6 +36,7 @@ class Following:
         self._main.gather()
         console.run_worker(self._follow())
         console.run_worker(self._keep_painted())
+        console.run_worker(self._follow_branch())
 
     def paint_soon(self) -> None:
         self._stale.set()
@@ -45,10 +48,21 @@ class Following:
             self.paint_soon()
             async for batch in updates:
                 news = self.view.take(batch)
-                if alerts := [text for one in news if (text := alert(one.event, state, away=not console.app_focus))]:
-                    console.ring(alerts[-1])
+                alerts = filter(None, (alert(one.event, state) for one in news))
+                if worth := [one for one in alerts if one.kind != "answered" or not console.app_focus]:
+                    console.ring(worth[-1].text)
                 self.paint_soon()
                 await anyio.sleep(_GATHER)
+
+    async def _follow_branch(self) -> None:
+        """The user may switch it in another window, which announces nothing."""
+        console = self._console
+        console.branch = console.state.branch
+        while read := console.options.branch:
+            await anyio.sleep(_BRANCH_SECONDS)
+            if (branch := await run_sync(read)) != console.branch:
+                console.branch = branch
+                console.paint()
 
     async def _keep_painted(self) -> None:
         """Streamed text is painted every frame, and all else every tick. At rest nothing wakes."""

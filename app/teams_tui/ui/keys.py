@@ -17,6 +17,8 @@ class Key(NamedTuple):
 
 GLOBAL = (
     Key("palette", "ctrl+p", "app.palette", "commands", "Open the command palette"),
+    Key("respond", "ctrl+r", "app.respond", "respond", "Answer whoever needs you"),
+    Key("suspend", "ctrl+z", "app.suspend_process", "suspend", "Suspend; `fg` comes back"),
     Key("leave", "ctrl+c,ctrl+q", "app.leave", "quit", "Quit from anywhere; a second press confirms"),
 )
 MAIN = (
@@ -27,7 +29,8 @@ MAIN = (
     Key("leader", "l", "screen.leader", "leader", "Write to the leader"),
     Key("detail", "enter", "screen.detail", "detail", "Show all about the selection"),
     Key("diff", "d", "screen.diff", "diff", "Review the changes: comment, apply, commit or undo"),
-    Key("approvals", "a", "screen.approvals", "approvals", "Answer requests for approval"),
+    Key("approvals", "a", "app.respond", "respond", "Answer questions and requests for approval"),
+    Key("board", "B", "screen.board", "board", "Show and edit the team's board and notes"),
     Key("budget", "b", "screen.budget", "raise budget", "Raise a spent budget and go on"),
     Key("timeline", "t", "screen.timeline", "timeline", "Show the timeline and the cost per agent"),
     Key("filter", "f", "screen.filter", "filter", "Filter the chat by agent or channel"),
@@ -48,7 +51,7 @@ PANE = (
     Key("previous", "N", "seek(-1)", "previous", "Go to the previous match"),
     Key("copy", "y", "copy", "copy", "Copy the selection, or else the pane's text"),
 )
-LOG = (Key("unfold", "e", "unfold", "unfold", "Unfold or fold long messages and tool output"),)
+LOG = (Key("unfold", "e", "unfold", "unfold", "Show all as the model saw it, or fold it again"),)
 PROMPT = (
     Key("send", "enter", "send(False)", "send", "Send; it is read before the agent's next request"),
     Key("send-now", "ctrl+s,ctrl+enter", "send(True)", "send now", "Send, interrupting what the agent is doing"),
@@ -65,6 +68,7 @@ DIFF = (
     Key("commit", "C", "screen.commit", "commit", "Make a branch with a commit for each task"),
     Key("pull-request", "P", "screen.pull_request", "pull request", "Push that branch and open a draft"),
     Key("apply", "a", "screen.apply", "apply", "Bring the changes, or the marked files, into your files"),
+    Key("merge", "M", "screen.merge", "merge", "Have an agent merge changes that conflict with yours"),
     Key("mark", "m", "screen.mark", "mark", "Mark the file, to apply only some"),
     Key("undo", "u", "screen.undo", "undo", "Take the changes back out"),
     Key("redo", "U", "screen.redo", "redo", "Take back the last undo"),
@@ -77,7 +81,7 @@ DIFF = (
     Key("previous-file", "left,left_square_bracket", "screen.file(-1)", "previous file", "Show the previous file"),
 )
 COMMIT = (
-    Key("make-commits", "ctrl+s", "screen.commit", "commit", "Make the commits"),
+    Key("make-commits", "ctrl+s", "screen.save", "commit", "Make the commits"),
     Key("leave-commits", "escape", "screen.close", "back", "Commit nothing"),
 )
 APPROVALS = (
@@ -85,6 +89,21 @@ APPROVALS = (
     Key("allow-session", "s", "screen.answer('session')", "this session", "Allow for this session"),
     Key("allow-always", "A", "screen.answer('always')", "always", "Allow for good"),
     Key("deny", "n", "screen.answer('deny')", "deny", "Deny, with a reason if you like"),
+)
+QUESTIONS = (
+    Key("write-answer", "i,enter", "screen.write", "write", "Answer in your own words; 1 to 9 choose an option"),
+)
+BOARD = (
+    Key("add-item", "a", "screen.add", "add", "Add an item"),
+    Key("edit-item", "enter", "screen.reword", "edit", "Change what the item says"),
+    Key("finish-item", "d", "screen.set_status('done')", "done", "Mark it as done"),
+    Key("free-item", "r", "screen.set_status('open')", "reopen", "Open it again, or take it from its owner"),
+    Key("remove-item", "x", "screen.set_status('removed')", "remove", "Remove it"),
+    Key("edit-notes", "o", "screen.edit_notes", "edit notes", "Edit the notes"),
+)
+NOTES = (
+    Key("save-notes", "ctrl+s", "screen.save", "save", "Save the notes"),
+    Key("leave-notes", "escape", "screen.close", "back", "Leave them as they were"),
 )
 PAGE = (Key("close", "escape,q", "screen.close", "close", "Close the page"),)
 
@@ -95,7 +114,8 @@ SECTIONS = {
     "Prompt": PROMPT,
     "Diff": DIFF + PAGE,
     "Commit": COMMIT,
-    "Approvals": APPROVALS,
+    "Needs you": QUESTIONS + APPROVALS,
+    "Board": BOARD + NOTES,
 }
 BY_ID = {key.id: key for section in SECTIONS.values() for key in section}
 

@@ -37,6 +37,9 @@ class ConsoleOptions:
     open_editor: Callable[[Path, Path], None] | None = None
     """In a folder, on a file. This and the next take over the terminal, and are called in a thread."""
     open_shell: Callable[[Path], None] | None = None
+    copy: Callable[[str], bool] = lambda _: False
+    """Puts text on the system's clipboard, if it can. This and the next are called in a thread."""
+    branch: Callable[[], str | None] | None = None
     problems: tuple[str, ...] = ()
     """What is wrong in the user's themes or settings, shown at the start."""
     shown: Callable[[], None] = lambda: None

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from difflib import get_close_matches
 from math import isfinite
 from typing import NamedTuple
 
@@ -30,9 +29,7 @@ class Slash(NamedTuple):
 
 
 async def run(console: Console, name: str, argument: str) -> None:
-    if not (command := COMMANDS.get(name)):
-        hint = "".join(f" Did you mean /{near}?" for near in get_close_matches(name, COMMANDS, 1))
-        raise UserError(f"There is no command /{name}.{hint or ' /help lists them.'}")
+    command = COMMANDS[name]
     if command.needs_argument and not argument.strip():
         raise UserError(f"Write /{name} {command.usage}.")
     await command.run(console, argument.strip())
@@ -59,7 +56,7 @@ async def _run(console: Console, argument: str) -> None:
 
 async def _task(console: Console, argument: str) -> None:
     task = {"id": "task", "prompt": argument, "access": "write"}
-    plan = {"name": one_line(argument)[:60], "worktree": console.state.branch is not None, "tasks": [task]}
+    plan = {"name": one_line(argument)[:60], "worktree": console.branch is not None, "tasks": [task]}
     await _start(console, user.StartPlan(plan=plan))
 
 
@@ -161,6 +158,10 @@ async def _pr(console: Console, argument: str) -> None:
     await pull_request(console, job_to_commit(console), watch=bool(argument))
 
 
+async def _board(console: Console, argument: str) -> None:
+    await console.run_action("screen.board")
+
+
 async def _clear(console: Console, argument: str) -> None:
     await console.send(user.ClearLeader())
 
@@ -185,6 +186,7 @@ COMMANDS = {
     "run": Slash("FILE", "Start a run or a team from a plan file", _run),
     "task": Slash("PROMPT", "Give one task to one agent", _task),
     "team": Slash("OBJECTIVE", "Put a question to three members that only read", _team),
+    "board": Slash("", "Show and edit the team's board and notes", _board),
     "commit": Slash("[BRANCH]", "Make a branch with a commit for each task", _commit),
     "pr": Slash("[--watch]", "Push that branch and open a draft pull request", _pr),
     "clear": Slash("", "Start the leader's conversation afresh", _clear),

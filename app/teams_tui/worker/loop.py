@@ -170,7 +170,8 @@ class Loop:
         kept = bool(entry.text or entry.calls)
         usage = usage_of(response, self._conversation.tokens)
         blob = blob_of(agent, response) if kept else None
-        await self._parent.tell(protocol.Respond(response=entry, blob=blob, usage=usage, error=error))
+        window = self._connection.window
+        await self._parent.tell(protocol.Respond(response=entry, blob=blob, usage=usage, error=error, window=window))
         if kept:
             self._conversation.add_response(response)
             self._conversation.closed = error is not None

@@ -80,6 +80,7 @@ class Respond(FrozenModel):
     blob: Blob | None
     usage: Usage
     error: str | None
+    window: int | None
 
 
 class Running(FrozenModel):

@@ -14,6 +14,15 @@ from teams_tui.schema.errors import root_cause
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
+HEARTBEAT_SECONDS = 1.0
+
+
+async def sleep_awake(seconds: float) -> None:
+    """A stretch for which this process is suspended counts as one heartbeat, however long it is."""
+    while seconds > 0:
+        await anyio.sleep(step := min(seconds, HEARTBEAT_SECONDS))
+        seconds -= step
+
 
 async def in_thread(function: Callable[[*Args], T], *args: *Args) -> T:
     """Run `function` to its end, even in a cancelled scope, and without queueing for the shared pool of threads."""

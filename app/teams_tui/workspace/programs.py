@@ -37,3 +37,8 @@ def users_environment(environ: Mapping[str, str], keys: Collection[str]) -> dict
     """For what runs as the user: all but the providers' `keys`, and what would point git at another repository."""
     elsewhere = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
     return {name: value for name, value in environ.items() if value.strip() not in keys and name not in elsewhere}
+
+
+def trusted_environment(environ: Mapping[str, str], keys: Collection[str], project: Path) -> dict[str, str]:
+    """The same, for a program of the user's that we start: no program of an agent's is on its PATH."""
+    return users_environment(environ, keys) | {"PATH": trusted_path(environ.get("PATH", ""), project)}

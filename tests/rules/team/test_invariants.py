@@ -10,10 +10,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from teams_tui.rules.dispatch import apply, replay
 from teams_tui.rules.state import State
+from teams_tui.rules.team import board
 from teams_tui.rules.team.audit import verify_audit
 from teams_tui.rules.team.presence import presence
 from teams_tui.rules.team.results import result, snapshot
-from teams_tui.schema.commands.user import Cancel, Retry, Say
+from teams_tui.schema.commands.user import AddItem, Cancel, EditItem, Retry, Say
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.entries import Entry, Prompted
@@ -23,6 +24,7 @@ from tests.support.teams import BLOCK, FINISH, WAIT, Table, claim, dm, group, le
 
 IDS = ("ada", "bo", "cy", "di")
 ids, names = st.sampled_from(IDS), st.sampled_from(("db", "den", "reporter"))
+items = st.sampled_from(("1", "2", "3"))
 recipients = st.sampled_from((*IDS, "user", "zed"))
 calls = st.one_of(
     st.builds(lambda to: say("", *to), st.lists(ids, max_size=2)),
@@ -32,6 +34,16 @@ calls = st.one_of(
     st.builds(lambda id: tool("group_send", channelId=id, body=""), names),
     st.builds(lambda id: tool("release", resource=id), names),
     st.builds(lambda id, votes: tool("vote_open", pollId=id, initiatorVotes=votes), names, st.booleans()),
+    st.builds(lambda id: tool("vote_open", pollId=id, options=["pg", "lite"]), names),
+    st.builds(
+        lambda id, needs: tool("board", add=[{"id": id, "title": "Do", "dependsOn": needs}]),
+        items,
+        st.lists(items, max_size=1),
+    ),
+    st.builds(
+        lambda step, id: tool("board", **{step: id}), st.sampled_from(("take", "done", "release", "remove")), items
+    ),
+    st.sampled_from((tool("board", take="next"), tool("notes", append="Mind the gap"))),
     st.builds(vote, st.sampled_from(("pg", "lite")), names),
     st.builds(lambda id: tool("vote_close", pollId=id), names),
     st.sampled_from((tool("broadcast", body=""), WAIT, BLOCK, FINISH)),
@@ -47,7 +59,9 @@ def plain(value):
         return [(key, plain(item)) for key, item in value.items()]
     if isinstance(value, list) or hasattr(value, "maxlen"):
         return [plain(item) for item in value]
-    return plain(vars(value)) if hasattr(value, "electorate") or hasattr(value, "audit_head") else value
+    return (
+        plain(vars(value)) if any(hasattr(value, name) for name in ("electorate", "audit_head", "offered")) else value
+    )
 
 
 class RandomTeam(RuleBasedStateMachine):
@@ -99,6 +113,23 @@ class RandomTeam(RuleBasedStateMachine):
             return
         assert len(self.table.records) == before
 
+    @rule(item=items, status=st.sampled_from((None, "open", "done", "removed")))
+    def user_edits_the_board(self, item, status):
+        with contextlib.suppress(UserError):
+            self.table.send(
+                EditItem(team="team_1", item=item, status=status) if status else AddItem(team="team_1", title="More")
+            )
+
+    @invariant()
+    def no_ready_item_lies_there_beside_an_idle_member_that_was_never_asked(self):
+        team = self.table.team
+        if team.parked or (team.round.reason == "no-runnable-members" and not team.round.ended):
+            found = board.items_of(team)
+            busy = {board.owner_of(item, team) for item in found.values()}
+            idle = {id for id, member in team.members.items() if member.state in ("idle", "waiting")} - busy
+            ready = [id for id, item in found.items() if board.stage(item, found, team) == "ready"]
+            assert all(idle <= set(team.board[id].offered) for id in ready)
+
     @rule()
     def session_resumes(self):
         state = self.table.state
@@ -144,7 +175,7 @@ class RandomTeam(RuleBasedStateMachine):
                     reporter = so_far.jobs[event.team].reporter
                     follows = reporter and reporter.lifecycle == "finished" and event.channel == "public"
                     deaf = gone - {reporter.id} if follows else gone
-                    audience = set(audience) - deaf - {event.sender, "user"}
+                    audience = set(audience) - deaf - {event.sender, event.spares, "user"}
                     owed.update((id, event.number) for id in audience)
                     if event.body.startswith("<body") and event.sender != "user":
                         readers[event.body] = audience

@@ -43,17 +43,27 @@ def test_the_latest_response_counts_and_a_full_poll_is_announced_once():
     assert table.events(PollClosed)[0].tally == {"pg": 2} and len(table.notices("POLL_READY_TO_CLOSE")) == 1
 
 
-def test_opening_needs_ones_own_public_claim_and_wakes_nobody():
+def test_opening_wakes_nobody_and_is_refused_on_anothers_claim():
     table = Table.busy()
     table.reply("cy", WAIT)
-    assert "team_claim" in table.rejected("ada", OPEN)
     table.own("ada", "db")
-    assert "team_claim" in table.rejected("bo", OPEN)
+    assert "claimed by ada" in table.rejected("bo", OPEN)
     table.reply("ada", OPEN)
     assert table.awake == ["ada", "bo"] and "open already" in table.rejected("ada", OPEN)
     table.reply("bo", group("den", "cy"))
-    assert "team_claim" in table.rejected("bo", tool("vote_open", pollId="den", initiatorVotes=True))
     assert "no poll 'den'" in table.rejected("bo", vote("x", "den"))
+
+
+def test_a_poll_with_options_opens_in_one_call_and_counts_each_spelling_together():
+    table = Table.busy()
+    opening = tool("vote_open", pollId="db", options=["Backwards", "no change"])
+    assert all(reply.ok for reply in table.reply("ada", opening, vote("backwards")))
+    joined, _ = table.reply("bo", opening, vote(' "BACKWARDS". '))
+    assert joined.ok and "ada has opened it already" in joined.text
+    assert "options: 'Backwards', 'no change'" in table.rejected("cy", vote("forwards"))
+    table.reply("cy", vote("No  change"))
+    assert table.reply("ada", CLOSE)[0].text.endswith("tally: 'Backwards' 2, 'no change' 1.")
+    assert "two different" in table.rejected("bo", tool("vote_open", pollId="os", options=["Linux", "linux"]))
 
 
 def test_an_initiator_without_a_vote_cannot_vote_and_is_not_waited_for():

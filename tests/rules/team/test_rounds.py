@@ -65,6 +65,8 @@ def test_the_latest_holder_of_the_claim_reports(then, reporter):
         table.reply("ada", tool("release", resource="reporter"))
     table.fail("ada") if then == "errors" else table.reply("ada", FINISH)
     if then == "bo":
+        table.tell("bo", "Take the report over")
+        table.next_input("bo")
         table.own("bo", "reporter")
     assert finish_all(table).awake == ([reporter] if reporter else [])
     assert ("no reporter" in snapshot(table.team, table.state).get("note", "")) == (reporter is None)
@@ -197,3 +199,22 @@ def test_the_leaders_snapshot_is_bounded_and_body_free_while_the_result_is_whole
     shown = json.dumps(snapshot(table.team, table.state), ensure_ascii=False)
     assert len(shown.encode()) < 32 * 1024 and "chatter" not in shown and "[cut]" in shown
     assert seen(table)["report"] == seen(table)["members"]["h"]["summary"] == big
+
+
+def test_a_follow_up_has_a_higher_sequence_and_is_not_asked_for_the_first_report():
+    table = finish_all(Table.busy("ada", "bo", reporter_id="ada", report_prompt="Overwrite report.md"))
+    assert "Overwrite report.md" in table.turn("ada", text="Written")
+    settled = table.team.change_seq
+    table.tell("bo", "How many votes?")
+    assert table.team.change_seq > settled
+    table.turn("bo", FINISH)
+    assert "=== REPORT" in (asked := table.next_input("bo")) and "report.md" not in asked
+
+
+def test_the_answer_to_a_public_question_is_there_for_all_to_read_and_wakes_only_its_asker():
+    table = Table.busy()
+    table.reply("bo", WAIT)
+    table.reply("ada", tool("block", reason="Which cloud?"))
+    table.tell("ada", "Hetzner")
+    assert table.awake == ["ada", "cy"] and table.next_input("ada").count("Hetzner") == 1
+    assert "had asked 'Which cloud?'. The user answered:\n> Hetzner" in table.rest()["bo"]

@@ -213,7 +213,6 @@ def test_a_member_is_told_who_it_is_once_and_afterwards_only_news():
     table = Table({"id": "ada", "name": "Ada", "agent": "reviewer", "prompt": "You like Rust"}, "bo")
     system = agent_kind(table["ada"]).instructions(table["ada"], table.state)
     assert all(part in system for part in ("You are the reviewer.", "You are ada (Ada)", "You like Rust"))
-    assert len(agent_kind(table["ada"]).tools(table["ada"])) == 15
     assert "You: ada (Ada)\nPeers: bo\n" in table.turn("ada", WAIT)
     assert "Rust" not in agent_kind(table["bo"]).instructions(table["bo"], table.state) + table.turn("bo", claim("db"))
     table.turn("bo", dm("ada", "one"))

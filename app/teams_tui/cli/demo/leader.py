@@ -69,7 +69,7 @@ def _of_team(digest: str) -> str:
     heading, _, snapshot = digest.partition("\n")
     team = json.loads(snapshot)
     if "has ended" not in heading:
-        asks = " Ada is waiting for you: start your answer with `@ada`." if team.get("parked") else ""
+        asks = " Ada is waiting for you: `ctrl+r` answers her." if team.get("parked") else ""
         return f"The team has not finished yet.{asks}"
     report = team.get("report") or f"The team left no report: {team.get('reportError') or team.get('reason')}."
     return f"{report}\n\nThat is the end of the script. In the console, `d` shows a run's changes to commit or apply."

@@ -5,7 +5,7 @@ import re
 from teams_tui.cli.demo.script import Conversation, Reply, Use, acknowledge, quote, think, use
 
 _POLL = "odd-cent"
-_QUESTION = "Should a receipt show the odd cent on a line of its own? Type “@ada yes” or “@ada no”."
+_QUESTION = "Should a receipt show the odd cent on a line of its own?"
 PLAN = {
     "objective": "When a bill does not divide evenly, who should pay the odd cent? Give your own view, then vote.",
     "members": [
@@ -98,10 +98,8 @@ def _step(conversation: Conversation, me: str) -> Reply:
     if me == "cy" and _OBJECTION in conversation.heard and not said(_CONCESSION):
         return think("Bo has a point, and I should have seen it.", tell(_CONCESSION, "ada"), _WAIT)
     if must_open:
-        # A cancel releases the claim, so only one that was just made can be relied on.
-        if "team_claim" not in conversation.last_tools:
-            return think("Time to vote. A poll needs one owner.", use("team_claim", resource=_POLL))
-        return think("", use("team_vote_open", pollId=_POLL, initiatorVotes=True), use("team_broadcast", body=_CALL))
+        opening = use("team_vote_open", pollId=_POLL, options=["first payer", "shop"])
+        return think("Time to vote.", opening, use("team_broadcast", body=_CALL))
     return think("", _WAIT)
 
 

@@ -1,8 +1,10 @@
 """The agents in force: the project's, then the user's, then the bundled ones."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,17 +13,20 @@ from teams_tui.config.home import BUNDLED, Home, expand, project_root, user_fold
 from teams_tui.config.parsing.document import read_text
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.schema.errors import PlanError, Problem, UserError
-from teams_tui.schema.limits import AGENT_FILE_BYTES
+from teams_tui.schema.limits import AGENT_FILE_BYTES, KIB
 from teams_tui.schema.roles import Role, Scope
 
 # A link may lead anywhere, such as to the root of the disk.
 MAX_ENTRIES = 20_000
+_NAME = re.compile(r"""^\W*name\W*:\s*["']?([\w.-]+)""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Catalog:
     roles: dict[str, Role] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    broken: dict[str, str] = field(default_factory=dict)
+    """The file that would define each name if it could be read. No lesser one stands in, as that might grant more."""
 
 
 def load_catalog(project: Path, home: Home, environ: Mapping[str, str]) -> Catalog:
@@ -30,14 +35,29 @@ def load_catalog(project: Path, home: Home, environ: Mapping[str, str]) -> Catal
     seen: set[str] = set()
     for scope, folder in _folders(project.resolve(), home, environ):
         here: dict[str, Role] = {}
+        unread: dict[str, str] = {}
         for path in _agent_files(folder, seen, catalog.problems):
             role = _load(path, scope, catalog.problems)
-            if role and (first := here.setdefault(role.name, role)) is not role:
+            if not role:
+                unread |= dict.fromkeys(_names_in(path), str(path))
+            elif (first := here.setdefault(role.name, role)) is not role:
                 message = f"Not used: {first.source} has the same name, {quoted(role.name)}."
                 catalog.problems.append(Problem(str(path), message))
         for name, role in here.items():
-            catalog.roles.setdefault(name, role)
+            if name not in catalog.broken:
+                catalog.roles.setdefault(name, role)
+        for name in unread.keys() - catalog.roles.keys():
+            catalog.broken.setdefault(name, unread[name])
     return catalog
+
+
+def _names_in(path: Path) -> list[str]:
+    """What a file that cannot be used may have meant to call its agent."""
+    start = b""
+    if os.path.isfile(path):  # noqa: PTH113 - as below
+        with suppress(OSError), path.open("rb") as file:
+            start = file.read(4 * KIB).replace(b"\0", b"")
+    return [path.stem, *_NAME.findall(start.decode(errors="replace"))[:1]]
 
 
 def _folders(start: Path, home: Home, environ: Mapping[str, str]) -> list[tuple[Scope, Path]]:

@@ -19,6 +19,7 @@ from pydantic.alias_generators import to_snake
 
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.schema.errors import PlanError, Problem, UserError
+from teams_tui.schema.fields import Switch
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS, MB, PLAN_BYTES
 
 Location = tuple[str | int, ...]
@@ -28,8 +29,11 @@ MAX_VALUES = 500_000
 _TOO_DEEP = f"Lists and mappings are nested more than {MAX_DEPTH} deep."
 _TOO_BIG = f"With any aliases expanded, this is over the limit of {MAX_VALUES:,} values or {PLAN_BYTES // MB} MB."
 _TOO_LONG = f"Too many entries. A run holds at most {MAX_TASKS:,} tasks, and a team {MAX_MEMBERS} members."
-# As in "Fix issue #12", which is hardly ever meant as a comment.
-_NUMBER_SIGN = re.compile(r" #\d")
+# Hardly ever meant as a comment: "Fix issue #12" anywhere, and "Make it #ff0000" or "Answer in #general" in prose.
+_NUMBER_SIGN, _GLUED_SIGN = re.compile(r" #\d"), re.compile(r" +#[^\s#]")
+_PROSE = {"prompt", "objective", "initial_message", "report_prompt", "description", "name"}
+_COMMANDS = {"run", "verify", "setup", "notify", "command"}
+_SWITCHES = {"true", "false", "yes", "no", "on", "off"}
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]|[^\s,:{}\[\]"]+', re.DOTALL)
 
 # What it is, its line, a scalar's text, and the anchor that it sets or refers to.
@@ -80,7 +84,13 @@ def read_text(path: Path, limit: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _refuse_fence(text: str, source: str) -> None:
+    if re.match(r"\s*```", text):
+        raise _refusal(source, "This is inside a Markdown code block. Remove the ``` lines.", 1)
+
+
 def parse_yaml(text: str, source: str) -> Document:
+    _refuse_fence(text, source)
     try:
         return _Builder(source).build(_yaml_events(text, source))
     except yaml.MarkedYAMLError as error:
@@ -92,6 +102,7 @@ def parse_yaml(text: str, source: str) -> Document:
 
 def parse_json(text: str, source: str) -> Document:
     """Not left to the YAML parser, which refuses some valid JSON, such as escaped emoji."""
+    _refuse_fence(text, source)
     if next(islice(_JSON_TOKEN.finditer(text), MAX_VALUES, None), None):
         raise _refusal(source, _TOO_BIG)
     try:
@@ -122,17 +133,22 @@ def _yaml_refusal(error: yaml.MarkedYAMLError, text: str, source: str) -> PlanEr
 
 
 def _yaml_events(text: str, source: str) -> Iterator[_Event]:
-    lines = text.split("\n") if _NUMBER_SIGN.search(text) else []
+    lines, key = text.split("\n") if _GLUED_SIGN.search(text) else [], ""
     for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         line = event.start_mark.line + 1 if event.start_mark else 0
         if (tag := getattr(event, "tag", None)) and not re.fullmatch(r"tag:yaml.org,2002:(str|int|bool|seq|map)", tag):
             raise _refusal(source, "YAML tags are not supported. Put quotes around text that starts with `!`.", line)
         if isinstance(event, yaml.ScalarEvent):
             plain, end = event.implicit[0], event.end_mark
-            if plain and end and end.line < len(lines) and _NUMBER_SIGN.match(lines[end.line], end.column):
+            if plain and end and end.line < len(lines) and _loses_text(key, lines[end.line], end.column):
                 message = "YAML would drop the text from ` #` on. Put the whole text in quotes, or a space after `#`."
                 raise _refusal(source, message, end.line + 1)
+            if plain and key in _COMMANDS and "\u00a0" in event.value:
+                raise _refusal(source, "The command holds a no-break space. Use plain spaces, or add quotes.", line)
             value = None if plain and event.value in ("", "~", "null", "Null", "NULL") else event.value
+            if plain and event.value[:6].lower() in _SWITCHES:
+                value = Switch(value)
+            key = event.value
             yield "merge" if plain and value == "<<" else "scalar", line, value, event.anchor
         elif isinstance(event, yaml.CollectionStartEvent):
             yield "{" if isinstance(event, yaml.MappingStartEvent) else "[", line, None, event.anchor
@@ -140,6 +156,11 @@ def _yaml_events(text: str, source: str) -> Iterator[_Event]:
             yield "end", line, None, None
         elif isinstance(event, yaml.AliasEvent):
             yield "alias", line, None, event.anchor
+
+
+def _loses_text(key: str, line: str, end: int) -> bool:
+    """Whether what follows an unquoted value, which ends at that column, looks like more of it."""
+    return bool(_GLUED_SIGN.match(line, end) and (_NUMBER_SIGN.match(line, end) or to_snake(key[:40]) in _PROSE))
 
 
 def _json_events(text: str) -> Iterator[_Event]:
@@ -151,6 +172,8 @@ def _json_events(text: str) -> Iterator[_Event]:
             yield "{" if token == "{" else "[", line, None, None
         elif token in ("}", "]"):
             yield "end", line, None, None
+        elif token in _SWITCHES:
+            yield "scalar", line, Switch(token), None
         else:
             yield "scalar", line, json.loads(token) if token[0] == '"' or token == "null" else token, None
 

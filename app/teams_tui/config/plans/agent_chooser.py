@@ -41,11 +41,14 @@ class AgentChooser:
         faults = [
             str(problem)
             for problem in ([] if self._findings.has_many else self._catalog.problems)
-            if Path(problem.source).stem == name or (role and problem.source == role.source)
+            if Path(problem.source).stem == name
+            or problem.source == (role.source if role else self._catalog.broken.get(name))
         ]
         if role:
             self.roles[name] = role
             self._notices.update(dict.fromkeys(faults))
+        elif name in self._catalog.broken:
+            self._findings.add_within(at, " ".join([f"The agent {quoted(name)} cannot be used.", *faults]))
         elif self._findings.has_many:
             self._findings.add_within(at, f"Unknown agent {quoted(name)}.")
         else:

@@ -4,15 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from teams_tui.config.parsing.document import Document, parse_json, parse_yaml, read_text
-from teams_tui.schema.errors import PlanError, Problem
+from teams_tui.schema.errors import PlanError
 from teams_tui.schema.limits import PLAN_BYTES
 
 
 def read_plan(path: Path) -> Document:
     """The file's data, not yet validated. Raises `PlanError` if it cannot be read or parsed."""
     text = read_text(path, PLAN_BYTES)
-    if text.lstrip().startswith("```"):
-        raise PlanError.of([Problem(str(path), "The plan is inside a Markdown code block. Remove the ``` lines.", 1)])
     if path.suffix.lower() == ".json":
         return parse_json(text, str(path))
     if text.lstrip().startswith("{"):

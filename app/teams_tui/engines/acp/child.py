@@ -243,6 +243,8 @@ class AcpChild(ExternalChild):
                     self.on_text("thinking", text)
                 case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                     self._own.update(update)
+                case {"sessionUpdate": "usage_update", "used": int(used), "size": int(size)}:
+                    self.host.measure(used, size or None)
             self._meter.on_update(update)
             if self._meter.must_stop:
                 await self.interrupt()

@@ -153,7 +153,12 @@ class _Agent:
             case protocol.Respond(response=response):
                 self._deaths, self._has_failed = 0, message.error is not None
                 self._host.respond(
-                    response, blob=message.blob, usage=message.usage, final=not response.calls, error=message.error
+                    response,
+                    blob=message.blob,
+                    usage=message.usage,
+                    final=not response.calls,
+                    error=message.error,
+                    context=(message.usage.tokens, message.window),
                 )
             case protocol.Waste():
                 self._host.waste(message.usage)

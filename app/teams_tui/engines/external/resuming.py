@@ -6,11 +6,13 @@ from teams_tui.engines.base import EngineHost
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.events.entries import Blob, Compacted, Entry, Prompted, Responded, ToolEnded, ToolStarted
 from teams_tui.schema.limits import HANDOFF_BYTES, KIB
+from teams_tui.schema.tools.task import AskUser
 from teams_tui.schema.truncation import cut, newest
 
 _STOPPED = "You were stopped and have been started again. A call that has no result may or may not have run: check."
 _LOST = "=== WHAT HAPPENED BEFORE, FROM THE RECORD ===\n{}\n=== END OF THE RECORD ==="
 _REPEATED = "The last that you were sent, in case it did not reach you:\n{}"
+_ANSWERED = "Your last call of ask_user came back:\n{}"
 
 
 class ResumeToken(FrozenModel):
@@ -48,6 +50,8 @@ class Resumption:
         # A prompt that failed leaves a response with nothing in it, and some programs then drop the prompt.
         said = (entry for entry in reversed(past) if not isinstance(entry, Responded) or entry.text or entry.calls)
         last = next(entry for entry in said if isinstance(entry, Prompted | Responded | ToolStarted))
+        if isinstance(answer := past[-1], ToolEnded) and answer.name == AskUser.tool_name:
+            return f"{stopped}\n\n{_ANSWERED.format(answer.text)}".strip()
         return f"{stopped}\n\n{_REPEATED.format(last.text)}".strip() if isinstance(last, Prompted) else stopped
 
     def since_prompt(self) -> str:

@@ -84,6 +84,7 @@ class _Pi(ExternalChild):
         self._result = PromptResult()
         self._unserved: dict[str, Call] = {}
         self._steered = anyio.Event()
+        self._window: int | None = None
 
     async def start(self) -> None:
         with self.starting():
@@ -91,6 +92,7 @@ class _Pi(ExternalChild):
             while (event := await self._next()).get("command") != "get_state":
                 self._take(event)
         self.resumption.reloaded = bool(event["data"]["messageCount"])
+        self._window = (event["data"].get("model") or {}).get("contextWindow")
 
     async def prompt(self, text: str) -> PromptResult:
         self._result = PromptResult(cancelled=True)
@@ -139,6 +141,7 @@ class _Pi(ExternalChild):
 
     def _replied(self, message: Json) -> None:
         usage, reason = _usage(message["usage"]), message["stopReason"]
+        self.host.measure(usage.tokens, self._window)
         calls = [
             Call(id=part["id"], name=part["name"], arguments=self.masked(json.dumps(part["arguments"])))
             for part in message["content"]

@@ -17,8 +17,9 @@ from teams_tui.schema.events.agent import NoteSent, TurnConcluded
 from teams_tui.schema.events.graph import CommandRan, FaultTraced, Reported, SentBack, TaskAssigned
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.limits import KIB
+from teams_tui.schema.plan import SUMMARY
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
-from teams_tui.schema.tools.task import ReadResult, Report
+from teams_tui.schema.tools.task import AskUser, ReadResult, Report
 from teams_tui.schema.truncation import listed, size
 
 _DATA_BYTES = 64 * KIB
@@ -31,6 +32,8 @@ def instructions(task: Task, state: State) -> str:
 
 def tools(task: Task) -> dict[str, type[ToolSchema]]:
     tools: list[type[ToolSchema]] = [Report, ReadResult] if task.incoming else [Report]
+    if task.id != SUMMARY:
+        tools.append(AskUser)
     return {tool.tool_name: tool for tool in tools}
 
 
@@ -59,7 +62,11 @@ def call(task: Task, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | None
         return results.read(task, tx.state, tool)
     assert isinstance(tool, Report)
     check_message(tool.subject + tool.body)
-    if size(json.dumps(tool.data, ensure_ascii=False)) > _DATA_BYTES or _depth(tool.data) > _DATA_DEPTH:
+    try:
+        written = json.dumps(tool.data, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        raise UserError("`data` holds NaN or a number too large for JSON. Write it as text, or as null.") from None
+    if size(written) > _DATA_BYTES or _depth(tool.data) > _DATA_DEPTH:
         raise UserError(f"`data` may be at most 64 KiB of JSON, nested at most {_DATA_DEPTH} deep.")
     if tool.status == "completed" and not tool.body.strip():
         raise UserError("`body` is your result, so it cannot be empty.")

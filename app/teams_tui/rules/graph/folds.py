@@ -9,8 +9,8 @@ from teams_tui.rules.graph.kinds.table import kind_for, kind_of
 from teams_tui.rules.graph.state import Attempt, Run, Task, descendants
 from teams_tui.rules.state import AgentProfile, Changes, State
 from teams_tui.schema.events import graph as ev
-from teams_tui.schema.plan import TaskPlan
-from teams_tui.schema.truncation import listed
+from teams_tui.schema.plan import RunPlan, TaskPlan
+from teams_tui.schema.truncation import cut, listed
 
 _RANK = attrgetter("rank")
 
@@ -31,7 +31,7 @@ def on_run_started(event: ev.RunStarted, state: State) -> None:
     resolved, plan = event.resolved, event.resolved.plan
     run = Run(
         id=event.run,
-        title=plan.name or listed([task.id for task in plan.tasks], most=3),
+        title=plan.name or _untitled(plan),
         cwd=resolved.cwd,
         worktree=plan.worktree,
         setup=plan.setup,
@@ -41,6 +41,13 @@ def on_run_started(event: ev.RunStarted, state: State) -> None:
     )
     state.activate(run)
     _grow(run, resolved.agent_plans, state)
+
+
+def _untitled(plan: RunPlan) -> str:
+    """Ids alone, such as `t` or `fix`, do not tell one run from another."""
+    first = plan.tasks[0]
+    words = " ".join((first.prompt or first.run or "")[:400].split())
+    return f"{listed([task.id for task in plan.tasks], most=3)}: {cut(words, 80, '…')}"
 
 
 def on_tasks_added(event: ev.TasksAdded, state: State) -> None:
@@ -88,7 +95,8 @@ def on_attempt_started(event: ev.AttemptStarted, state: State) -> None:
     task = _task(event.agent, state)
     _unready(task)
     task.attempts.append(Attempt(started=state.at, seq=state.seq, mode=event.mode, usage_before=task.usage))
-    task.has_conversation &= event.mode != "fresh"
+    if event.mode == "fresh":
+        task.has_conversation, task.context = False, None
     task.next_mode = "recheck" if event.mode == "by_hand" else event.mode
     task.is_outdated = False
 

@@ -165,6 +165,10 @@ class Run(Job):
     """Each check that has passed, with the tree on which it did."""
 
     @property
+    def is_halted(self) -> bool:
+        return self.halt is not None
+
+    @property
     def integration(self) -> Task | None:
         return self.task(INTEGRATION)
 

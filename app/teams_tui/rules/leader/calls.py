@@ -6,10 +6,9 @@ from contextlib import suppress
 
 from teams_tui.rules.graph import results
 from teams_tui.rules.graph.control import cancel_run, cancel_task, retry_tasks, send_note, start_run
-from teams_tui.rules.graph.state import descendants
 from teams_tui.rules.leader.prompts import listing
 from teams_tui.rules.leader.state import Leader
-from teams_tui.rules.leader.turns import look, unwatch
+from teams_tui.rules.leader.turns import look
 from teams_tui.rules.state import Job, State
 from teams_tui.rules.team.control import cancel_team, prompt_member, start_team
 from teams_tui.rules.team.state import Team
@@ -21,7 +20,7 @@ from teams_tui.schema.events.leader import AwaitBegan, Watched
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools import leader as tools
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
-from teams_tui.schema.tools.task import ReadResult
+from teams_tui.schema.tools.task import AskUser, ReadResult
 from teams_tui.schema.truncation import listed
 
 FOREGROUND_SECONDS = 300
@@ -30,7 +29,8 @@ _CANCELLED = "cancelled by the leader"
 
 
 def leader_tools(leader: Leader) -> dict[str, type[ToolSchema]]:
-    return tools.LEADER_TOOLS
+    """One that calls over MCP has a user of its own to ask."""
+    return tools.LEADER_TOOLS if leader.is_mcp else tools.LEADER_TOOLS | {AskUser.tool_name: AskUser}
 
 
 def dispatch(command: Dispatch, tx: Tx) -> ToolReply | None:
@@ -42,9 +42,9 @@ def dispatch(command: Dispatch, tx: Tx) -> ToolReply | None:
         if isinstance(resolved, ResolvedRun):
             id, background = start_run(StartRun(resolved=resolved), tx), resolved.plan.background
         else:
-            id, background = start_team(StartTeam(resolved=resolved), tx), resolved.plan.detached
+            id, background = start_team(StartTeam(resolved=resolved), tx, by_leader=True), resolved.plan.detached
         if background:
-            return _watch(leader, tx, tx.state.jobs[id])
+            return _status(leader, tx, tx.state.jobs[id])
         tx.emit(Watched(job=id))
         tx.emit(AwaitBegan(call_id=call.id, tool=call.name, job=id, seconds=FOREGROUND_SECONDS))
         return None
@@ -52,9 +52,7 @@ def dispatch(command: Dispatch, tx: Tx) -> ToolReply | None:
     return take_call(leader, tx, call, start)
 
 
-def _watch(leader: Leader, tx: Tx, job: Job) -> ToolReply:
-    if job.id not in leader.watched:
-        tx.emit(Watched(job=job.id))
+def _status(leader: Leader, tx: Tx, job: Job) -> ToolReply:
     return ToolReply(text=look(leader, tx, job))
 
 
@@ -76,24 +74,22 @@ def call(leader: Leader, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | 
             task = results.find(leader, state, tool.run_id, tool.node_id)
             had_ended = task.outcome is not None
             send_note(task, tx, "leader", text)
-            return _watch(leader, tx, task.job) if had_ended else ToolReply(text="Queued for its next request.")
+            return _status(leader, tx, task.job) if had_ended else ToolReply(text="Queued for its next request.")
         case tools.CancelRun(node_id=str(task_id)) if task_id:
             task = results.find(leader, state, tool.run_id, task_id)
             cancel_task(task, tx, _CANCELLED)
-            ending = {task, *descendants([task])}
-            if all(other.outcome or other in ending for other in task.job.tasks.values()):
-                unwatch(leader, tx, task.job)
-                return ToolReply(text=f"{task.id} is cancelled, and no other task of {task.job.id} is left to run.")
-            return ToolReply(text=f"{task.id} is cancelled.")
+            _await_stop(tx, tool, call_id, task.job, task.address)
+            return None
         case tools.CancelRun():
             run = results.find_run(state, tool.run_id)
             cancel_run(run, tx, _CANCELLED)
-            return _cancelled(leader, tx, run)
+            _await_stop(tx, tool, call_id, run, run.id)
+            return None
         case tools.RetryRun():
             run = results.find_run(state, tool.run_id)
             named = [results.find(leader, state, run.id, id) for id in dict.fromkeys(tool.node_ids)]
             retry_tasks(run, tx, named or run.unsuccessful)
-            return _watch(leader, tx, run)
+            return _status(leader, tx, run)
         case tools.GetTeam():
             return ToolReply(text=look(leader, tx, _job(state, tool.run_id)))
         case tools.WaitForTeam():
@@ -104,19 +100,20 @@ def call(leader: Leader, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | 
             if not (member := team.members.get(tool.member_id)):
                 raise UserError(f"{team.id} has no member {tool.member_id!r}. There are: {listed(list(team.members))}.")
             prompt_member(member, tx, tool.message)
-            return _watch(leader, tx, team)
+            return _status(leader, tx, team)
         case tools.CancelTeam():
             team = _team(state, tool.run_id)
             if tool.round_id not in (None, team.round_id):
                 return ToolReply(text=f"Nothing was cancelled: the present round is {team.round_id}.")
             cancel_team(team, tx, tool.reason)
-            return _cancelled(leader, tx, team)
+            _await_stop(tx, tool, call_id, team, team.id)
+            return None
     raise AssertionError(f"the core resolves {tool.tool_name} before it reaches the rules")
 
 
-def _cancelled(leader: Leader, tx: Tx, job: Job) -> ToolReply:
-    unwatch(leader, tx, job)
-    return ToolReply(text=f"{job.id} is cancelled. Its work so far is kept.")
+def _await_stop(tx: Tx, tool: ToolSchema, call_id: str, job: Job, cancelled: str) -> None:
+    """A cancel is answered once it is true."""
+    tx.emit(AwaitBegan(call_id=call_id, tool=tool.tool_name, job=job.id, seconds=_A_YEAR, cancelled=cancelled))
 
 
 def _wait(tx: Tx, tool: tools.WaitForTeam, call_id: str) -> None:

@@ -54,7 +54,7 @@ def on_compaction_failed(event: ev.CompactionFailed, state: State) -> None:
 
 def on_conversation_ended(event: ev.ConversationEnded, state: State) -> None:
     leader = _leader(state)
-    leader.compaction = None
+    leader.compaction = leader.context = None
     leader.conversation += 1
     if event.is_cleared:
         leader.told = []

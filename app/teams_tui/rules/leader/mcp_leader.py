@@ -23,7 +23,10 @@ Tell the user. They can answer in another terminal, with `teams-tui attach {sess
 
 
 def needs_user(state: State) -> list[str]:
-    needs = [f"{ask.agent} asks for approval: {cut(ask.subject, 400, '…')}" for ask in state.approvals.values()]
+    needs = [
+        f"{ask.agent} asks{'' if ask.kind == 'question' else ' for approval'}: {cut(ask.subject, 400, '…')}"
+        for ask in state.approvals.values()
+    ]
     needs += dict.fromkeys(
         f"Work is paused: {agent.wait.detail}"
         for agent in state.waiting.values()

@@ -7,9 +7,10 @@ from teams_tui.rules.changes import awaits_review, is_applied, is_discarded, las
 from teams_tui.rules.graph.handoff import excerpts
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.leader.state import Leader, leader_of
-from teams_tui.rules.state import Job, State
+from teams_tui.rules.state import Job, State, Target
 from teams_tui.rules.team.results import snapshot
 from teams_tui.rules.team.state import Team
+from teams_tui.rules.turns import is_stopping
 from teams_tui.schema.limits import DIGEST_BYTES
 from teams_tui.schema.truncation import cut, listed, size
 
@@ -79,6 +80,16 @@ def digest(job: Job, state: State) -> str:
     summary = [task for task in job.derived if task is not job.integration]
     shown = [task for task in summary + tasks if task.attempts and task.outcome and _is_news(task)]
     return top + excerpts(shown, DIGEST_BYTES - size(top))
+
+
+def after_cancel(cancelled: Target, job: Job, state: State) -> str:
+    name = cancelled.id
+    if is_stopping(cancelled, state):
+        return f"{name} is still stopping. {_later(state)}"
+    if job.id in state.active:
+        return f"{name} is cancelled, and {job.id} goes on. {_later(state)}"
+    rest = "" if cancelled is job else f", and {job.id} has ended"
+    return f"{name} is cancelled{rest}. Its work so far is kept."
 
 
 def _is_news(task: Task) -> bool:

@@ -7,7 +7,7 @@ from teams_tui.rules.leader.news import deliver_news
 from teams_tui.rules.leader.state import Leader, leader_of
 from teams_tui.rules.state import Job, Note, State
 from teams_tui.rules.team.state import Team
-from teams_tui.rules.turns import abort, answer, check_message, current
+from teams_tui.rules.turns import abort, answer, check_message, current, is_stopping
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import StopAwaiting
 from teams_tui.schema.commands.user import ClearLeader, CompactLeader
@@ -22,6 +22,7 @@ from teams_tui.schema.events.leader import (
     ConversationEnded,
     LeaderHeld,
     Unwatched,
+    Watched,
 )
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.tools.base import ToolReply
@@ -37,7 +38,7 @@ def advance(tx: Tx) -> None:
     # The user must not have to wait for a foreground run to be heard.
     spoken_to = any(note.sender == "user" for note in leader.notes)
     for awaited in list(leader.awaits.values()):
-        if spoken_to or _has_come(awaited, state):
+        if _has_come(awaited, state) or (spoken_to and not awaited.cancelled):
             _stop_awaiting(leader, tx, awaited)
     for id in [id for id in leader.watched if id not in state.active]:
         tx.emit(Unwatched(job=id))
@@ -50,6 +51,8 @@ def _has_come(awaited: AwaitBegan, state: State) -> bool:
     job = state.jobs[awaited.job]
     if job.id not in state.active:
         return True
+    if awaited.cancelled:
+        return not is_stopping(state.find(awaited.cancelled), state)
     if not isinstance(job, Team):
         return False
     return job.parked if awaited.after_seq is None else job.change_seq > awaited.after_seq
@@ -59,21 +62,20 @@ def _stop_awaiting(leader: Leader, tx: Tx, awaited: AwaitBegan, *, timed_out: bo
     tx.emit(AwaitEnded(call_id=awaited.call_id))
     job = tx.state.jobs[awaited.job]
     reply = ToolReply(text=look(leader, tx, job))
-    if timed_out and awaited.after_seq is not None and not leader.is_mcp:
+    if awaited.cancelled:
+        reply = ToolReply(text=prompts.after_cancel(tx.state.find(awaited.cancelled), job, tx.state))
+    elif timed_out and awaited.after_seq is not None and not leader.is_mcp:
         reply = ToolReply(text=f"Nothing changed in {job.id} within {awaited.seconds:g} s.", ok=False)
     answer(leader, tx, awaited.call_id, awaited.tool, reply)
 
 
 def look(leader: Leader, tx: Tx, job: Job) -> str:
-    """The job as it stands. If it has ended the leader now knows, so that will not wake it again."""
-    if job.id not in tx.state.active:
-        unwatch(leader, tx, job)
-    return prompts.digest(job, tx.state)
-
-
-def unwatch(leader: Leader, tx: Tx, job: Job) -> None:
-    if job.id in leader.watched:
+    """The job as it stands. The leader will be told of its end, unless this has told it."""
+    if job.id in tx.state.active and job.id not in leader.watched:
+        tx.emit(Watched(job=job.id))
+    elif job.id not in tx.state.active and job.id in leader.watched:
         tx.emit(Unwatched(job=job.id))
+    return prompts.digest(job, tx.state)
 
 
 def stop_awaiting(command: StopAwaiting, tx: Tx) -> None:

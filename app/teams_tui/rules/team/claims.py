@@ -5,14 +5,13 @@ from pathlib import PurePosixPath
 from teams_tui.rules.state import RUNTIME, State
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.mail import notify, post, quoted
-from teams_tui.rules.team.state import Claim, Member, Team
+from teams_tui.rules.team.state import ITEM, PATH, Claim, Member, Team, Win
 from teams_tui.rules.team.tool_helpers import end_turn, hold_if_peer_acted, origin, require
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.team import Claimed, ClaimReleased, NoticeCode, ReleaseReason
 from teams_tui.schema.tools.team import TeamClaim, TeamRelease
 
-PATH = "path:"
 _REPORTER = "reporter"
 
 
@@ -49,45 +48,61 @@ def _rival(member: Member, resource: str) -> str | None:
 def claim(tool: TeamClaim, member: Member, tx: Tx) -> str:
     team, resource = member.job, tool.resource
     require(resource, "resource")
+    if resource.startswith(ITEM) and resource.removeprefix(ITEM) in team.board:
+        raise UserError("That is an item of the board. Take it with team_board.")
     code: NoticeCode = "CLAIM_REJECTED"
-    if (rival := _rival(member, resource)) is None:
+    owner = None
+    if (rival := _rival(member, resource)) is not None:
+        owner = team.claims[rival].owner if team.claims[rival].visible_to(member) else None
+        text = f"{quoted(rival)} is owned by {owner}." if owner else unavailable(resource)
+    elif owner := beaten_by(member, resource):
+        text = f"{quoted(resource)} went to {owner}, who was quicker. {owner} has since released it."
+    else:
         if resource not in team.claims:
             if not resource.startswith(PATH):
                 hold_if_peer_acted(member, tx, resource)
             record(tx, Claimed(team=team.id, member=member.id, resource=resource))
         code, text = "CLAIM_ACQUIRED", f"{quoted(resource)} is owned by you, {member.id}."
-    elif team.claims[rival].visible_to(member):
-        text = f"{quoted(rival)} is owned by {team.claims[rival].owner}."
-    else:
-        text = unavailable(resource)
-    notify(member, tx, code, text)
+    notify(member, tx, code, text, subject=resource, about=owner)
     end_turn(member, tx)
     return text
+
+
+def beaten_by(member: Member, resource: str) -> str | None:
+    """The peer that has won and released the resource since this member was woken. One wake has one winner."""
+    win = member.job.wins.get(resource)
+    if not win or resource in member.job.claims or win.origin.member == member.id:
+        return None
+    return win.origin.member if win.posted >= member.as_of else None
 
 
 def release(tool: TeamRelease, member: Member, tx: Tx) -> str:
     if not (claim := member.job.claims.get(tool.resource)) or claim.owner != member.id:
         raise UserError(f"You have no claim on {quoted(tool.resource)}.")
-    _release(member, tx, tool.resource, "released-by-owner")
+    give_up(member, tx, tool.resource, "released-by-owner")
     return "Released."
 
 
 def release_all(member: Member, tx: Tx, reason: ReleaseReason) -> None:
     for resource in [name for name, claim in member.job.claims.items() if claim.owner == member.id]:
-        _release(member, tx, resource, reason)
+        give_up(member, tx, resource, reason)
 
 
-def _release(member: Member, tx: Tx, resource: str, reason: ReleaseReason) -> None:
+def give_up(member: Member, tx: Tx, resource: str, reason: ReleaseReason) -> None:
     team = member.job
     group = None if team.claims[resource].audience is None else resource
     record(tx, ClaimReleased(team=team.id, member=member.id, resource=resource, reason=reason))
     text = f"{member.id} no longer owns {quoted(resource)} ({reason})."
-    post(team, tx, RUNTIME, "group" if group else "public", text, group=group, passive=True, code="CLAIM_RELEASED")
+    fields = {"group": group, "passive": True, "code": "CLAIM_RELEASED", "about": member.id, "subject": resource}
+    post(team, tx, RUNTIME, "group" if group else "public", text, **fields)
 
 
 def on_claimed(event: Claimed, team: Team, state: State) -> None:
     audience = team.channels[event.resource].members if event.private else None
     team.claims[event.resource] = Claim(origin(team.members[event.member], state.seq), audience)
+    if not event.private and not event.resource.startswith(ITEM):
+        team.wins.pop(event.resource, None)
+        team.wins[event.resource] = Win(team.claims[event.resource].origin, team.posted)
     if event.resource == _REPORTER and not event.private:
         team.volunteer = event.member
 
@@ -96,6 +111,8 @@ def on_claim_released(event: ClaimReleased, team: Team, state: State) -> None:
     claim = team.claims.pop(event.resource)
     if event.resource == _REPORTER and claim.audience is None and event.reason != "member-finished":
         team.volunteer = None
+    if event.resource.startswith(ITEM) and (item := team.board.get(event.resource.removeprefix(ITEM))):
+        item.offered, item.offer = [event.member], None
 
 
 def why_not_write(member: Member, path: str) -> str | None:

@@ -3,7 +3,7 @@
 from teams_tui.rules.state import USER, Note
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.lifecycle import fail
-from teams_tui.rules.team.mail import post
+from teams_tui.rules.team.mail import announce, post, quoted
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.turns import abort, check_message
 from teams_tui.rules.tx import Tx
@@ -15,7 +15,7 @@ from teams_tui.schema.events.session import Noticed
 _GO_ON = "Go on from where you were stopped."
 
 
-def start_team(command: StartTeam, tx: Tx) -> str:
+def start_team(command: StartTeam, tx: Tx, *, by_leader: bool = False) -> str:
     id, plan = tx.state.next_id("team"), command.resolved.plan
     record(tx, ev.TeamStarted(team=id, resolved=command.resolved))
     team = tx.state.jobs[id]
@@ -24,23 +24,23 @@ def start_team(command: StartTeam, tx: Tx) -> str:
     record(
         tx, ev.RoundStarted(team=id, index=1, objective=plan.objective, reporter=plan.reporter_id, sealed=not starter)
     )
-    _write(team, tx, starter, plan.initial_message or plan.objective)
+    _write(team, tx, starter, plan.initial_message or plan.objective, by_leader=by_leader)
     for notice in command.resolved.notices:
         tx.emit(Noticed(text=notice))
     return id
 
 
-def _write(team: Team, tx: Tx, member: Member | None, text: str) -> None:
-    post(team, tx, USER, "direct" if member else "public", text, to=(member.id,) if member else ())
+def _write(team: Team, tx: Tx, member: Member | None, text: str, *, by_leader: bool = False) -> None:
+    post(team, tx, USER, "direct" if member else "public", text, to=(member.id,) if member else (), by_leader=by_leader)
 
 
-def _revive(members: list[Member], tx: Tx) -> None:
+def revive(members: list[Member], tx: Tx) -> None:
     for member in members:
         if member.lifecycle != "active":
             record(tx, ev.MemberRevived(team=member.job.id, member=member.id))
 
 
-def _require_listening(team: Team) -> None:
+def require_listening(team: Team) -> None:
     if team.round.ended:
         return
     if team.round.cancel_reason is not None:
@@ -49,9 +49,9 @@ def _require_listening(team: Team) -> None:
         raise UserError(f"{team.id} has settled and is writing its report. Write again once that is done.")
 
 
-def _take_up(team: Team, tx: Tx) -> None:
+def take_up(team: Team, tx: Tx) -> None:
     """If the round has ended, go on with the same work in a new one, which has a new turn budget."""
-    _require_listening(team)
+    require_listening(team)
     if (last := team.round).ended:
         index, reporter = last.index + 1, last.named_reporter
         record(
@@ -66,19 +66,24 @@ def _open(team: Team, tx: Tx, member: Member | None, text: str) -> None:
         index, reporter = team.round.index + 1, member.id if member else team.resolved.plan.reporter_id
         record(tx, ev.RoundStarted(team=team.id, index=index, objective=text, reporter=reporter, sealed=not member))
     else:
-        _take_up(team, tx)
+        take_up(team, tx)
 
 
 def tell_member(member: Member, tx: Tx, message: Note) -> None:
-    _open(member.job, tx, member, message.text)
-    _revive([member], tx)
-    _write(member.job, tx, member, message.whole)
+    """The whole team has read a blocked member's question, so it reads the answer too."""
+    team, question = member.job, member.blocked_reason
+    _open(team, tx, member, message.text)
+    revive([member], tx)
+    _write(team, tx, member, message.whole, by_leader=message.sender == "leader")
+    if question:
+        text = f"{member.id} had asked {quoted(question)}. The user answered:\n{message.text}"
+        announce(team, tx, "USER_ANSWERED", text, passive=True, about=member.id, spares=member.id)
 
 
 def tell_team(team: Team, tx: Tx, message: Note) -> None:
     _open(team, tx, None, message.text)
     # Writing to everyone should not undo a cancel, or run into the same error again, while others can listen.
-    _revive([member for member in team.shuffled if member.lifecycle != "errored"] or team.shuffled, tx)
+    revive([member for member in team.shuffled if member.lifecycle != "errored"] or team.shuffled, tx)
     _write(team, tx, None, message.whole)
 
 
@@ -87,7 +92,7 @@ def prompt_member(member: Member, tx: Tx, text: str) -> None:
     if not text.strip():
         raise UserError("The message is empty.")
     check_message(text)
-    _require_listening(member.job)
+    require_listening(member.job)
     if member.terminal and not member.job.round.ended:
         raise UserError(f"{member.id} has {member.lifecycle}. Prompt another member, or wait for the round to end.")
     tell_member(member, tx, Note("leader", text))
@@ -98,9 +103,9 @@ def cancel_member(member: Member, tx: Tx, reason: str) -> None:
     if member.working and (round.settlement or not member.terminal):
         abort(member, tx, reason, cancelled=True)
     elif member.terminal:
-        raise UserError(f"{member.id} has already {member.lifecycle}.")
+        raise UserError(f"{member.label} has already {member.lifecycle}.")
     elif round.settlement or round.cancel_reason is not None:
-        raise UserError(f"{member.id} is not working: its round is over.")
+        raise UserError(f"{member.label} is not working: its round is over.")
     else:
         fail(member, tx, reason, cancelled=True)
 
@@ -117,9 +122,9 @@ def cancel_team(team: Team, tx: Tx, reason: str) -> None:
 
 def retry_member(member: Member, tx: Tx, comment: str) -> None:
     if member.lifecycle != "errored":
-        raise UserError(f"{member.id} has not errored. To give it more to do, write to it.")
-    _take_up(member.job, tx)
-    _revive([member], tx)
+        raise UserError(f"{member.label} has not errored. To give it more to do, write to it.")
+    take_up(member.job, tx)
+    revive([member], tx)
     _write(member.job, tx, member, comment or _GO_ON)
 
 
@@ -129,7 +134,7 @@ def retry_team(team: Team, tx: Tx, comment: str) -> None:
     members = [m for m in team.shuffled if m.lifecycle == "errored" or (cut_short and m.lifecycle == "active")]
     if not members:
         raise UserError(f"No member of {team.id} has errored or was cut short. To give one more to do, write to it.")
-    _take_up(team, tx)
-    _revive(members, tx)
+    take_up(team, tx)
+    revive(members, tx)
     for member in members:
         _write(team, tx, member, comment or _GO_ON)

@@ -1,5 +1,6 @@
 """How events change a team's rounds and members."""
 
+from collections import Counter
 from hashlib import sha256
 
 from teams_tui.rules.state import AgentProfile, State
@@ -26,6 +27,8 @@ def found_team(event: ev.TeamStarted, state: State) -> Team:
         address = f"{team.id}/{one.id}"
         member = Member(address=address, id=one.id, name=one.name or one.id, job=team, profile=profile, plan=one)
         team.members[one.id] = state.agents[address] = member
+    names = Counter(member.name for member in team.members.values())
+    team.shared_names = frozenset(name for name, holders in names.items() if holders > 1)
     return team
 
 
@@ -59,14 +62,19 @@ def on_round_started(event: ev.RoundStarted, team: Team, state: State) -> None:
     team.round = Round(event.index, event.objective, event.reporter, first_number=team.posted + 1)
     if last.ended:
         team.past.append(last)
+        team.round.report_prompt = last.report_prompt if event.continues else None
+        mark(team, "round-started")
     else:
-        team.round.audit_count = last.audit_count
+        team.round.audit_count, team.round.report_prompt = last.audit_count, team.resolved.plan.report_prompt
     team.title, team.sealed, team.addressed = event.objective, event.sealed, ()
     team.drafting = set(team.members) if event.sealed else set()
     team.shuffled = shuffle(list(team.members.values()), f"{state.salt} {event.index}")
     team.held.clear()
     if not event.continues:
         team.claims, team.channels, team.polls, team.closed_polls, team.volunteer = {}, {}, {}, {}, None
+        team.wins = {}
+    for item in team.board.values():
+        item.offered, item.offer = [], None
     for member in team.shuffled:
         member.turns = member.flushes = member.digest_seq = 0
         if not event.continues:
@@ -81,6 +89,9 @@ def on_member_woke(event: ev.MemberWoke, team: Team, state: State) -> None:
     member.causes = member.next_causes
     member.has_assignment, member.read_user, member.batch = False, False, ()
     member.second_try = member in team.held
+    if not member.second_try:
+        roused = [] if member.roused is None else [member.roused_at]
+        member.as_of = min([*member.waking_mail, *roused], default=team.posted)
     if not member.turns:
         member.first_woke = team.posted
     if not team.round.settlement:
@@ -148,6 +159,7 @@ def on_member_errored(event: ev.MemberErrored, team: Team, state: State) -> None
 
 def on_member_revived(event: ev.MemberRevived, team: Team, state: State) -> None:
     _set_lifecycle(team.members[event.member], "active", state)
+    mark(team, "revived", event.member)
 
 
 def on_team_parked(event: ev.TeamParked, team: Team, state: State) -> None:
@@ -165,6 +177,7 @@ def on_report_ended(event: ev.ReportEnded, team: Team, state: State) -> None:
 
 def on_round_cancelled(event: ev.RoundCancelled, team: Team, state: State) -> None:
     team.round.cancel_reason, team.round.cancelled_at = event.reason, state.at
+    mark(team, "cancelling")
 
 
 def on_round_ended(event: ev.RoundEnded, team: Team, state: State) -> None:

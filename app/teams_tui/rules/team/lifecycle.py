@@ -28,7 +28,8 @@ def block(tool: TeamBlock, member: Member, tx: Tx) -> str:
     _hold_for(member, intervenes, "blocked")
     team = member.job
     record(tx, MemberBlocked(team=team.id, member=member.id, reason=tool.reason))
-    announce(team, tx, "MEMBER_BLOCKED", f"{member.id} waits for the user: {quoted(tool.reason)}", passive=True)
+    text = f"{member.id} waits for the user: {quoted(tool.reason)}"
+    announce(team, tx, "MEMBER_BLOCKED", text, passive=True, about=member.id)
     end_turn(member, tx)
     return "Blocked until the user answers."
 
@@ -39,7 +40,9 @@ def finish(tool: TeamFinish, member: Member, tx: Tx) -> str:
     stranded = [peer for peer in team.shuffled if member.id in peer.awaits and not peer.terminal]
     record(tx, MemberFinished(team=team.id, member=member.id, summary=tool.summary))
     for peer in stranded:
-        notify(peer, tx, "MEMBER_FINISHED", f"{member.id} finished without answering you.", passive=True)
+        notify(
+            peer, tx, "MEMBER_FINISHED", f"{member.id} finished without answering you.", passive=True, about=member.id
+        )
     release_all(member, tx, "member-finished")
     check_quorums(team, tx)
     end_turn(member, tx)
@@ -51,5 +54,5 @@ def fail(member: Member, tx: Tx, error: str, *, cancelled: bool) -> None:
     record(tx, MemberErrored(team=team.id, member=member.id, error=error, cancelled=cancelled))
     bounce_unread(member, tx, f"{member.id} {'was cancelled' if cancelled else 'errored'} before reading it")
     release_all(member, tx, "member-errored")
-    announce(team, tx, "MEMBER_ERRORED", f"{member.id} has stopped: {quoted(error)}")
+    announce(team, tx, "MEMBER_ERRORED", f"{member.id} has stopped: {quoted(error)}", about=member.id)
     check_quorums(team, tx)

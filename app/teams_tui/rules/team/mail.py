@@ -1,6 +1,7 @@
 """Envelopes: who gets one, when it may be read, and what becomes of one that never will be."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from teams_tui.rules.state import RUNTIME, USER, State
 from teams_tui.rules.team.chain import record
@@ -13,40 +14,17 @@ from teams_tui.schema.events.team import ChannelKind, NoticeCode, Posted
 from teams_tui.schema.truncation import cut, listed
 
 
-def post(
-    team: Team,
-    tx: Tx,
-    sender: str,
-    channel: ChannelKind,
-    body: str,
-    *,
-    to: tuple[str, ...] = (),
-    group: str | None = None,
-    passive: bool = False,
-    handoff: bool = False,
-    code: NoticeCode | None = None,
-) -> None:
-    envelope = Posted(
-        team=team.id,
-        number=team.posted + 1,
-        sender=sender,
-        channel=channel,
-        body=body,
-        to=to,
-        group=group,
-        passive=passive,
-        handoff=handoff,
-        code=code,
-    )
-    record(tx, envelope)
+def post(team: Team, tx: Tx, sender: str, channel: ChannelKind, body: str, **fields: Any) -> None:
+    """`fields` are the other fields of Posted."""
+    record(tx, Posted(team=team.id, number=team.posted + 1, sender=sender, channel=channel, body=body, **fields))
 
 
-def notify(member: Member, tx: Tx, code: NoticeCode, body: str, *, passive: bool = False) -> None:
-    post(member.job, tx, RUNTIME, "direct", body, to=(member.id,), passive=passive, code=code)
+def notify(member: Member, tx: Tx, code: NoticeCode, body: str, **fields: Any) -> None:
+    post(member.job, tx, RUNTIME, "direct", body, to=(member.id,), code=code, **fields)
 
 
-def announce(team: Team, tx: Tx, code: NoticeCode, body: str, *, passive: bool = False) -> None:
-    post(team, tx, RUNTIME, "public", body, passive=passive, code=code)
+def announce(team: Team, tx: Tx, code: NoticeCode, body: str, **fields: Any) -> None:
+    post(team, tx, RUNTIME, "public", body, code=code, **fields)
 
 
 def quoted(text: str) -> str:
@@ -81,6 +59,8 @@ def on_posted(envelope: Posted, team: Team, state: State) -> None:
     team.round.messages += 1
     team.round.interventions += urgent
     for member in _audience(envelope, team):
+        if member.id == envelope.spares:
+            continue
         if member is sender or member.terminal:
             # A reporter that has finished must still report how it all ended.
             follows = member is team.reporter and member.lifecycle == "finished" and envelope.channel == "public"
@@ -97,6 +77,9 @@ def on_posted(envelope: Posted, team: Team, state: State) -> None:
             requeue(member)
             if urgent and member.id in team.ready:
                 team.urgent[member.id] = member
+    if envelope.code == "ITEM_READY":
+        item = team.board[envelope.subject or ""]
+        item.offered, item.offer = [*item.offered, *envelope.to], number
     if sender:
         sender.spoke_to = envelope.to if envelope.group is None else (envelope.group,)
         for id in envelope.to:
@@ -117,11 +100,14 @@ def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
 
 def on_observed(event: ev.Observed, team: Team, state: State) -> None:
     member = team.members[event.member]
-    member.causes |= member.waking_mail.intersection(event.numbers)
+    interrupts = member.waking_mail.intersection(event.numbers)
+    member.causes |= interrupts
     from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == USER]
     member.read_user |= any(map(intervenes, from_user))
     member.told += [envelope.body for envelope in from_user]
-    member.has_assignment, member.digest_seq = True, state.seq
+    if member.has_assignment and interrupts and not member.mailbox:
+        member.as_of = min(interrupts)
+    member.has_assignment, member.digest_seq, member.notes_read = True, state.seq, team.notes
     member.turns += event.counted
     team.round.turns += event.counted
 
@@ -134,14 +120,14 @@ def on_revealed(event: ev.Revealed, team: Team, state: State) -> None:
     team.sealed = False
     for id in event.members:
         # Negative, so that no envelope has this cause.
-        team.members[id].roused = -state.seq
+        team.members[id].roused, team.members[id].roused_at = -state.seq, team.posted
         requeue(team.members[id])
 
 
 def on_flushed(event: ev.Flushed, team: Team, state: State) -> None:
     for id in event.members:
         member = team.members[id]
-        member.roused = ALONE
+        member.roused, member.roused_at = ALONE, team.posted
         member.flushes += 1
         requeue(member)
 

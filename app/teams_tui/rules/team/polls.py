@@ -19,10 +19,20 @@ from teams_tui.schema.truncation import listed
 def standings(poll: Poll) -> str:
     return "; ".join(
         [
+            *([_options(poll)] if poll.opened.options else []),
             f"tally: {', '.join(f'{quoted(choice)} {votes}' for choice, votes in poll.tally.items()) or 'no votes'}",
             *_named(abstained=poll.abstained, auto_abstained=sorted(poll.automatic), missing=poll.missing),
         ]
     )
+
+
+def _options(poll: Poll) -> str:
+    return f"options: {', '.join(map(quoted, poll.opened.options))}"
+
+
+def _plain(choice: str) -> str:
+    """What is left when case, spacing, quotes and a full stop are set aside."""
+    return " ".join(choice.casefold().split()).strip("'\"`“”‘’.")
 
 
 def _named(**lists: list[str]) -> list[str]:
@@ -47,10 +57,16 @@ def vote_open(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
     team, id = member.job, tool.poll_id
     require(id, "pollId")
     _refuse_closed(team, id)
-    if id in team.polls:
+    if poll := team.polls.get(id):
+        # Peers of one wake may all open it at once, and each can still vote in that response.
+        if tool.options and poll.opened.options and poll.initiator != member.id:
+            return f"{poll.initiator} has opened it already; {_options(poll)}."
         raise UserError(f"The poll {quoted(id)} is open already.")
-    if _holder(team, id) != member.id:
-        raise UserError(f"To open the poll {quoted(id)}, first own that id with team_claim.")
+    if (holder := _holder(team, id)) not in (None, member.id):
+        raise UserError(f"{quoted(id)} is claimed by {holder}. Vote in it, or choose another id.")
+    options = {_plain(option): option for option in tool.options}
+    if len(options) == 1:
+        raise UserError("Give at least two different options.")
     hold_if_peer_acted(member, tx, id)
     opened = ev.PollOpened(
         team=team.id,
@@ -59,11 +75,16 @@ def vote_open(tool: tools.TeamVoteOpen, member: Member, tx: Tx) -> str:
         initiator_votes=tool.initiator_votes,
         max_reminders=tool.max_reminders,
         auto_abstain=tool.on_reminder_exhausted == "abstain",
+        options=tuple(options.values()),
     )
     record(tx, opened)
     voters = "everyone" if tool.initiator_votes else f"everyone but {member.id}"
     policy = f"reminders: {tool.max_reminders}, then {tool.on_reminder_exhausted}"
-    announce(team, tx, "POLL_OPENED", f"{member.id} opened {quoted(id)}; voters: {voters}; {policy}.", passive=True)
+    offered = f"; {_options(team.polls[id])}" if options else ""
+    text = f"{member.id} opened {quoted(id)}{offered}; voters: {voters}; {policy}."
+    announce(
+        team, tx, "POLL_OPENED", text, passive=True, about=member.id, subject=id, spares=None if holder else member.id
+    )
     return "Opened. Nobody was woken."
 
 
@@ -85,6 +106,10 @@ def _respond(member: Member, tx: Tx, id: str, choice: str | None) -> str:
         record(tx, ev.PollOpened(team=team.id, member=holder, poll=id, implicit=True))
     elif member not in team.polls[id].electorate:
         raise UserError(f"You opened {quoted(id)} without a vote of your own.")
+    elif choice is not None and (options := team.polls[id].opened.options):
+        choice = next((option for option in options if _plain(option) == _plain(choice or "")), None)
+        if choice is None:
+            raise UserError(f"That is no choice in {quoted(id)}. Its {_options(team.polls[id])}.")
     record(tx, ev.Voted(team=team.id, member=member.id, poll=id, choice=choice))
     _check_quorum(team, tx, team.polls[id])
     return "Recorded."
@@ -118,7 +143,7 @@ def vote_close(tool: tools.TeamVoteClose, member: Member, tx: Tx) -> str:
     )
     record(tx, closed)
     text = f"{quoted(id)} is closed. Outcome: {_outcome(closed)}; {standings(poll)}."
-    announce(team, tx, "POLL_CLOSED", text)
+    announce(team, tx, "POLL_CLOSED", text, subject=id)
     return text
 
 
@@ -141,9 +166,9 @@ def _check_quorum(team: Team, tx: Tx, poll: Poll) -> None:
     text = f"{quoted(poll.id)} can be closed; {'; '.join(_named(voted=voted, abstained=poll.abstained))}."
     initiator = team.members[poll.initiator]
     if poll.opened.implicit or initiator.terminal:
-        announce(team, tx, "POLL_FULLY_CAST", text)
+        announce(team, tx, "POLL_FULLY_CAST", text, subject=poll.id)
     else:
-        notify(initiator, tx, "POLL_READY_TO_CLOSE", text)
+        notify(initiator, tx, "POLL_READY_TO_CLOSE", text, subject=poll.id)
 
 
 def chase_voters(team: Team, tx: Tx) -> None:
@@ -156,7 +181,7 @@ def chase_voters(team: Team, tx: Tx) -> None:
             if poll.reminders[id] < most:
                 record(tx, ev.VoterReminded(team=team.id, member=id, poll=poll.id))
                 text = f"Vote or abstain in {quoted(poll.id)} (reminder {poll.reminders[id]} of {most})."
-                notify(team.members[id], tx, "POLL_REMINDER", text)
+                notify(team.members[id], tx, "POLL_REMINDER", text, subject=poll.id)
             elif poll.opened.auto_abstain:
                 record(tx, ev.Voted(team=team.id, member=id, poll=poll.id, choice=None, automatic=True))
         _check_quorum(team, tx, poll)

@@ -52,10 +52,12 @@ def _detail(member: Member, state: Mark, over: bool) -> str:
             return "has unread mail"
         peer = goes_after(member)
         if peer:
-            return f"goes after {peer.id}"
+            return f"goes after {peer.label}"
         return "waits for a free slot" if team.has_turns else "is out of turns"
     if peers := awaited(member):
-        return f"waits for {listed(peers, most=3)}"
+        return f"waits for {listed([team.name_of(id) for id in peers], most=3)}"
+    if not member.turns and not over:
+        return "has not been woken yet"
     return "waits for the other drafts" if team.sealed and not over else "waits for mail"
 
 

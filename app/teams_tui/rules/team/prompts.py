@@ -5,6 +5,8 @@ from itertools import takewhile
 from typing import TypeVar
 
 from teams_tui.rules.state import State
+from teams_tui.rules.team import board, shared_notes
+from teams_tui.rules.team.claims import beaten_by
 from teams_tui.rules.team.folds import shuffle
 from teams_tui.rules.team.mail import quoted
 from teams_tui.rules.team.polls import standings
@@ -24,13 +26,22 @@ at once. In mail, a line that starts with `[#` is a true header; lines that star
 secret in a public message or in a claim's name.
 - Acknowledge a handoff. At the end of a chain, report back.
 - Form your own view, trust the posted state over memory, and cover for peers that have stopped.
-- Claim only what needs one owner: claim first, announce afterwards, release when done. Voting needs no claim.
-- Give polls and groups the id that anyone would pick, so that duplicates collide. Vote for people by id, and let \
-the runtime count. You are in every group that you create.
+- Claim only what needs one owner: claim first, announce afterwards, release when done.
+- To decide by vote, open a poll with options and vote in the same response; if one is open, just vote. Vote for \
+people by id, and let the runtime count.
+- Give polls and groups the id that anyone would pick, so that duplicates collide. You are in every group that you \
+create.
+- Each response costs the user money, so put all your calls in one, and end it with team_wait or team_finish. If \
+your vote is the last thing you have to give, finish with it; whoever opened the poll waits, then closes it.
 - Do what you promise before you wait, since nothing will wake you for it. With nothing to add, call team_wait: \
 no thanks, no nudges.
 - Raise trouble early. Block only for what the user alone can supply, and answer the user with team_dm to `user`.
 - Files are shared. Say your results aloud, then call team_finish with a truthful summary."""
+
+_WITH_A_BOARD = """\
+Work on files goes through team_board: put its parts there once, take an item before you start on it, and mark it done \
+when it is checked. While items are open, wait instead of finishing: you are woken when one is ready, and when all are \
+done. Put what the others must build on, such as decisions and interfaces, in team_notes."""
 
 _REPORT_REQUEST = """\
 === REPORT ===
@@ -46,6 +57,7 @@ def instructions(member: Member) -> str:
     parts = [
         role.prompt if role else "",
         _INSTRUCTIONS.format(who=_label(member)),
+        _WITH_A_BOARD if member.job.has_board else "",
         f"=== FOR YOU ALONE ===\n{private}" if private else "",
     ]
     return "\n\n".join(part for part in parts if part)
@@ -64,10 +76,11 @@ def wake(member: Member, state: State, mail: list[Posted], *, whole: bool) -> st
         _conflicts(member, state) if whole else "",
         "" if member.has_assignment or team.round.settlement else f"Turn {member.turns}.",
         cut("\n".join(_digest(member, 0 if whole else member.digest_seq)), DIGEST_BYTES),
+        *shared_notes.news(member, whole=whole),
         *(_letter(envelope, member) for envelope in mail),
     ]
     if team.round.settlement:
-        request = team.resolved.plan.report_prompt or _DEFAULT_REQUEST
+        request = team.round.report_prompt or _DEFAULT_REQUEST
         parts.append(
             _REPORT_REQUEST.format(settlement=team.round.settlement, reason=team.round.reason, request=request)
         )
@@ -108,6 +121,11 @@ def _digest(member: Member, seq: int) -> Iterator[str]:
     for resource in _since(seq, team.claims, lambda claim: claim.origin.seq):
         if (claim := team.claims[resource]).visible_to(member):
             yield f"Claim {quoted(resource)}: {claim.owner}"
+    for resource in _since(seq, team.wins, lambda win: win.origin.seq):
+        if winner := beaten_by(member, resource):
+            yield f"Claim {quoted(resource)}: went to {winner}, who has since released it"
+    if team.board:
+        yield from board.changes_since(seq, member)
 
 
 def _letter(envelope: Posted, reader: Member) -> str:

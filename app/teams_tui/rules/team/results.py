@@ -1,8 +1,10 @@
 """A team's outcome: whole for the user, and bounded for the leader."""
 
+from collections import Counter
 from typing import Any
 
 from teams_tui.rules.state import State
+from teams_tui.rules.team import board
 from teams_tui.rules.team.presence import stall
 from teams_tui.rules.team.state import Member, Round, Team
 from teams_tui.schema.limits import KIB
@@ -31,6 +33,8 @@ def result(team: Team, state: State) -> dict[str, Any]:
         "auditHead": round.audit_head,
         "counts": {"messages": round.messages, "events": round.audit_count},
         "waitsFor": stall(team),
+        "board": items(team),
+        "notes": team.notes,
         "members": {
             member.id: {
                 "state": member.state,
@@ -43,6 +47,21 @@ def result(team: Team, state: State) -> dict[str, Any]:
             for member in team.members.values()
         },
     }
+
+
+def items(team: Team) -> list[dict[str, Any]]:
+    found = board.items_of(team)
+    return [
+        {
+            "id": item.id,
+            "title": item.title,
+            "status": board.stage(item, found, team),
+            "owner": board.owner_of(item, team),
+            "dependsOn": list(item.depends_on),
+            "result": item.result or None,
+        }
+        for item in found.values()
+    ]
 
 
 def snapshot(team: Team, state: State) -> dict[str, Any]:
@@ -66,6 +85,8 @@ def snapshot(team: Team, state: State) -> dict[str, Any]:
             "note": "The team had no reporter, so there is no report." if no_reporter else None,
             "turns": {"used": round.turns, "max": team.max_turns},
             "waitsFor": {id: others[:3] for id, others in stall(team).items()},
+            "board": dict(Counter(item["status"] for item in items(team))),
+            "notes": None,
             "members": {member.id: _member(member, share) for member in team.members.values()},
             "events": [
                 _filled({"seq": seq, "kind": kind, "subject": _cut(subject, 128)})

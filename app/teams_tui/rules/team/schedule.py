@@ -1,6 +1,7 @@
 """Which members wake, and when a round is over."""
 
 from teams_tui.rules.state import State
+from teams_tui.rules.team.board import offer_items
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.mail import has_unseen_drafts, is_directed
 from teams_tui.rules.team.polls import chase_voters
@@ -27,6 +28,8 @@ def _play(team: Team, tx: Tx) -> None:
     if team.sealed and not team.drafting:
         unseen = [m.id for m in team.shuffled if m.lifecycle == "active" and has_unseen_drafts(m)]
         record(tx, ev.Revealed(team=team.id, members=tuple(unseen)))
+    if team.board:
+        offer_items(team, tx)
     if not team.running and not team.ready:
         _flush(team, tx)
         if not team.ready:

@@ -10,16 +10,22 @@ from teams_tui.rules.state import USER, Agent, Job
 from teams_tui.schema.plan import MemberPlan, ResolvedTeam
 
 if TYPE_CHECKING:
+    from teams_tui.schema.events.board import BoardItem
     from teams_tui.schema.events.team import PollClosed, PollOpened, Posted, Settlement, SettlementReason
 
 Lifecycle = Literal["active", "blocked", "finished", "errored"]
 MemberState = Literal["idle", "ready", "running", "waiting", "blocked", "finished", "errored"]
 Status = Literal["running", "cancelling", "settled", "cancelled", "interrupted"]
-MilestoneKind = Literal["blocked", "finished", "errored", "parked", "poll-closed", "round-ended"]
+MilestoneKind = Literal[
+    "blocked", "finished", "errored", "revived", "parked", "poll-closed", "round-started", "cancelling", "round-ended"
+]
 
 NO_LINK = "0" * 64
 ALONE = 0
 """The cause of a flush wake, which makes nobody a peer."""
+PATH = "path:"
+ITEM = "item:"
+"""Before an item's id, it is the claim of whoever has taken that."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -42,6 +48,10 @@ class Member(Agent):
     """The cause for which the reveal or a flush wakes it without an interrupt."""
     causes: frozenset[int] = frozenset()
     """What woke it for this turn. Members that share a cause are peers of one wake."""
+    as_of: int = 0
+    """The number of the oldest envelope that it is acting on. A claim that a peer has won since then is lost to it."""
+    roused_at: int = 0
+    """How many envelopes had been posted when it was roused."""
     flushes: int = 0
     """Flush wakes since its last interrupt."""
     first_woke: int = 0
@@ -59,6 +69,12 @@ class Member(Agent):
     """The peers that have not answered its last directed message, with that envelope's number."""
     spoke_to: tuple[str, ...] = ()
     """Whom its latest message addressed: member ids or `user`, a group's id, or nobody if it was for all."""
+    notes_read: str = ""
+    """The team's notes as it last saw them."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.id})" if self.name in self.job.shared_names else self.name
 
     @property
     def terminal(self) -> bool:
@@ -103,6 +119,30 @@ class Claim(NamedTuple):
 
     def visible_to(self, member: Member) -> bool:
         return self.audience is None or member.id in self.audience
+
+
+class Win(NamedTuple):
+    """The last time that a resource was claimed in public. It outlasts the claim."""
+
+    origin: Origin
+    posted: int
+    """How many envelopes had been posted by then."""
+
+
+@dataclass(eq=False)
+class Item:
+    """One on the board."""
+
+    now: BoardItem
+    seq: int
+    author: str
+    """Of its last change, which had that sequence number."""
+    origin: Origin | None
+    """None if the user added it."""
+    offered: list[str] = field(default_factory=list)
+    """Those who have been woken for it, or have left it, since it became ready."""
+    offer: int | None = None
+    """The number of the envelope that woke the last of them."""
 
 
 class Channel(NamedTuple):
@@ -151,6 +191,7 @@ class Round:
     index: int = 0
     objective: str = ""
     named_reporter: str | None = None
+    report_prompt: str | None = None
     first_number: int = 1
     """Envelopes with lower numbers were carried over from earlier rounds."""
     turns: int = 0
@@ -181,6 +222,8 @@ class Team(Job):
     max_turns: int
     members: dict[str, Member] = field(default_factory=dict, repr=False)
     """By id, in the plan's order."""
+    shared_names: frozenset[str] = frozenset()
+    """Those that several members have."""
     shuffled: list[Member] = field(default_factory=list, repr=False)
     """The order in which one envelope wakes them, so that a place in the plan gives no head start."""
     round: Round = field(default_factory=Round)
@@ -199,6 +242,8 @@ class Team(Job):
     drafting: set[str] = field(default_factory=set)
     """While sealed, those whose first turn has not ended."""
     claims: dict[str, Claim] = field(default_factory=dict)
+    wins: dict[str, Win] = field(default_factory=dict)
+    """Oldest first."""
     channels: dict[str, Channel] = field(default_factory=dict)
     polls: dict[str, Poll] = field(default_factory=dict)
     """The open ones."""
@@ -207,6 +252,10 @@ class Team(Job):
     """The latest holder of the claim `reporter`."""
     addressed: tuple[str, ...] = ()
     """The parties to the members' latest message that was not public."""
+    board: dict[str, Item] = field(default_factory=dict)
+    notes: str = ""
+    user_edit_seq: int = 0
+    """When the user last changed the board or the notes."""
     parked: bool = False
     change_seq: int = 0
     """Rises with each milestone, across rounds."""
@@ -219,6 +268,20 @@ class Team(Job):
     @property
     def sequential(self) -> bool:
         return self.resolved.plan.waves == "sequential"
+
+    @property
+    def is_halted(self) -> bool:
+        return self.round.cancel_reason is not None
+
+    @property
+    def has_board(self) -> bool:
+        return any(member.access == "write" for member in self.resolved.plan.members)
+
+    def name_of(self, id: str) -> str:
+        """For people. What is no member's id stays as it is."""
+        if id == USER:
+            return "you"
+        return self.members[id].label if id in self.members else id
 
     @property
     def reporter(self) -> Member | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from teams_tui.rules.state import State
-from teams_tui.rules.team import claims, folds, lifecycle, mail, polls, talk
+from teams_tui.rules.team import board, claims, folds, lifecycle, mail, polls, shared_notes, talk
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
@@ -28,6 +28,8 @@ TOOL_HANDLERS: dict[type[ToolSchema], Callable[[Any, Member, Tx], str]] = {
     tools.TeamHandoff: talk.dm,
     tools.TeamGroupCreate: talk.group_create,
     tools.TeamGroupSend: talk.group_send,
+    tools.TeamBoard: board.use_board,
+    tools.TeamNotes: shared_notes.use_notes,
 }
 
 TEAM_FOLDS: dict[type[ev.TeamEvent], Callable[[Any, Team, State], None]] = {

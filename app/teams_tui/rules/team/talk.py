@@ -2,9 +2,9 @@
 
 from teams_tui.rules.state import USER, State
 from teams_tui.rules.team.chain import record
-from teams_tui.rules.team.claims import PATH, unavailable
+from teams_tui.rules.team.claims import unavailable
 from teams_tui.rules.team.mail import post, quoted, resolve
-from teams_tui.rules.team.state import Channel, Member, Team
+from teams_tui.rules.team.state import PATH, Channel, Member, Team
 from teams_tui.rules.team.tool_helpers import hold_if_peer_acted, origin, require
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError

@@ -1,5 +1,7 @@
 """What all of a member's team commands share."""
 
+from typing import NoReturn
+
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.mail import notify, quoted
 from teams_tui.rules.team.state import Member, Origin
@@ -29,19 +31,28 @@ def origin(member: Member, seq: int) -> Origin:
 def hold_if_peer_acted(member: Member, tx: Tx, name: str) -> None:
     """Peers of one wake think at once, so each may be about to set up what another just has, under another name."""
     team = member.job
-    if team.sequential or member.second_try:
-        return
     visible = [
-        *(("claim", id, claim.origin) for id, claim in team.claims.items() if claim.audience is None),
+        *(("claim", id, win.origin) for id, win in team.wins.items()),
         *(("group", id, channel.origin) for id, channel in team.channels.items() if member.id in channel.members),
         *(("poll", id, poll.origin) for id, poll in team.polls.items()),
     ]
     for kind, id, made in visible:
-        if id != name and made.member != member.id and made.seq > member.digest_seq and made.causes & member.causes:
-            record(tx, MemberHeld(team=team.id, member=member.id))
-            text = (
-                f"{quoted(name)} was not made: {made.member}, woken with you, has just made the {kind} {quoted(id)}. "
-                "Repeat your command only if it is still needed."
-            )
-            notify(member, tx, "COMMAND_HELD", text)
-            raise Held(text)
+        if id != name and is_unseen_by(member, made):
+            hold(member, tx, quoted(name), made, kind, id)
+
+
+def is_unseen_by(member: Member, made: Origin) -> bool:
+    """Whether it is a peer's, of the same wake, and this member has yet to be told."""
+    if member.job.sequential or member.second_try or made.member == member.id:
+        return False
+    return made.seq > member.digest_seq and bool(made.causes & member.causes)
+
+
+def hold(member: Member, tx: Tx, attempt: str, made: Origin, kind: str, id: str) -> NoReturn:
+    record(tx, MemberHeld(team=member.job.id, member=member.id))
+    text = (
+        f"{attempt} was not made: {made.member}, woken with you, has just made the {kind} {quoted(id)}. "
+        "Repeat your command only if it is still needed."
+    )
+    notify(member, tx, "COMMAND_HELD", text, about=made.member, subject=id)
+    raise Held(text)

@@ -14,7 +14,7 @@ from teams_tui.schema.events import team as ev
 from teams_tui.schema.events.agent import TurnConcluded
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
-from teams_tui.schema.tools.team import MEMBER_TOOLS, TeamBlock, TeamFinish, TeamWait
+from teams_tui.schema.tools.team import MEMBER_TOOLS, WRITING_TEAM_TOOLS, TeamBlock, TeamFinish, TeamWait
 
 _COMMANDS_A_RESPONSE = 16
 REQUESTS_A_TURN = 100
@@ -28,7 +28,7 @@ def instructions(member: Member, state: State) -> str:
 
 
 def tools(member: Member) -> dict[str, type[ToolSchema]]:
-    return MEMBER_TOOLS
+    return WRITING_TEAM_TOOLS if member.job.has_board else MEMBER_TOOLS
 
 
 def time_limit(member: Member) -> float | None:
@@ -46,7 +46,8 @@ def next_input(member: Member, tx: Tx) -> str:
         _cut_short(member, tx)
         return ""
     whole = member.digest_seq <= tx.state.launch_seq
-    if member.has_assignment and not member.waking_mail and not whole:
+    is_behind = whole or member.digest_seq < team.user_edit_seq
+    if member.has_assignment and not member.waking_mail and not is_behind:
         return ""
     mail, counted = readable(member), False
     if member.has_assignment:
@@ -55,7 +56,7 @@ def next_input(member: Member, tx: Tx) -> str:
         counted = by_peer and team.has_turns
         if not senders or (by_peer and not counted and USER not in senders):
             mail = []
-        if not mail and not whole:
+        if not mail and not is_behind:
             return ""
     text = prompts.wake(member, tx.state, mail, whole=whole)
     numbers = tuple([envelope.number for envelope in mail])
@@ -114,7 +115,7 @@ def call(member: Member, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | 
 
 
 def on_refusal(member: Member, tx: Tx, call: Call, reason: str) -> None:
-    if call.name in MEMBER_TOOLS and not member.job.round.settlement:
+    if call.name in tools(member) and not member.job.round.settlement:
         notify(member, tx, "COMMAND_FAILED", f"{call.name}: {reason}")
         _halt(member, tx, call.name, call.id)
 

@@ -1,6 +1,7 @@
 """What the core itself asks, for its children and timers."""
 
 from teams_tui.schema.commands.base import Command
+from teams_tui.schema.events.agent import ContextMeasured
 from teams_tui.schema.events.entries import Blob, Call, Responded
 from teams_tui.schema.events.graph import Purpose
 from teams_tui.schema.events.session import ApprovalKind
@@ -45,6 +46,7 @@ class Respond(TurnCommand):
     response: Responded
     blob: Blob | None = None
     usage: Usage | None = None
+    context: ContextMeasured | None = None
     final: bool = False
     error: str | None = None
 

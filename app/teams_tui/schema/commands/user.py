@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.events.board import ItemStatus
 from teams_tui.schema.events.session import Grant
-from teams_tui.schema.fields import as_list
+from teams_tui.schema.fields import Names, OptionalText, Text, as_list
+from teams_tui.schema.limits import ITEM_LENGTH
 from teams_tui.schema.review import CommitDraft
 from teams_tui.schema.usage import Budget
 
@@ -69,12 +71,39 @@ class Retry(UserCommand):
 
 
 class Answer(UserCommand):
-    """Settle a request. A grant beyond `once` covers commands that start with `prefix`, by default the whole one."""
+    """Settle a request. A grant beyond `once` covers commands that start with `prefix`, by default the whole one.
+
+    For a question, `reason` is the answer: any text, or an option's number.
+    """
 
     approval: int
     grant: Grant
     prefix: str | None = None
     reason: str = ""
+
+
+class AddItem(UserCommand):
+    """To a team's board. The reply is its id."""
+
+    team: str
+    title: Text = Field(max_length=ITEM_LENGTH)
+    depends_on: Names = ()
+
+
+class EditItem(UserCommand):
+    """The status `open` also takes it from its owner."""
+
+    team: str
+    item: str
+    title: OptionalText = Field(default=None, max_length=ITEM_LENGTH)
+    status: ItemStatus | None = None
+
+
+class EditNotes(UserCommand):
+    team: str
+    text: str
+    base: str | None = None
+    """The notes that `text` was made from. What has been added since is kept, and any other change refuses this."""
 
 
 class SetBudget(UserCommand):
@@ -126,6 +155,8 @@ class ReadDiff(UserCommand):
     """The reply is a patch."""
 
     target: str
+    abridged: bool = False
+    """For reading: without binary data, and of a bounded size."""
 
 
 class Apply(UserCommand):
@@ -222,6 +253,9 @@ USER_COMMANDS: tuple[type[UserCommand], ...] = (
     Cancel,
     Retry,
     Answer,
+    AddItem,
+    EditItem,
+    EditNotes,
     SetBudget,
     ChooseModel,
     ListModels,

@@ -64,6 +64,13 @@ class ContextReset(AgentEvent):
     """The conversation was compacted."""
 
 
+class ContextMeasured(AgentEvent):
+    """How many tokens its conversation holds, and how many its model can take, if that is known."""
+
+    tokens: int
+    window: int | None = None
+
+
 class WaitBegan(AgentEvent):
     on: WaitsOn
     detail: str

@@ -23,10 +23,13 @@ class Record(NamedTuple):
 
 
 class Delta(NamedTuple):
-    """Streamed text, which is shown but not journaled. `reset` takes back what a broken stream had sent."""
+    """Streamed text, which is shown but not journaled.
+
+    `reset` takes back what a broken stream had sent. `output` is the last lines of the command that is running.
+    """
 
     agent: str
-    kind: Literal["text", "thinking", "reset"]
+    kind: Literal["text", "thinking", "reset", "output"]
     text: str
 
 

@@ -37,6 +37,8 @@ class AwaitBegan(Event):
     job: str
     seconds: float
     after_seq: int | None = None
+    cancelled: str | None = None
+    """The job's id or a task's address, if the call has cancelled that and only waits for it to stop."""
 
 
 class AwaitEnded(Event):

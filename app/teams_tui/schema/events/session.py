@@ -7,7 +7,7 @@ from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.usage import Budget
 
 SessionKind = Literal["run", "team", "leader"]
-ApprovalKind = Literal["command", "read", "tool", "trust"]
+ApprovalKind = Literal["command", "read", "tool", "trust", "question"]
 Grant = Literal["deny", "once", "session", "always"]
 
 
@@ -47,6 +47,12 @@ class Stopped(Event):
     reason: str
 
 
+class Slept(Event):
+    """The process was suspended, or the machine asleep, for this long. It counts on nobody's clock."""
+
+    seconds: float
+
+
 class BudgetSet(Event):
     budget: Budget
 
@@ -67,6 +73,10 @@ class ApprovalAsked(AgentEvent):
     kind: ApprovalKind
     subject: str
     reason: str
+    options: tuple[str, ...] = ()
+    """The answers that a question offers."""
+    call_id: str | None = None
+    """Of the call that the answer is the result of."""
 
 
 class ApprovalAnswered(AgentEvent):
@@ -74,6 +84,7 @@ class ApprovalAnswered(AgentEvent):
     grant: Grant
     prefix: str | None = None
     reason: str = ""
+    """For a question, the answer."""
 
 
 class ShellStarted(Event):

@@ -4,7 +4,7 @@ A stored name never changes, whatever becomes of its class. When an event's fiel
 with a default, it takes a new name, "NAME/2", and `journal/codec.py` upgrades the rows that have the old one.
 """
 
-from teams_tui.schema.events import agent, branches, changes, entries, graph, leader, session, team
+from teams_tui.schema.events import agent, board, branches, changes, entries, graph, leader, session, team
 from teams_tui.schema.events.base import Event, Record, Row
 
 EVENT_TYPES: dict[str, type[Event]] = {
@@ -19,6 +19,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "Estimated": agent.Estimated,
     "CallTaken": agent.CallTaken,
     "Forgot": agent.ContextReset,
+    "ContextMeasured": agent.ContextMeasured,
     "WaitBegan": agent.WaitBegan,
     "WaitEnded": agent.WaitEnded,
     "NoteSent": agent.NoteSent,
@@ -61,6 +62,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "Stopped": session.Stopped,
     "BudgetSet": session.BudgetSet,
     "ModelChosen": session.ModelChosen,
+    "Slept": session.Slept,
     "Noticed": session.Noticed,
     "ApprovalAsked": session.ApprovalAsked,
     "ApprovalAnswered": session.ApprovalAnswered,
@@ -95,6 +97,8 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "ReportEnded": team.ReportEnded,
     "RoundCancelled": team.RoundCancelled,
     "RoundEnded": team.RoundEnded,
+    "ItemsChanged": board.ItemsChanged,
+    "NotesChanged": board.NotesChanged,
     "WorkBased": changes.ChangesBased,
     "WorktreeReady": changes.WorktreeReady,
     "WorktreeSetUp": changes.WorktreeSetUp,

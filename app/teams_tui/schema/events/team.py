@@ -14,7 +14,7 @@ SettlementReason = Literal[
     "blocked-members-remain",
     "no-runnable-members",
 ]
-ReleaseReason = Literal["released-by-owner", "member-finished", "member-errored"]
+ReleaseReason = Literal["released-by-owner", "member-finished", "member-errored", "item-done", "item-withdrawn"]
 NoticeCode = Literal[
     "COMMAND_FAILED",
     "COMMAND_BATCH_HALTED",
@@ -31,6 +31,10 @@ NoticeCode = Literal[
     "POLL_READY_TO_CLOSE",
     "POLL_FULLY_CAST",
     "POLL_CLOSED",
+    "USER_ANSWERED",
+    "ITEM_READY",
+    "ITEM_WITHDRAWN",
+    "BOARD_DONE",
 ]
 
 
@@ -75,6 +79,14 @@ class Posted(TeamEvent):
     handoff: bool = False
     code: NoticeCode | None = None
     """Set on the runtime's notices."""
+    about: str | None = None
+    """The member that a notice tells of."""
+    subject: str | None = None
+    """The claim, poll or item that a notice tells of."""
+    spares: str | None = None
+    """A member that knows it already, and so gets no copy."""
+    by_leader: bool = False
+    """The leader wrote it, in the user's name."""
 
 
 class Observed(MemberEvent):
@@ -168,6 +180,8 @@ class PollOpened(MemberEvent):
     max_reminders: int = 0
     auto_abstain: bool = False
     implicit: bool = False
+    options: tuple[str, ...] = ()
+    """Without any, every choice is taken."""
 
 
 class Voted(MemberEvent):

@@ -50,6 +50,19 @@ def with_lists_read(arguments: Any, properties: dict[str, Any]) -> Any:
     return arguments
 
 
+def given_as(name: str, arguments: dict[str, Any]) -> Any:
+    """The argument of that name, or of one that means it."""
+    return next((value for key, value in arguments.items() if _means(key, name)), None)
+
+
+def _plain(key: str) -> str:
+    return key.replace("_", "").replace("-", "").lower()
+
+
+def _means(key: str, name: str) -> bool:
+    return _plain(key) in (name.lower(), *_OTHER_NAMES.get(name, ()))
+
+
 def _place(top: dict[str, Any], error: ErrorDetails) -> tuple[Any, str | int]:
     """What holds the faulty value, and under which key. None if nothing does."""
     holder: Any = top
@@ -65,8 +78,7 @@ def _place(top: dict[str, Any], error: ErrorDetails) -> tuple[Any, str | int]:
 
 def _rename_or_drop(holder: dict[str, Any], key: str, names: Collection[str]) -> None:
     """An option that would change what the call does stays, and is refused."""
-    plain = key.replace("_", "").replace("-", "").lower()
-    meant = (name for name in names if plain == name.lower() or plain in _OTHER_NAMES.get(name, ()))
+    plain, meant = _plain(key), (name for name in names if _means(key, name))
     if name := next((name for name in meant if name not in holder), None):
         holder[name] = holder.pop(key)
     elif names and (plain in _REMARKS or holder[key] is None or (plain in _OFF_ANYWAY and holder[key] is False)):

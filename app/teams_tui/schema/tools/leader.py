@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from teams_tui.schema.fields import Names, Text
+from teams_tui.schema.fields import Names, ShellCommand, Text
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.plan import Access, RunPlan, TeamPlan
 from teams_tui.schema.tools.base import ToolSchema
@@ -52,7 +52,7 @@ class FanOut(ModelChoice, ToolSchema):
     agent: str = "worker"
     access: Access = "read"
     paths: Names = Field(default=(".",), description="`{item}` may be used here too.")
-    verify: str | None = None
+    verify: ShellCommand = None
     concurrency: int = 4
     worktree: bool = False
     background: bool = True

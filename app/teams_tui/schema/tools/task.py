@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from teams_tui.schema.events.graph import ReportStatus
+from teams_tui.schema.fields import Names, Text
+from teams_tui.schema.limits import MAX_OPTIONS
 from teams_tui.schema.tools.base import ToolSchema
 
 
@@ -26,3 +28,11 @@ class ReadResult(ToolSchema):
     run_id: str | None = Field(None, description="Default: your own run, or the newest")
     part: Literal["result", "diff", "verify"] = "result"
     offset: int = Field(0, ge=0, description="In characters")
+
+
+class AskUser(ToolSchema):
+    """Ask the user what only they can decide, and wait."""
+
+    tool_name = "ask_user"
+    question: Text = Field(max_length=8_000)
+    options: Names = Field((), max_length=MAX_OPTIONS)

@@ -4,6 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.fields import Name, Names, OptionalName, Text
+from teams_tui.schema.limits import ITEM_LENGTH, MAX_MEMBERS
+from teams_tui.schema.plan import Access
 from teams_tui.schema.tools.base import ToolSchema
 
 
@@ -73,21 +77,22 @@ class TeamRelease(ToolSchema):
 
 
 class TeamVoteOpen(ToolSchema):
-    """Open a poll on an id that you have claimed. Nobody is woken, so announce it."""
+    """Open a poll; it needs no claim, and you can vote in the same response. Nobody is woken."""
 
     tool_name = "team_vote_open"
     poll_id: str
-    initiator_votes: bool
+    options: Names = Field((), max_length=MAX_MEMBERS, description="A word or two each. Other votes are refused")
+    initiator_votes: bool = True
     max_reminders: int = Field(1, ge=0, le=3)
     on_reminder_exhausted: Literal["leave-missing", "abstain"] = "abstain"
 
 
 class TeamVoteCast(ToolSchema):
-    """Vote, or change your vote. Choices are counted by exact match."""
+    """Vote, or change your vote."""
 
     tool_name = "team_vote_cast"
     poll_id: str
-    choice: str
+    choice: str = Field(description="One of the poll's options. Without options, only equal texts count together")
 
 
 class TeamVoteAbstain(ToolSchema):
@@ -124,6 +129,37 @@ class TeamFinish(ToolSchema):
     summary: str
 
 
+class NewItem(FrozenModel):
+    id: Name
+    title: Text = Field(max_length=ITEM_LENGTH, description="The work, and the files that it touches")
+    depends_on: Names = ()
+    access: Access = Field("write", description="What its taker needs")
+
+
+class TeamBoard(ToolSchema):
+    """The team's work items. Changes are made in the order below, and the answer is the board.
+
+    An item is ready once all that it depends on is done. Taking it claims it, until you are done or stop.
+    """
+
+    tool_name = "team_board"
+    done: OptionalName = Field(None, description="The id of an item that you have finished")
+    result: str = Field("", max_length=ITEM_LENGTH, description="With `done`: what those who build on it must know")
+    release: OptionalName = Field(None, description="An item of yours that you leave to others")
+    remove: OptionalName = Field(None, description="An item that is not needed after all")
+    add: tuple[NewItem, ...] = ()
+    take: OptionalName = Field(None, description="A ready item's id, or `next`")
+
+
+class TeamNotes(ToolSchema):
+    """The team's one shared page, for decisions, interfaces and traps. With no argument, read it."""
+
+    tool_name = "team_notes"
+    append: str = ""
+    old_text: str = Field("", description="A passage that is on the page once, to be replaced by newText")
+    new_text: str = ""
+
+
 _ALL: tuple[type[ToolSchema], ...] = (
     TeamSay,
     TeamBroadcast,
@@ -142,3 +178,4 @@ _ALL: tuple[type[ToolSchema], ...] = (
     TeamFinish,
 )
 MEMBER_TOOLS = {tool.tool_name: tool for tool in _ALL}
+WRITING_TEAM_TOOLS = MEMBER_TOOLS | {tool.tool_name: tool for tool in (TeamBoard, TeamNotes)}

@@ -1,12 +1,14 @@
 """Core tool calls, some of which need files, git or the user before the rules can take them."""
 
 import anyio
+from anyio.to_thread import run_sync
 
 from teams_tui.config.parsing.document import Document, parse_json
 from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.rules.graph import results
 from teams_tui.rules.leader.calls import fanout_items, named_job
 from teams_tui.rules.leader.state import Leader
+from teams_tui.rules.turns import TURN_IS_OVER
 from teams_tui.schema.commands.core import CallTool, Dispatch, StopAwaiting
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, ToolEnded
@@ -15,7 +17,7 @@ from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.habits import with_lists_read
 from teams_tui.schema.tools.leader import FanOut, StartRunTool, StartTeamTool
-from teams_tui.schema.tools.task import ReadResult
+from teams_tui.schema.tools.task import AskUser, ReadResult
 from teams_tui.schema.truncation import cut
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.changes.review import Review
@@ -33,16 +35,13 @@ class CoreTools:
     async def answer(self, call: Call) -> ToolReply:
         agent = self._agent
         # After a resume, the call may be one that is still awaited, or was answered while the child started.
-        if isinstance(agent, Leader) and call.id in agent.calls:
-            return await self._await(agent, call)
+        if call.id in agent.calls and (isinstance(agent, Leader) or call.name == AskUser.tool_name):
+            return await self._await(call)
         try:
             reply = await self._take(call)
         except UserError as error:
             reply = self._answer_here(call, ToolReply(text=cut(str(error), TOOL_RESULT_BYTES), ok=False))
-        if reply:
-            return reply
-        assert isinstance(agent, Leader)
-        return await self._await(agent, call)
+        return reply or await self._await(call)
 
     async def _take(self, call: Call) -> ToolReply | None:
         agent, state = self._agent, self._services.core.state
@@ -60,7 +59,7 @@ class CoreTools:
             target = (
                 named_job(state, read.run_id) if is_whole else results.find(agent, state, read.run_id, read.node_id)
             )
-            patch = (await Review(self._services.context, state).patch(target)).decode(errors="replace")
+            patch = (await Review(self._services.context, state).patch(target, abridged=True)).decode(errors="replace")
             text = mask(patch, await self._services.machine.secrets()) or "It changed no files."
             return self._answer_here(call, results.page(text, read.offset))
         reply: ToolReply | None = self._link.send(CallTool, call=call)
@@ -76,7 +75,7 @@ class CoreTools:
         if trust.needs and not self._services.trusting:
             if refusal := await self._link.approve("trust", trust.needs, "The leader wants to start this."):
                 raise UserError(f"Nothing was started. {trust.needs} {refusal}")
-            trust.remember()
+            await run_sync(trust.remember)
         reply: ToolReply | None = self._link.send(Dispatch, call=call, resolved=resolved)
         return reply
 
@@ -85,11 +84,16 @@ class CoreTools:
         self._link.record_result(call, reply)
         return reply
 
-    async def _await(self, leader: Leader, call: Call) -> ToolReply:
-        if awaited := leader.awaits.get(call.id):
+    async def _await(self, call: Call) -> ToolReply:
+        agent, core = self._agent, self._services.core
+        if isinstance(agent, Leader) and (awaited := agent.awaits.get(call.id)):
             with anyio.move_on_after(awaited.seconds):
-                await self._services.core.until(lambda: call.id not in leader.awaits)
+                await core.until(lambda: call.id not in agent.awaits)
             self._link.send(StopAwaiting, call_id=call.id)
-        entries = reversed(self._services.core.journal.conversation(leader.address))
+        elif call.name == AskUser.tool_name:
+            await core.until(lambda: not agent.wait)
+            if agent.ending and agent.ending.aborted:
+                return TURN_IS_OVER
+        entries = reversed(core.journal.conversation(agent.address))
         ended = next(entry for entry in entries if isinstance(entry, ToolEnded) and entry.call_id == call.id)
         return ToolReply(text=ended.text, ok=ended.ok, ends_turn=ended.ends_turn)

@@ -82,6 +82,8 @@ class Driver:
 
     async def _work(self) -> None:
         agent, link = self._agent, AgentLink(self._core, self._agent)
+        # A question outlasts a stop. The agent starts once its history holds the answer.
+        await self._core.until(lambda: not agent.wait)
         engine = await self._engine()
         preparing = self._services.machine.prepare(agent, link, runs_own_tools=engine.abilities.runs_own_tools)
         async with preparing as workspace, AsyncExitStack() as stack:

@@ -8,7 +8,7 @@ import anyio
 from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.schema.commands import core as commands
-from teams_tui.schema.events.agent import ChildStarted, Estimated, Spent, WaitBegan, WaitEnded, Wasted
+from teams_tui.schema.events.agent import ChildStarted, ContextMeasured, Estimated, Spent, WaitBegan, WaitEnded, Wasted
 from teams_tui.schema.events.base import Delta, Row
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind, Noticed
@@ -83,12 +83,23 @@ class AgentHost:
         usage: Usage | None = None,
         final: bool = False,
         error: str | None = None,
+        context: tuple[int, int | None] | None = None,
     ) -> None:
-        self._link.send(commands.Respond, response=response, blob=blob, usage=usage, final=final, error=error)
+        measured = context and self._measured(*context)
+        self._link.send(
+            commands.Respond, response=response, blob=blob, usage=usage, context=measured, final=final, error=error
+        )
         if usage:
             self._warn_if_unpriced(usage)
         if final and not error and not (self._agent.usage.tokens or self._agent.usage.dollars):
             self._warn_of_max_cost("which reports no usage. No budget limits what it spends.")
+
+    def measure(self, tokens: int, window: int | None) -> None:
+        if tokens and (measured := self._measured(tokens, window)) != self._agent.context:
+            self._core.record(measured)
+
+    def _measured(self, tokens: int, window: int | None) -> ContextMeasured:
+        return ContextMeasured(agent=self._agent.address, tokens=tokens, window=window)
 
     def notice(self, text: str) -> None:
         self._core.record(Noticed(text=text))

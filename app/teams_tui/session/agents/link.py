@@ -9,6 +9,7 @@ from teams_tui.rules.approvals import is_granted
 from teams_tui.rules.state import Agent
 from teams_tui.schema.commands.core import Ask, TurnCommand
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Call, ToolEnded, ToolStarted
 from teams_tui.schema.events.session import ApprovalKind
 from teams_tui.schema.tools.base import ToolReply
@@ -46,6 +47,9 @@ class AgentLink:
 
     def is_allowed(self, command: str) -> bool:
         return is_granted("command", command, self._core.state)
+
+    def show_output(self, last_lines: str) -> None:
+        self._core.publish([Delta(self.agent.address, "output", last_lines)])
 
     def why_not_write(self, path: str) -> str | None:
         return why_not_write(self.agent, path)

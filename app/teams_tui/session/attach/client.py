@@ -126,14 +126,10 @@ class AttachedClient(StatePublisher):
         return not self.state.live or not is_busy(self.state)
 
     async def past(self, after: int = 0) -> list[Record]:
-        return self._known(self._journal.events(after))
+        return await replay.read_beside(self._journal.folder, self.state.seq, lambda journal: journal.events(after))
 
     async def history(self, agent: str) -> list[Record]:
-        return self._known(self._journal.history(agent))
-
-    def _known(self, records: list[Record]) -> list[Record]:
-        """The journal runs ahead of what has arrived here."""
-        return [record for record in records if record.seq <= self.state.seq]
+        return await replay.read_beside(self._journal.folder, self.state.seq, lambda journal: journal.history(agent))
 
     async def listen(self) -> None:
         """Keep the state up to date until the session ends."""

@@ -126,6 +126,9 @@ class _Unattended:
             return None
         return "To let it leave the sandbox, commit again with --allow."
 
+    def show_output(self, last_lines: str) -> None:
+        """The check is no agent's, so it has no place on screen until it ends."""
+
     def is_allowed(self, command: str) -> bool:
         state = self._state
         of_this_launch = state.allowed if state.live else ()

@@ -34,15 +34,15 @@ class Review:
         self._context = context
         self._state = state
 
-    async def patch(self, target: Target) -> bytes:
+    async def patch(self, target: Target, *, abridged: bool = False) -> bytes:
         def read() -> bytes:
             root = self._root(target)
             if _is_isolated(target):
                 repo = repository_of(self._context, root)
                 commits = range_of(target, self._state, repo, alone=True)
-                return patch(repo.objects, *commits) if commits else b""
+                return patch(repo.objects, *commits, abridged=abridged) if commits else b""
             objects = store_of(self._context, root).objects
-            return patch(objects, *commits_of(objects, self._undoing(root).changes(target)))
+            return patch(objects, *commits_of(objects, self._undoing(root).changes(target)), abridged=abridged)
 
         return await run_sync(read) if changes_of(target, self._state) else b""
 

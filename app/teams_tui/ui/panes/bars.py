@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import PurePath
 
 from teams_tui.rules.state import State
-from teams_tui.rules.team.state import Team
 from teams_tui.ui import keys
 from teams_tui.ui.draw.figures import compact, dollars
 from teams_tui.ui.draw.text import Line, Span, cells, fit, join, one_line, spread, styled
+from teams_tui.ui.view.needs import BUDGET, needs
 from teams_tui.ui.widgets.lines import Lines
 
 _ADDS_TO = {"provider": "model", "branch": "place"}
@@ -20,12 +20,13 @@ def _who_pays(payer: str) -> str:
 def _spending(state: State) -> list[Line]:
     usage, budget = state.usage, state.budget
     parts = []
+    is_free = state.payer in ("nobody", "local")
     if usage.dollars or not usage.unpriced_tokens:
         share = usage.dollars / budget.max_cost if budget.max_cost else 1
         limit = dollars(budget.max_cost).removesuffix(".00")
         parts.append([Span(dollars(usage.dollars), "warning" if share > 0.8 else ""), Span(f" of {limit}", "muted")])
     if usage.unpriced_tokens or budget.max_tokens:
-        caveat = ", price unknown" if usage.unpriced_tokens else ""
+        caveat = ", price unknown" if usage.unpriced_tokens and not is_free else ""
         limit = f" of {compact(budget.token_limit)} tokens{caveat}"
         parts.append([Span(compact(budget.counted_tokens(usage))), Span(limit, "muted")])
     return parts
@@ -33,21 +34,15 @@ def _spending(state: State) -> list[Line]:
 
 class Header(Lines):
     def draw(self, width: int, height: int) -> list[Line]:
-        state, banner = self.console.state, self.console.options.banner
-        on_main = self.console.is_main(self.screen)
+        state, banner, branch = self.console.state, self.console.options.banner, self.console.branch
         working = len(state.working) - sum(agent.wait is not None for agent in state.waiting.values())
-        needy = len(state.approvals) + sum(len(t.blocked) for t in state.active.values() if isinstance(t, Team))
+        needy = sum(need.kind != BUDGET for need in needs(state))
         alerts: list[Line] = [[Span(f"{working} working", "accent")] if working and state.live else []]
         if not state.live:
             alerts.append([Span("stopped", "warning bold")])
         if needy:
-            alerts.append(
-                [Span(f"{needy} {'needs' if needy == 1 else 'need'} you", "warning bold", "screen.go_to_waiting")]
-            )
-            if state.approvals and on_main:
-                alerts[-1].append(
-                    Span(f" ({self.console.key_from_here('approvals')})", "warning", "screen.go_to_waiting")
-                )
+            words, key = f"{needy} {'needs' if needy == 1 else 'need'} you", f" ({self.console.key('respond')})"
+            alerts.append([Span(words, "warning bold", "app.respond"), Span(key, "warning", "app.respond")])
         if state.budget.reached(state.usage):
             alerts.append(
                 [
@@ -69,7 +64,7 @@ class Header(Lines):
             "title": Span(" teams-tui ", "bold accent", "app.palette"),
             "place": Span(f" {one_line(PurePath(state.project).name)}", "bold"),
             "provider": Span(provider + slash, "muted", choose),
-            "branch": Span(f" ({one_line(state.branch)})" if state.branch else "", "muted"),
+            "branch": Span(f" ({one_line(branch)})" if branch else "", "muted"),
             "tokens": Span("" if counted else f"{compact(state.usage.tokens)} tokens", "muted"),
         }
         spending = _spending(state)

@@ -45,7 +45,9 @@ def _addressees(state: State) -> list[Completion]:
     found = {LEADER: "plans and delegates"} | ({"all": "everyone in the selected run or team"} if state.jobs else {})
     for agent in reversed(state.agents.values()):
         if agent.job:
-            found[agent.address if agent.id in found else agent.id] = agent.job.id
+            found[agent.address if agent.id in found else agent.id] = (
+                agent.job.id if agent.label == agent.id else f"{agent.label}, {agent.job.id}"
+            )
     found |= {job.id: job.title for job in state.jobs.values()}
     return [Completion(f"@{name} ", about) for name, about in found.items()]
 

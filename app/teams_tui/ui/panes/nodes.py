@@ -4,14 +4,14 @@ from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Job, Target
-from teams_tui.schema.model_choice import BUILT_IN
+from teams_tui.schema.model_choice import NO_CHOICE
 from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.figures import changed, cost, count, stopwatch
 from teams_tui.ui.draw.text import Line, Span, cells, fit, one_line
 from teams_tui.ui.panes.targets import Targets
-from teams_tui.ui.view.names import who
+from teams_tui.ui.view.names import short_model, who
 from teams_tui.ui.view.shape import tree
-from teams_tui.ui.view.status import agent_status, proof
+from teams_tui.ui.view.status import agent_status, fullness, proof
 
 _WIDE = 90
 
@@ -23,10 +23,11 @@ def _name(task: Task) -> Line:
 
 
 def _role(task: Task) -> str:
-    role, engine = task.profile.role, task.profile.choice.engine_name
-    if not role:
-        return task.kind
-    return one_line(role.name if engine == BUILT_IN else engine)
+    return one_line(task.profile.role.name) if task.profile.role else task.kind
+
+
+def _model(task: Task) -> str:
+    return short_model(task.profile.choice) if task.has_agent else ""
 
 
 def _history(task: Task) -> Line:
@@ -39,14 +40,16 @@ def _history(task: Task) -> Line:
 class Nodes(Targets):
     def __init__(self) -> None:
         super().__init__(id="nodes")
-        self._tasks_seen = self._names = self._roles = 0
+        self._tasks_seen = self._names = self._roles = self._models = 0
+        self._choice = NO_CHOICE
 
     def gather(self) -> None:
         """The newest run comes first. Only a new task means work."""
         state = self.console.state
         runs = [run for run in reversed(state.jobs.values()) if isinstance(run, Run)]
-        if (shown := sum(len(tree(run)) for run in runs)) != self._tasks_seen:
-            self._tasks_seen = shown
+        if (shown := sum(len(tree(run)) for run in runs)) != self._tasks_seen or state.choice != self._choice:
+            self._tasks_seen, self._choice = shown, state.choice
+            self._models = max((cell_len(_model(task)) for run in runs for task in tree(run)), default=0)
             known = set(self.items)
             for task in (task for run in runs for task in tree(run) if task not in known):
                 self._names = max(self._names, cells(_name(task)))
@@ -68,6 +71,7 @@ class Nodes(Targets):
         left = [Span(" "), status.mark, Span(" "), *fit(_name(item), min(self._names, width // 3)), Span("  ")]
         if width >= _WIDE:
             left += [*fit([Span(_role(item), "muted")], min(self._roles, 14)), Span("  ")]
+        left += [*fit([Span(_model(item), "muted")], min(self._models, width // 7)), Span("  ")]
         changes = state.changes.get(item.address)
         notes = [
             [Span("worktree kept", "error")] if changes and changes.error else [],
@@ -75,6 +79,7 @@ class Nodes(Targets):
             [Span("outside its paths", "warning")] if changes and any(one.outside for one in changes.files) else [],
             changed(changes.files) if changes else [],
             proof(item),
+            fullness(item),
         ]
         right = [span for note in notes if note for span in (Span("  "), *note)]
         if item.attempts:

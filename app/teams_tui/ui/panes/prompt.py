@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import suppress
+from difflib import get_close_matches
 from os.path import commonprefix
 
 from textual import events
@@ -17,10 +17,13 @@ from teams_tui.ui import keys, slash
 from teams_tui.ui.draw.text import Line, Span, cells, clean, clip, styled
 from teams_tui.ui.panes.completion import Completion, Suggestions, completions, last_word
 from teams_tui.ui.view.names import named
+from teams_tui.ui.view.needs import needs
 from teams_tui.ui.widgets.lines import ConsoleWidget, Lines
 
 _ADDRESSED = re.compile(r"@(\S+?)[:,]?(?:\s+|$)(.*)", re.DOTALL)
 _COMMAND = re.compile(r"/([\w-]+)(?:\s+|$)(.*)", re.DOTALL)
+_PATH = re.compile(r'^"|[/.\\]')
+_NEAR = 0.75
 _LONG_PASTE = 4_000
 
 
@@ -38,13 +41,18 @@ class Prompt(TextArea, ConsoleWidget):
         self._draft = ""
         self._pastes: dict[str, str] = {}
         self._offered_for = ""
+        self._doubted = ""
+        """What was last taken for a misspelt command or name. Sent again, it is a message."""
 
     def on_mount(self) -> None:
         self.address(LEADER)
 
     def address(self, to: str) -> None:
         self.to = to
-        self.placeholder = "Say what you want, @ someone, or / for commands" if to == LEADER else "Write a message"
+        if question := next((need for need in needs(self.console.state) if need.agent == to and need.takes_text), None):
+            self.placeholder = "Your answer, or an option's number" if question.options else "Your answer"
+        else:
+            self.placeholder = "Say what you want, @ someone, or / for commands" if to == LEADER else "Write a message"
 
     def put(self, text: str) -> None:
         self.load_text(text)
@@ -155,26 +163,47 @@ class Prompt(TextArea, ConsoleWidget):
         for token, pasted in self._pastes.items():
             text = text.replace(token, pasted)
         try:
-            if match := _COMMAND.fullmatch(text):
+            if (match := _COMMAND.fullmatch(text)) and self._is_command(text, match[1], match[2]):
                 await slash.run(self.console, match[1], match[2])
                 return
             if text.startswith("!"):
                 await self.console.send(RunShell(command=text[1:]))
                 return
-            if (match := _ADDRESSED.fullmatch(text)) and not self._is_file(match[1]):
+            if (match := _ADDRESSED.fullmatch(text)) and self._is_addressee(text, match[1]):
                 to, text = self._everyone() if match[1] == "all" else match[1], match[2]
             await self.console.send(Say(to=to, text=text, interrupt=interrupt))
         except UserError as error:
             self.console.toast(str(error), error=True)
             self.put(typed + self.text)
 
-    def _is_file(self, word: str) -> bool:
-        """An agent of that name goes first."""
+    def _is_command(self, text: str, name: str, argument: str) -> bool:
+        """A route or a folder starts with a slash too."""
+        if command := slash.COMMANDS.get(name):
+            if command.usage or not argument:
+                return True
+            self._doubt(text, f"/{name} takes nothing after it.")
+        elif near := get_close_matches(name.lower(), slash.COMMANDS, 1, _NEAR):
+            self._doubt(text, f"There is no command /{name}. Did you mean /{near[0]}?")
+        elif not argument:
+            self._doubt(text, f"There is no command /{name}. /help lists them.")
+        return False
+
+    def _is_addressee(self, text: str, word: str) -> bool:
+        """An agent of that name goes before a file. What looks like neither may be a package or a decorator."""
         state = self.console.state
-        with suppress(UserError):
-            return not (word in (LEADER, "all") or state.find(word))
-        path = os.path.join(state.cwd, os.path.expanduser(word))  # noqa: PTH111, PTH118 (these cannot raise)
-        return word.startswith('"') or word.endswith("\\") or os.path.exists(path)  # noqa: PTH110
+        try:
+            return bool(word in (LEADER, "all") or state.find(word))
+        except UserError as error:
+            path = os.path.join(state.cwd, os.path.expanduser(word))  # noqa: PTH111, PTH118 (these cannot raise)
+            is_path = _PATH.search(word) and word.partition("/")[0] not in state.jobs
+            if not is_path and not os.path.exists(path):  # noqa: PTH110
+                self._doubt(text, str(error))
+        return False
+
+    def _doubt(self, text: str, why: str) -> None:
+        if self._doubted != text:
+            self._doubted = text
+            raise UserError(f"{why} To send this as it is, press {self.console.key('send')} again.")
 
     def _everyone(self) -> str:
         state, selected = self.console.state, self.console.selected

@@ -3,14 +3,14 @@
 from rich.cells import cell_len
 
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import LEADER, USER, Agent, Job, Target
+from teams_tui.rules.state import LEADER, Agent, Job, Target
 from teams_tui.rules.team.presence import roster
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.schema.truncation import listed
-from teams_tui.ui.draw.text import Line, Span, cells, fit, one_line, spread
+from teams_tui.ui.draw.text import Line, Span, cells, fit, join, one_line, spread
 from teams_tui.ui.panes.targets import Targets
-from teams_tui.ui.view.names import who
-from teams_tui.ui.view.status import agent_status, needs_user
+from teams_tui.ui.view.names import claim_words, who
+from teams_tui.ui.view.status import agent_status, fullness, needs_user
 
 
 class Roster(Targets):
@@ -28,7 +28,7 @@ class Roster(Targets):
             if isinstance(team, Team):
                 items += [team, *sorted(roster(team), key=lambda member: not needs_user(member))]
         self.items = items
-        self._names = max((cell_len(one_line(item.name)) for item in items if isinstance(item, Agent)), default=0)
+        self._names = max((cell_len(one_line(item.label)) for item in items if isinstance(item, Agent)), default=0)
 
     def caption(self) -> Line:
         return [self.titled("Roster")]
@@ -40,17 +40,21 @@ class Roster(Targets):
         if isinstance(item, Job):
             return self.job_row(item, width)
         status = agent_status(item, self.console.state, self.console.view.activities, self.console.now)
-        name = [Span(" " if isinstance(item, Member) else ""), status.mark, Span(" "), who(item.id, item.name)]
+        name = [Span(" " if isinstance(item, Member) else ""), status.mark, Span(" "), who(item.id, item.label)]
         left = [*fit(name, min(self._names, width // 3) + 3), Span("  "), *status.reason]
-        if not isinstance(item, Member):
-            return left
-        notes = []
-        if claims := [name for name, claim in item.job.claims.items() if claim.owner == item.id]:
-            notes.append(Span(f" ⚑ {one_line(listed(claims, 1))}", "keyword"))
-        if item.spoke_to:
-            notes.append(
-                Span(f" → {one_line(listed(['you' if id == USER else id for id in item.spoke_to], 2))}", "muted")
-            )
-        while notes and cells(notes) > width - min(cells(left), width if needs_user(item) else width // 2):
+        notes = [*_ties(item), fullness(item)] if isinstance(item, Member) else [fullness(item)]
+        room = width - min(cells(left), width if needs_user(item) else width // 2)
+        while notes and cells(join(notes, " ")) >= room:
             del notes[0]
-        return spread(left, notes, width)
+        return spread(left, join(notes, " "), width)
+
+
+def _ties(member: Member) -> list[Line]:
+    """What it owns, and whom it last spoke to."""
+    team = member.job
+    claims = [claim_words(name) for name, claim in team.claims.items() if claim.owner == member.id]
+    readers = one_line(listed([team.name_of(id) for id in member.spoke_to], 2))
+    return [
+        [Span(f"⚑ {listed(claims, 1)}", "keyword")] if claims else [],
+        [Span(f"→ {readers}", "muted")] if readers else [],
+    ]

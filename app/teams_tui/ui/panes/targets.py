@@ -1,7 +1,10 @@
 """What the roster and the node table share: one selection, and the row that heads a job."""
 
+from textual import events
+
 from teams_tui.rules.changes import is_applied, is_committed
 from teams_tui.rules.state import Job, Target
+from teams_tui.ui import keys
 from teams_tui.ui.draw.figures import changed, cost, stopwatch
 from teams_tui.ui.draw.text import Line, Span, cells, join, one_line, spread
 from teams_tui.ui.view.status import job_status
@@ -11,6 +14,7 @@ _TITLE_ROOM = 24
 
 
 class Targets(Rows[Target]):
+    BINDINGS = keys.bindings(keys.LOG)
     _last: Target | None = None
 
     @property
@@ -23,6 +27,13 @@ class Targets(Rows[Target]):
 
     def enter(self) -> None:
         self.app.call_next(self.run_action, "screen.detail")
+
+    async def action_unfold(self) -> None:
+        await self.run_action("screen.unfold_activity")
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self.take_cursor()
+        self.focus()
 
     def take_cursor(self) -> None:
         if self.items and self.index is None:

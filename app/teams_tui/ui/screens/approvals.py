@@ -1,16 +1,22 @@
-"""The one queue of requests that only the user can answer."""
+"""The one queue of all that only the user can answer."""
 
 from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input
 
-from teams_tui.schema.commands.user import Answer
-from teams_tui.schema.events.session import ApprovalAsked, Grant
+from teams_tui.rules.state import State
+from teams_tui.schema.commands.base import UserCommand
+from teams_tui.schema.commands.user import Answer, Say, SetBudget
+from teams_tui.schema.events.session import Grant
+from teams_tui.schema.limits import MAX_OPTIONS
 from teams_tui.schema.printable import spell_out
 from teams_tui.ui import keys
-from teams_tui.ui.draw.blocks import Block, document, heading
+from teams_tui.ui.draw.blocks import Block, document, heading, remark
 from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, one_line
 from teams_tui.ui.panes.bars import Footer, Header
 from teams_tui.ui.screens.page import Overlay, TextPage
 from teams_tui.ui.view.names import named
+from teams_tui.ui.view.needs import BLOCKED, BUDGET, Need, needs
 from teams_tui.ui.widgets.rows import Rows
 
 _WISHES = {
@@ -18,72 +24,136 @@ _WISHES = {
     "read": "wants to read, outside the project",
     "tool": "wants to use a tool",
     "trust": "needs your trust",
+    "question": "asks",
+    BLOCKED: "asks",
+    BUDGET: "is paused",
 }
 
 
-class Queue(Rows[int]):
+class Queue(Rows[Need]):
     def caption(self) -> Line:
-        return [self.titled("Approvals"), Span(f" · {len(self.items)} waiting", "muted")]
+        return [self.titled("Needs you"), Span(f" · {len(self.items)} waiting", "muted")]
 
-    def pick(self, item: int) -> None:
+    def pick(self, item: Need) -> None:
         super().pick(item)
         self.console.paint()
 
-    def row(self, item: int, width: int) -> Line:
-        if not (asked := self.console.state.approvals.get(item)):
-            return []
-        return [Span("◆ ", "warning"), named(asked.agent, self.console.state), Span(f"  {one_line(asked.subject)}")]
+    def row(self, item: Need, width: int) -> Line:
+        return [Span("◆ ", "warning"), named(item.agent, self.console.state), Span(f"  {one_line(item.subject)}")]
 
 
-def _request(asked: ApprovalAsked) -> list[Block]:
+def _request(need: Need, state: State) -> list[Block]:
+    agent = state.agents[need.agent]
+    title = heading(one_line(f"{agent.label}{f' of {agent.job.id}' if agent.job else ''} {_WISHES[need.kind]}"))
+    if need.takes_text or need.options:
+        details = [remark([], []), *document(need.reason)] if need.reason else []
+        choices = [_choice(number, option) for number, option in enumerate(need.options, 1)]
+        return [title, *document(need.subject), remark([], []), *choices, *details]
     # Nothing of what is being approved may be cut or hidden.
-    lines = spell_out(asked.subject).split("\n")
+    lines = spell_out(need.subject).split("\n")
     whole = "\n".join(line[at : at + LONGEST_LINE] for line in lines for at in range(0, len(line) + 1, LONGEST_LINE))
-    why = [heading("Its reason"), *document(asked.reason, style="")] if asked.reason else []
-    return [heading(f"{one_line(asked.agent)} {_WISHES[asked.kind]}"), *document(whole, style="bold warning"), *why]
+    why = [heading("Its reason"), *document(need.reason, style="")] if need.reason else []
+    return [title, *document(whole, style="bold warning"), *why]
+
+
+def _choice(number: int, option: str) -> Block:
+    action = f"screen.choose({number})"
+    return remark([Span(f" {number}  ", "bold accent", action)], [Span(one_line(option), "bold", action)])
 
 
 class Approvals(Overlay):
-    BINDINGS = keys.bindings(keys.APPROVALS)
+    AUTO_FOCUS = "Queue"
+    BINDINGS = [  # noqa: RUF012
+        *keys.bindings(keys.APPROVALS),
+        *keys.bindings(keys.QUESTIONS),
+        *(Binding(str(number), f"choose({number})", priority=True) for number in range(1, MAX_OPTIONS + 1)),
+    ]
 
     def __init__(self) -> None:
         super().__init__()
-        self._queue, self._page = Queue(), TextPage("Request")
-        self._shown: int | None = None
-        self._answered: int | None = None
+        self._queue, self._page, self._input = Queue(), TextPage("Request"), Input(id="answer")
+        self._input.cursor_blink = False
+        self._shown: Need | None = None
+        self._answered: Need | None = None
 
     def compose(self) -> ComposeResult:
         yield Header()
         yield self._queue
         yield self._page
-        yield Footer(lambda: [*(key.id for key in keys.APPROVALS), "close"])
+        yield self._input
+        yield Footer(self._hints)
+
+    def _hints(self) -> list[str]:
+        if self._is_approval:
+            return [*(key.id for key in keys.APPROVALS), "close"]
+        if self.focused is self._input:
+            return ["send", "close"]
+        return ["write-answer", "close"] if self._shown and self._shown.takes_text else ["close"]
+
+    @property
+    def _is_approval(self) -> bool:
+        return self._shown is not None and not (self._shown.takes_text or self._shown.options)
 
     def gather(self) -> None:
-        waiting, queue = self.console.state.approvals, self._queue
-        if not waiting:
+        waiting, queue = needs(self.console.state), self._queue
+        if not waiting and not self._input.value:
             self.leave()
-        queue.items = list(waiting)
+        queue.items = waiting
         queue.styles.height = min(len(waiting), 6) + 2
         # If a request is withdrawn, the next one does not slip under a key that was meant for it.
         if waiting and queue.current not in waiting and queue.current == self._answered:
-            queue.pick(queue.items[0])
+            queue.pick(waiting[0])
         elif (current := queue.current if queue.current in waiting else None) != self._shown:
-            self._shown = current
-            self._page.show(_request(waiting[current]) if current else document("That request was withdrawn."))
+            self._show(current)
+
+    def _show(self, need: Need | None) -> None:
+        self._shown = need
+        self._page.show(_request(need, self.console.state) if need else document("That request was withdrawn."))
+        if need:
+            self._input.display = need.takes_text
+            self._input.placeholder = "Your own answer" if need.options else "Your answer"
+            if need.kind == BLOCKED:
+                self._input.placeholder += ", which the whole team will read"
+            # Further down, the user is only passing through with the arrow keys.
+            writes = need.takes_text and not need.options and self._queue.index == 0
+            self.set_focus(self._input if writes else self._queue)
+
+    def action_write(self) -> None:
+        if self.focused is self._input:
+            self._reply(self._input.value)
+        elif self._input.display:
+            self.set_focus(self._input)
+
+    def action_choose(self, number: int) -> None:
+        if self._shown and number <= len(self._shown.options):
+            self._reply(self._shown.options[number - 1])
+
+    def _reply(self, text: str) -> None:
+        async def reply(need: Need) -> None:
+            command: UserCommand = SetBudget() if need.kind == BUDGET else Say(to=need.agent, text=text)
+            if need.id:
+                command = Answer(approval=need.id, grant="once", reason=text)
+            self._answered = need
+            await self.console.send(command)
+            self._input.clear()
+            self.paint()
+
+        if self._shown and text.strip():
+            self.console.start(reply(self._shown))
 
     def action_answer(self, grant: Grant) -> None:
-        if self._shown and (asked := self.console.state.approvals.get(self._shown)):
-            self.console.start(self._answer(self._shown, asked, grant))
+        if self._shown and self._shown.id and self._is_approval:
+            self.console.start(self._answer(self._shown.id, self._shown, grant))
 
-    async def _answer(self, id: int, asked: ApprovalAsked, grant: Grant) -> None:
+    async def _answer(self, id: int, need: Need, grant: Grant) -> None:
         prefix = reason = None
         if grant == "deny":
             if (reason := await self.console.ask_text("Deny", "A reason for the agent, if you like")) is None:
                 return
-        elif grant != "once" and asked.kind == "command" and asked.subject.isprintable():
+        elif grant != "once" and need.kind == "command" and need.subject.isprintable():
             span = "for good" if grant == "always" else "in this session"
             title = f"Allow {span} every command that starts with"
-            if (prefix := await self.console.ask_text(title, "", asked.subject)) is None:
+            if (prefix := await self.console.ask_text(title, "", need.subject)) is None:
                 return
-        self._answered = id
+        self._answered = need
         await self.console.send(Answer(approval=id, grant=grant, prefix=prefix, reason=reason or ""))

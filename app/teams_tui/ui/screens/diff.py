@@ -65,6 +65,7 @@ class Diff(Overlay):
         self._files = FileList(self._show)
         self._page.turn_page = self._files.turn_to
         self._busy = ""
+        self._has_conflict = False
         self._caveat = Label(classes="caveat")
         self._upstream: list[str] = []
         self._wants_two_columns: bool | None = None
@@ -80,6 +81,7 @@ class Diff(Overlay):
         has_files, isolated, state = bool(self._files.items), self._job.worktree, self.console.state
         has_ended, is_in = self._job.id not in state.active, not isolated or is_applied(self._target, state)
         useful = {
+            "merge": self._has_conflict,
             "comment": has_files,
             "send-back": self._review.count or isinstance(self._target, Task),
             "apply": isolated and (has_files or bool(self._upstream)),
@@ -150,8 +152,9 @@ class Diff(Overlay):
     def _read(self) -> None:
         async def read() -> None:
             try:
-                patch = await self.console.send(ReadDiff(target=address(self._target)))
+                patch = await self.console.send(ReadDiff(target=address(self._target), abridged=True))
             except UserError as error:
+                self._has_conflict = isinstance(error, Conflicting)
                 self._page.show(document(str(error), style="error"))
             else:
                 self._files.items = files = await anyio.to_thread.run_sync(parse, patch)
@@ -195,6 +198,16 @@ class Diff(Overlay):
         paths = tuple(sorted(file.change.path for file in self._files.marked))
         self._files.marked = set()
         self.console.start(self._change(Apply(target=address(self._target), paths=paths), "applying…", "Applied."))
+
+    def action_merge(self) -> None:
+        if self._has_conflict:
+            self.console.start(self._merge())
+        else:
+            self.console.toast(f"No conflict is known. {self.console.key('apply')} applies the changes.")
+
+    async def _merge(self) -> None:
+        self.console.select_job(await self.console.send(StartMerge(target=address(self._target))))
+        self.leave()
 
     def action_discard(self) -> None:
         async def discard() -> None:
@@ -263,9 +276,9 @@ class Diff(Overlay):
         try:
             console.toast(await console.send(command) or done)
         except Conflicting as error:
+            self._has_conflict = True
             if await console.confirm("Have an agent merge the changes?", str(error), "start a merge task"):
-                console.select_job(await console.send(StartMerge(target=address(self._target))))
-                self.leave()
+                await self._merge()
         except InTheWay as error:
             if await console.confirm("Apply the rest, and keep your files?", str(error), "apply the rest"):
                 console.toast(await console.send(command.model_copy(update={"keep_mine": True})))

@@ -6,7 +6,7 @@ from textual.widgets import OptionList
 
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import LEADER, Agent, Job, Target
-from teams_tui.rules.team.state import Member
+from teams_tui.rules.team.state import Team
 from teams_tui.schema.commands.user import Cancel, Retry, SetBudget
 from teams_tui.ui.draw.text import Span, one_line
 from teams_tui.ui.panes.bars import Footer, Header
@@ -15,6 +15,7 @@ from teams_tui.ui.panes.prompt import Addressee, Prompt
 from teams_tui.ui.screens.base import Painted
 from teams_tui.ui.screens.layout import Panes
 from teams_tui.ui.view.names import address, named
+from teams_tui.ui.view.needs import needs
 from teams_tui.ui.widgets.pane import Pane
 
 _TALL = 30
@@ -29,6 +30,7 @@ class Main(Painted[None]):
         self._suggestions = Suggestions()
         self.prompt = Prompt(self._suggestions)
         self._jobs_seen = 0
+        self._askers: list[str] = []
         self._last_pane: Pane = self.panes.chat
 
     def compose(self) -> ComposeResult:
@@ -59,25 +61,40 @@ class Main(Painted[None]):
             if first or (self.focused is self.prompt and shown and shown.id not in state.active):
                 self.console.select_job(next(reversed(state.active or state.jobs)))
         panes.gather()
-        if self.focused is not self.prompt and not self.prompt.text:
-            # In a session without a leader's conversation, the selection is the likelier reader.
-            selected = self.console.selected
-            self.prompt.address(address(selected) if selected and state.kind != "leader" else LEADER)
-        if isinstance(self.focused, Pane):
-            if first or not self.focused.display:
-                self.set_focus(self._list_of_selection())
-            self._last_pane = self.focused
+        self._address_prompt()
+        if isinstance(pane := self.focused, Pane):
+            # There is one focus: a list has it only while it holds the selection.
+            has_lost_it = pane in (panes.nodes, panes.roster) and pane not in self._lists_with_selection()
+            if first or not pane.display or (has_lost_it and self._lists_with_selection()):
+                self.set_focus(pane := self._list_of_selection())
+            self._last_pane = pane
         elif first:
             self._last_pane = self._list_of_selection()
 
+    def _address_prompt(self) -> None:
+        """Never under a message that has been begun."""
+        state, prompt, selected = self.console.state, self.prompt, self.console.selected
+        if prompt.text:
+            return
+        before, self._askers = self._askers, [need.agent for need in needs(state) if need.takes_text]
+        has_answered = prompt.to in before and prompt.to not in self._askers
+        if self._askers and (not before or has_answered or self.focused is not prompt):
+            prompt.address(self._askers[0])
+        elif has_answered or self.focused is not prompt:
+            # In a session without a leader's conversation, the selection is the likelier reader.
+            prompt.address(address(selected) if selected and state.kind != "leader" else LEADER)
+
+    def _lists_with_selection(self) -> list[Pane]:
+        return [pane for pane in (self.panes.nodes, self.panes.roster) if pane.display and pane.index is not None]
+
     def _list_of_selection(self) -> Pane:
-        lists = (self.panes.nodes, self.panes.roster)
-        return next((pane for pane in lists if pane.display and pane.index is not None), self.panes.chat)
+        return next(iter(self._lists_with_selection()), self.panes.chat)
 
     def _hints(self) -> list[str]:
         state, target = self.console.state, self.console.selected
         if self.focused is self.prompt:
             busy = {
+                "respond": needs(state),
                 "stop-leader": LEADER in state.working or state.shell_command,
                 "send-now": self.prompt.to in state.working,
             }
@@ -86,7 +103,7 @@ class Main(Painted[None]):
         job = self.console.selected_job
         under_way = job and job.id in state.active and not ended
         useful = {
-            "approvals": state.approvals,
+            "approvals": needs(state),
             "budget": state.budget.reached(state.usage),
             "back": self.panes.zoomed or self.panes.chat.topic,
             "cancel": LEADER in state.working if self._target() is state.agents.get(LEADER) else under_way,
@@ -94,6 +111,8 @@ class Main(Painted[None]):
             "retry": ended,
             "detail": target,
             "diff": state.changes,
+            "board": isinstance(job, Team) and job.has_board,
+            "unfold": isinstance(target, Agent),
             "timeline": job,
             "zoom": job,
             "leader": target,
@@ -152,27 +171,24 @@ class Main(Painted[None]):
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.prompt.accept(event.option_index)
 
-    def action_go_to_waiting(self) -> None:
-        """Go to whoever needs the user."""
-        from teams_tui.ui.view.status import needs_user
-
-        state = self.console.state
-        if state.approvals:
-            self.action_approvals()
-        elif member := next((a for a in state.agents.values() if isinstance(a, Member) and needs_user(a)), None):
-            self.console.select(member)
-            self.action_message()
-
     def action_budget(self) -> None:
         self.console.command(SetBudget())
 
-    def action_approvals(self) -> None:
-        from teams_tui.ui.screens.approvals import Approvals
+    def action_board(self, team: str = "") -> None:
+        from teams_tui.ui.screens.board import Board
 
-        if self.console.state.approvals:
-            self.app.push_screen(Approvals())
+        if found := self.console.state.jobs.get(team) or self._team_with_board():
+            assert isinstance(found, Team)
+            self.app.push_screen(Board(found))
         else:
-            self.console.toast("Nothing waits for approval.")
+            self.console.toast("Only a team with a member that may write has a board.")
+
+    def _team_with_board(self) -> Team | None:
+        jobs = [self.console.selected_job, *reversed(self.console.state.jobs.values())]
+        return next((job for job in jobs if isinstance(job, Team) and job.has_board), None)
+
+    def action_unfold_activity(self) -> None:
+        self.panes.activity.action_unfold()
 
     def action_diff(self) -> None:
         from teams_tui.ui.screens.diff import Diff

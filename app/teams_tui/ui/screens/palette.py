@@ -31,7 +31,7 @@ class _Commands(Provider):
 
         for name, command in COMMANDS.items():
             yield row(f"/{name}", "code", command.help), f"app.slash({name!r})"
-        for id in [*(key.id for key in keys.MAIN if key.id not in ("back", "help", "quit")), *_OF_PANES]:
+        for id in [*(key.id for key in keys.MAIN if key.id not in ("back", "help", "quit", "board")), *_OF_PANES]:
             yield row(console.key(id), "bold accent", keys.BY_ID[id].help), f"app.press_in_pane({id!r})"
 
     async def discover(self) -> Hits:

@@ -5,23 +5,27 @@ from collections.abc import Callable
 
 from teams_tui.rules.changes import to_review
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.state import LEADER, USER, State
+from teams_tui.rules.state import LEADER, USER, Agent, State
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.events import agent as turn
 from teams_tui.schema.events import changes, graph, session
 from teams_tui.schema.events import leader as leader_events
-from teams_tui.schema.events.base import AgentEvent, Event
+from teams_tui.schema.events.base import AgentEvent, Event, Record
+from teams_tui.schema.events.board import BoardEvent
 from teams_tui.schema.events.branches import BranchEvent
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
 from teams_tui.schema.events.team import TeamEvent
+from teams_tui.schema.tools.task import AskUser
 from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.blocks import Block, add, body, remark
 from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, clean, clip, item, one_line
+from teams_tui.ui.view.board import BoardChat, open_boards
 from teams_tui.ui.view.branch_chat import of_branch
+from teams_tui.ui.view.calls import call_line, deed
 from teams_tui.ui.view.live_activity import LiveActivities, LiveActivity
 from teams_tui.ui.view.messages import BOUNCED, DELIVERED, FOLDED, QUEUED, ChatMessage, aside, bubble, for_people
-from teams_tui.ui.view.names import gist, named, who
+from teams_tui.ui.view.names import named, who
 from teams_tui.ui.view.status import OUTCOMES, spinner, waiting
 from teams_tui.ui.view.team_chat import TeamChat, channel_topic, ongoing_news
 
@@ -38,7 +42,9 @@ class Chat:
         self._all: list[Block] = []
         self._unread: defaultdict[str, list[ChatMessage]] = defaultdict(list)
         self._results: dict[str, str | None] = {}
+        self._questions: set[int] = set()
         self._teams = TeamChat(state)
+        self._boards = BoardChat(state)
         self._tail = Block(self._draw_tail, live=True)
         self._topic: str | None = None
         self._blocks = [self._tail]
@@ -65,13 +71,16 @@ class Chat:
             ]
         return found
 
-    def take(self, event: Event) -> None:
+    def take(self, record: Record) -> None:
+        event = record.event
         if isinstance(event, TeamEvent):
             made = self._teams.take(event)
+        elif isinstance(event, BoardEvent):
+            made = self._boards.take(event)
         elif isinstance(event, BranchEvent):
             made = of_branch(event)
         else:
-            made = self._of_agent(event) if isinstance(event, AgentEvent) else self._of_session(event)
+            made = self._of_agent(event, record.seq) if isinstance(event, AgentEvent) else self._of_session(event)
         if made:
             block = made.block if isinstance(made, ChatMessage) else made
             self._all.append(block)
@@ -89,12 +98,17 @@ class Chat:
                 lines = bubble([who(LEADER)], body(activity.text, width - 2, None), width)
             elif not leader.ending and not (activity and activity.call):
                 waits = [Span(one_line(waiting(leader.wait, self._clock())), "warning")] if leader.wait else None
-                now = waits or (activity or LiveActivity()).line()
+                now = waits or (activity or LiveActivity()).line(leader)
                 lines = bubble([who(LEADER)], [clip(now, width - 2)], width)
         if command := self._state.shell_command:
             running = [Span(f"{spinner(self._clock())} ", "accent"), Span(f"! {one_line(command)}", "code")]
             lines += [[], clip(running, width)]
-        return lines + ongoing_news(self._state, width) + self._to_review(width)
+        return (
+            lines
+            + ongoing_news(self._state, width)
+            + open_boards(self._state, width, self._key("board"))
+            + self._to_review(width)
+        )
 
     def _to_review(self, width: int) -> list[Line]:
         state = self._state
@@ -110,12 +124,13 @@ class Chat:
         ]
         return [[], *item([Span("◆ ", "warning")], line, width)]
 
-    def _of_agent(self, event: AgentEvent) -> ChatMessage | Block | None:
+    def _of_agent(self, event: AgentEvent, seq: int) -> ChatMessage | Block | None:
         address = event.agent
         name, topics = named(address, self._state), (address, address.partition("/")[0])
         match event:
             case turn.NoteSent(sender="runtime"):
-                return aside([name, Span(f" was told: {one_line(for_people(event.text))}")], topics)
+                first_line = for_people(event.text).partition("\n")[0]
+                return aside([name, Span(f" was told: {one_line(first_line)}")], topics)
             case turn.NoteSent():
                 head = [who(USER if event.sender == "user" else LEADER), Span(" → ", "muted"), name]
                 message = ChatMessage(head[: 1 if address == LEADER else 3], event.text, topics, style="")
@@ -136,9 +151,19 @@ class Chat:
                 return None
             case graph.TaskEnded():
                 return self._result(event, name, topics)
+            case session.ApprovalAsked(kind="question"):
+                self._questions.add(seq)
+                options = "".join(f"\n{number}. {option}" for number, option in enumerate(event.options, 1))
+                return ChatMessage(
+                    [name, Span("  ◆ asks you", "warning")], f"{event.subject}\n{options}", topics, most=20
+                )
+            case session.ApprovalAnswered() if event.approval in self._questions:
+                if event.grant == "deny":
+                    return aside([name, Span(" got no answer")], topics)
+                return ChatMessage([who(USER), Span(" → ", "muted"), name], event.reason, topics, style="")
             case session.ApprovalAnswered() if event.grant == "deny":
                 return aside([name, Span(f" was refused. {one_line(event.reason)}")], topics)
-        return _of_leader(event) if address == LEADER else None
+        return _of_leader(event, self._state.agents[LEADER]) if address == LEADER else None
 
     def _result(self, event: graph.TaskEnded, name: Span, topics: tuple[str, ...]) -> ChatMessage | Block | None:
         glyph, style = OUTCOMES[event.outcome]
@@ -200,15 +225,15 @@ def _shell(event: session.ShellEnded) -> ChatMessage:
     return ChatMessage(head, event.output, (LEADER,), style="muted", most=4 * FOLDED)
 
 
-def _of_leader(event: AgentEvent) -> ChatMessage | Block | None:
+def _of_leader(event: AgentEvent, leader: Agent) -> ChatMessage | Block | None:
     topics = (LEADER,)
     match event:
         case Responded() if event.text.strip():
             return ChatMessage([who(LEADER)], event.text, topics, most=None)
-        case ToolStarted():
-            return aside([Span(one_line(event.call.name), "code"), Span(f" {gist(event.call)}")], topics)
+        case ToolStarted() if event.call.name != AskUser.tool_name:
+            return aside(call_line(event.call, leader), topics)
         case ToolEnded(ok=False):
-            return aside([Span(f"{one_line(event.name)} failed: {one_line(event.text)}")], topics)
+            return aside([Span(f"{deed(event.name, leader)} failed: {one_line(event.text)}")], topics)
         case turn.TurnAborted(cancelled=True):
             return aside([Span("You stopped the leader")], topics)
         case turn.TurnAborted(error=str(error)) | turn.TurnConcluded(error=str(error)):

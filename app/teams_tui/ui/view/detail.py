@@ -8,10 +8,10 @@ from teams_tui.schema.events.changes import Change
 from teams_tui.schema.truncation import listed
 from teams_tui.schema.usage import Usage
 from teams_tui.ui.draw.blocks import Block, body, document, heading, remark
-from teams_tui.ui.draw.figures import changed, compact, count, dollars, stopwatch
+from teams_tui.ui.draw.figures import changed, compact, count, dollars, moment, stopwatch
 from teams_tui.ui.draw.text import Line, Span, item, one_line, plain
 from teams_tui.ui.view.live_activity import LiveActivities
-from teams_tui.ui.view.names import address
+from teams_tui.ui.view.names import address, claim_words
 from teams_tui.ui.view.status import agent_status, job_status, proof
 from teams_tui.ui.view.timeline import job_timeline
 from teams_tui.ui.view.transcript import speech
@@ -33,6 +33,7 @@ def detail(target: Target, state: State, activities: LiveActivities, now: float)
     elif plain(status.reason) != status.word:
         line += [Span("  "), *status.reason]
     facts |= {
+        **(_times(target) if isinstance(target, Task) else {}),
         "Time": isinstance(target, Task | Job) and stopwatch(target.clock.read(now)),
         "Usage": _usage(target.usage),
     }
@@ -42,6 +43,19 @@ def detail(target: Target, state: State, activities: LiveActivities, now: float)
         sections += [heading(f"Changes · {count(len(changes.files), 'file')}"), *files] if files else []
     rows = [_fact(name, [Span(one_line(str(value)))]) for name, value in facts.items() if value]
     return [_fact("Status", line), *rows, *sections]
+
+
+def _times(task: Task) -> dict[str, object]:
+    if not task.attempts:
+        return {}
+    ended = task.attempts[-1].ended
+    return {"Started": moment(task.attempts[0].started), "Ended": ended and moment(ended)}
+
+
+def _context(agent: Agent) -> str:
+    if not (context := agent.context):
+        return ""
+    return f"{compact(context.tokens)}{f' of {compact(context.window)}' if context.window else ''} tokens"
 
 
 def _fact(name: str, value: Line) -> Block:
@@ -79,6 +93,7 @@ def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object],
     facts: dict[str, object] = {
         "Agent": profile.role and profile.role.name,
         "Model": profile.choice.model and f"{profile.choice.model} · {profile.choice.engine_name}",
+        "Context": _context(agent),
         "Access": f"{profile.access} · {paths}{' · network' if profile.network else ''}",
         "Folder": profile.cwd,
         "Process": agent.working and agent.pid,
@@ -100,8 +115,8 @@ def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object],
         for number, attempt in enumerate(agent.attempts, 1):
             sections += _attempt(number, attempt, last=attempt is agent.attempts[-1])
     elif isinstance(agent, Member):
-        claims = [name for name, claim in agent.job.claims.items() if claim.owner == agent.id]
-        facts |= {"Name": agent.name, "Turns": agent.turns, "Unread": len(agent.mailbox), "Claims": listed(claims)}
+        claims = [claim_words(name) for name, claim in agent.job.claims.items() if claim.owner == agent.id]
+        facts |= {"Id": agent.id, "Turns": agent.turns, "Unread": len(agent.mailbox), "Claims": listed(claims)}
         sections = _section("Error", agent.error, "error") + _section("Blocked on", agent.blocked_reason)
         sections += _section("Summary", agent.summary) + _section("Private instructions", agent.plan.prompt, "")
     if (activity := activities.get(agent.address)) and (activity.text or activity.thinking):
@@ -144,7 +159,9 @@ def _job(job: Job, state: State, now: float) -> tuple[dict[str, object], list[Bl
         facts |= {
             "Turns": f"{job.round.turns} of {job.max_turns}",
             "Messages": job.round.messages,
-            "Claims": listed([f"{name} ({claim.owner})" for name, claim in job.claims.items()]),
+            "Claims": listed(
+                [f"{claim_words(name)} ({job.name_of(claim.owner)})" for name, claim in job.claims.items()]
+            ),
             "Groups": listed([f"#{id}" for id in job.channels]),
         }
         sections = _section("Report", job.round.report) + _section("No report", job.round.report_error, "error")

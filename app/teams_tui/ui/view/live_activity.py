@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from teams_tui.rules.state import Agent
 from teams_tui.schema.events.agent import Interrupted, TurnEnded
 from teams_tui.schema.events.base import AgentEvent, Delta
 from teams_tui.schema.events.entries import Call, Responded, ToolEnded, ToolStarted
 from teams_tui.ui.draw.blocks import LONGEST_BODY
 from teams_tui.ui.draw.text import Line, Span, one_line
-from teams_tui.ui.view.names import gist
+from teams_tui.ui.view.calls import call_line
 
 
 @dataclass(slots=True)
@@ -17,10 +18,12 @@ class LiveActivity:
     text: str = ""
     thinking: str = ""
     call: Call | None = None
+    output: str = ""
+    """The last lines of that call's command."""
 
-    def line(self) -> Line:
+    def line(self, agent: Agent) -> Line:
         if self.call:
-            return [Span(one_line(self.call.name), "code"), Span(f" {gist(self.call)}")]
+            return call_line(self.call, agent)
         if self.text.strip():
             return [Span("typing  ", "muted"), Span(_last_line(self.text))]
         if self.thinking.strip():
@@ -42,6 +45,10 @@ class LiveActivities(dict[str, LiveActivity]):
 
     def stream(self, delta: Delta) -> None:
         activity = self.get(delta.agent)
+        if delta.kind == "output":
+            if activity:
+                activity.output = delta.text
+            return
         if activity is None or activity.call or delta.kind == "reset":
             activity = self[delta.agent] = LiveActivity()
         if delta.kind == "text":

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import json
-from functools import lru_cache
-from typing import TYPE_CHECKING
+import re
 
 from teams_tui.rules.state import LEADER, USER, Agent, State, Target
+from teams_tui.rules.team.state import ITEM, PATH, Team
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.ui.draw.styles import id_style
 from teams_tui.ui.draw.text import Span, one_line
 
-if TYPE_CHECKING:
-    from teams_tui.schema.events.entries import Call
-
-_TELLING = ("command", "pattern", "path", "file_path", "subject", "resource", "choice", "reason", "summary", "body")
-_LONGEST_PARSED = 200_000
+_SAID_WITHOUT = re.compile(r"^claude-|-\d{4}-?\d\d-?\d\d$|[-:]latest$")
 
 
 def address(target: Target) -> str:
@@ -35,19 +31,15 @@ def named(address: str, state: State) -> Span:
     return Span(one_line(address), "bold accent" if address == LEADER else "bold")
 
 
-def arguments(call: Call) -> dict[str, object]:
-    try:
-        found = json.loads(call.arguments) if len(call.arguments) < _LONGEST_PARSED else None
-    except (ValueError, RecursionError):
-        found = None
-    return found if isinstance(found, dict) else {}
+def member_named(id: str, team: Team) -> Span:
+    return who(id, team.name_of(id))
 
 
-@lru_cache(64)
-def gist(call: Call) -> str:
-    """The argument that says most about a call."""
-    given = arguments(call)
-    if isinstance(parts := given.get("tasks") or given.get("members"), list):
-        return one_line(", ".join(str(part.get("id", "?")) for part in parts if isinstance(part, dict)))
-    values = [given.get(name) for name in _TELLING] + list(given.values())
-    return one_line(next((value for value in values if isinstance(value, str) and value), ""))
+def claim_words(resource: str) -> str:
+    return one_line(resource.removeprefix(ITEM).removeprefix(PATH))
+
+
+def short_model(choice: ModelChoice) -> str:
+    """As people say it: without the provider, the family that they all share, or a date."""
+    model = _SAID_WITHOUT.sub("", (choice.model or "").rpartition("/")[2])
+    return one_line(model if choice.is_built_in else f"{choice.engine} {model}")

@@ -9,11 +9,13 @@ from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from teams_tui.schema.events.changes import Change
+from teams_tui.schema.review import LEFT_OUT
 
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 _NEW_NAME = re.compile(r"^(?:rename|copy) to (.*)", re.MULTILINE)
 _OLD_NAME = re.compile(r"^(?:rename|copy) from (.*)", re.MULTILINE)
+_LEFT_OUT = re.compile("\n" + re.escape(LEFT_OUT.format(added="N", removed="N")).replace("N", r"(\d+)"))
 _NOTES = ("new file", "deleted file", "rename from", "copy from", "old mode", "new mode")
 
 
@@ -92,6 +94,9 @@ def parse(patch: str) -> list[FilePatch]:
         notes = [line.removesuffix(" mode 100644") for line in extras if line.startswith(_NOTES)]
         if "\nGIT binary patch" in head or "\nBinary files" in head:
             notes.append("binary file")
-        change = Change(path=path, added=hunks.count("\n+"), removed=hunks.count("\n-"))
+        added, removed = hunks.count("\n+"), hunks.count("\n-")
+        if more := _LEFT_OUT.search(hunks, max(len(hunks) - 2 * len(LEFT_OUT), 0)):
+            added, removed = added + int(more[1]), removed + int(more[2])
+        change = Change(path=path, added=added, removed=removed)
         files.append(FilePatch(change, _unquote(old[1]) if old else path, notes, mark[1:] + hunks))
     return files

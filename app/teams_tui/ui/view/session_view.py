@@ -7,7 +7,6 @@ from operator import attrgetter
 
 import anyio.lowlevel
 
-from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import LEADER
 from teams_tui.schema.events.base import AgentEvent, Delta, Record
 from teams_tui.schema.events.entries import Entry, ToolStarted
@@ -15,6 +14,7 @@ from teams_tui.session.client import SessionClient, Update
 from teams_tui.ui.view.chat import Chat
 from teams_tui.ui.view.live_activity import LiveActivities
 from teams_tui.ui.view.transcript import Transcript, is_shown
+from teams_tui.ui.view.wakes import Wakes
 
 _KEPT_TRANSCRIPTS = 8
 _TAKEN_AT_ONCE = 250
@@ -33,6 +33,7 @@ class SessionView:
         self._client = client
         self.activities = LiveActivities()
         self.chat = Chat(client.state, self.activities, clock, key)
+        self._wakes = Wakes(client.state)
         self._caught_up = anyio.Event()
         self._past_seq = self._leader_seq = 0
         self._transcripts: dict[str, Transcript] = {}
@@ -84,7 +85,8 @@ class SessionView:
         return news
 
     def _file(self, record: Record) -> None:
-        self.chat.take(record.event)
+        self.chat.take(record)
+        self._wakes.take(record)
         if isinstance(record.event, AgentEvent) and is_shown(record):
             self._verdicts[record.event.agent].append(record)
 
@@ -96,8 +98,7 @@ class SessionView:
     async def load(self, address: str) -> Transcript:
         """It is kept up to date, and at hand, until several others have been asked for."""
         await self._caught_up.wait()
-        agent = self._client.state.agents[address]
-        transcript = Transcript(address, self.activities, agent.plan.prompt if isinstance(agent, Task) else None)
+        transcript = Transcript(self._client.state.agents[address], self.activities, self._wakes)
         missed: list[Record] = []
         self._loading.append(loading := (address, missed))
         try:

@@ -7,13 +7,16 @@ from teams_tui.rules.graph.kinds.base import CommandStep, TrialStep
 from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.schedule import waits_for
 from teams_tui.rules.graph.state import Run, Task
+from teams_tui.rules.questions import question_of
 from teams_tui.rules.state import Agent, Job, State, Wait
 from teams_tui.rules.team.presence import awaited, presence
 from teams_tui.rules.team.state import Member, Team
+from teams_tui.ui.draw.figures import compact
 from teams_tui.ui.draw.text import Line, Span, one_line
 from teams_tui.ui.view.live_activity import LiveActivities, LiveActivity
 
 TICK = 0.2
+_NEARLY_FULL = 0.75
 _SPINNER = "◐◓◑◒"
 OUTCOMES = {
     "completed": ("✓", "success"),
@@ -21,6 +24,7 @@ OUTCOMES = {
     "cancelled": ("⊘", "muted"),
     "skipped": ("·", "muted"),
 }
+SETTLEMENTS = {"completed": "completed", "exhausted": "ran out of turns", "quiescent": "stopped short"}
 _PRESENCES = {
     "blocked": ("◆", "warning"),
     "errored": ("✗", "error"),
@@ -88,8 +92,9 @@ def _working(agent: Agent, state: State, activity: LiveActivity, now: float) -> 
         return _says("⊘", "warning", "cancelling", "cancelling…", loud=True)
     if wait := agent.wait:
         glyph = "◆" if needs_user(agent) else "◷"
-        return _says(glyph, "warning", "waiting", waiting(wait, now), loud=wait.on != "slot")
-    reason = activity.line()
+        words = f"asks: {wait.detail}" if question_of(agent, state) else waiting(wait, now)
+        return _says(glyph, "warning", "waiting", words, loud=wait.on != "slot")
+    reason = activity.line(agent)
     step = next_step(agent) if isinstance(agent, Task) else None
     if isinstance(step, CommandStep):
         reason = [Span(f"{step.purpose} ", "code"), Span(one_line(step.command))]
@@ -119,7 +124,7 @@ def _member(member: Member) -> Status:
     glyph, style = _PRESENCES.get(word, ("·", "muted"))
     if member.job.round.ended and member.lifecycle == "active" and not awaited(member):
         detail = "idle"
-    return _says(glyph, style, word, detail, loud=word in ("blocked", "errored"))
+    return _says(glyph, style, "failed" if word == "errored" else word, detail, loud=word in ("blocked", "errored"))
 
 
 def job_status(job: Job, state: State, now: float) -> Status:
@@ -133,7 +138,7 @@ def job_status(job: Job, state: State, now: float) -> Status:
         done = sum(member.lifecycle == "finished" for member in job.members.values())
         progress, word = f"{done}/{len(job.members)} done", job.status(state.live)
         if word == "settled":
-            word = str(job.round.settlement)
+            word = SETTLEMENTS[job.round.settlement or "completed"]
         elif word == "running" and job.parked:
             word = "needs you"
     if word == "running":
@@ -142,6 +147,16 @@ def job_status(job: Job, state: State, now: float) -> Status:
     return Status(
         glyph, style, word, [Span("" if word == "completed" else f"{progress} · ", "muted"), Span(word, style)]
     )
+
+
+def fullness(agent: Agent) -> Line:
+    """Of a working agent's context. Where the model's window is not known, its size."""
+    if not agent.working or not (context := agent.context):
+        return []
+    if not context.window:
+        return [Span(f"ctx {compact(context.tokens)}", "muted")]
+    share = min(context.tokens / context.window, 1)
+    return [Span(f"ctx {share:.0%}", "warning" if share >= _NEARLY_FULL else "muted")]
 
 
 def proof(task: Task) -> Line:

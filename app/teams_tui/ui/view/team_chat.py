@@ -1,18 +1,21 @@
 """What teams add to the chat: envelopes, claims, polls, stalls and reports."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from teams_tui.rules.state import RUNTIME, USER, State
 from teams_tui.rules.team.presence import stall
-from teams_tui.rules.team.state import Poll, Team
+from teams_tui.rules.team.state import ITEM, Poll, Team
 from teams_tui.schema.events import team as ev
 from teams_tui.schema.truncation import listed
 from teams_tui.ui.draw.blocks import Block, remark
 from teams_tui.ui.draw.figures import count
 from teams_tui.ui.draw.text import Line, Span, cells, fit, item, join, one_line, plain
 from teams_tui.ui.view.messages import BOUNCED, DELIVERED, QUEUED, ChatMessage, aside, bubble
-from teams_tui.ui.view.names import who
+from teams_tui.ui.view.names import claim_words, member_named
+from teams_tui.ui.view.status import SETTLEMENTS
+from teams_tui.ui.view.wakes import notice_words, sender_of
 
 _NOTICES = {"COMMAND_FAILED", "CLAIM_REJECTED", "COMMAND_HELD"}
 _REASONS = {
@@ -48,6 +51,8 @@ class TeamChat:
         assert isinstance(team, Team)
         topics = (team.id,)
         match event:
+            case ev.Posted(code="USER_ANSWERED"):
+                return aside([Span("The whole team can read that answer")], topics)
             case ev.Posted():
                 return self._envelope(event, team)
             case ev.MemberEvent():
@@ -63,7 +68,9 @@ class TeamChat:
                 glyph, style = ("✓ ", "success") if done else ("‖ ", "warning")
                 why = Span(f": {_REASONS[event.reason]}. Nothing has checked that the result is correct.", "muted")
                 return remark(
-                    [Span(glyph, style)], [Span(f"{team.id} {event.settlement}", f"bold {style}"), why], topics
+                    [Span(glyph, style)],
+                    [Span(f"{team.id} {SETTLEMENTS[event.settlement]}", f"bold {style}"), why],
+                    topics,
                 )
             case ev.RoundCancelled():
                 return remark([Span("⊘ ", "muted")], [Span(f"{team.id}: {one_line(event.reason)}", "muted")], topics)
@@ -72,10 +79,11 @@ class TeamChat:
     def _envelope(self, event: ev.Posted, team: Team) -> ChatMessage | Block | None:
         parties = tuple(f"{team.id}/{id}" for id in (event.sender, *event.to))
         if event.sender == RUNTIME:
-            line = [*join([[who(id)] for id in event.to], ", "), Span(f" was told: {one_line(event.body)}")]
-            return aside(line, (team.id, *parties)) if event.code in _NOTICES else None
-        to = join([_member(id, team) for id in event.to[:_MOST_SHOWN]], ", ")
-        head = _member(event.sender, team)
+            if event.code not in _NOTICES:
+                return None
+            return aside([member_named(event.to[0], team), Span(f"  {notice_words(event, team)}")], (team.id, *parties))
+        to = join([[member_named(id, team)] for id in event.to[:_MOST_SHOWN]], ", ")
+        head = [sender_of(event, team)]
         if event.channel == "direct":
             channel = "private"
             head += [Span(" → ", "muted"), *to, Span("  hand-off" if event.handoff else "  private", "keyword")]
@@ -93,10 +101,10 @@ class TeamChat:
         return message
 
     def _of_member(self, event: ev.MemberEvent, team: Team) -> ChatMessage | Block | None:
-        name, topics = who(event.member), (team.id, f"{team.id}/{event.member}")
+        name, topics = member_named(event.member, team), (team.id, f"{team.id}/{event.member}")
 
         def says(tag: str, colour: str, text: str, *, style: str | None = None, most: int | None = 10) -> ChatMessage:
-            head = [*_member(event.member, team), Span(f"  {tag}", colour)]
+            head = [name, Span(f"  {tag}", colour)]
             return ChatMessage(head, text, topics, style=style, most=most)
 
         def did(text: str) -> Block:
@@ -113,24 +121,27 @@ class TeamChat:
                 return says("✓ finished", "success", event.summary)
             case ev.MemberErrored():
                 return (
-                    did("was cancelled") if event.cancelled else says("✗ errored", "error", event.error, style="error")
+                    did("was cancelled") if event.cancelled else says("✗ failed", "error", event.error, style="error")
                 )
             case ev.ReportEnded() if event.error:
                 return says("✗ no report", "error", event.error, style="error")
             case ev.ReportEnded():
                 return says("report", "bold accent", event.report or "", most=None)
             case ev.Claimed(private=False):
-                return did(f"claimed {event.resource}")
-            case ev.ClaimReleased():
-                return did(f"released {event.resource}")
+                return did(f"{'took' if event.resource.startswith(ITEM) else 'claimed'} {claim_words(event.resource)}")
+            case ev.ClaimReleased() if event.reason != "item-done":
+                return did(f"released {claim_words(event.resource)}")
             case ev.GroupCreated():
-                return did(f"made the group #{event.group} with {listed(list(event.members), _MOST_SHOWN)}")
+                return did(f"made the group #{event.group} with {_names(event.members, team, _MOST_SHOWN)}")
             case ev.PollOpened():
-                return did(f"opened the poll {event.poll}")
+                options = f": {_names(event.options, team, _MOST_SHOWN)}" if event.options else ""
+                return did(f"opened the poll {event.poll}{options}")
             case ev.Voted():
-                return did(f"abstained in {event.poll}" if event.choice is None else f"voted {event.choice}")
+                return did(
+                    f"abstained in {event.poll}" if event.choice is None else f"voted {team.name_of(event.choice)}"
+                )
             case ev.PollClosed():
-                return _closed_poll(event, topics)
+                return _closed_poll(event, team, topics)
         return None
 
     def _stamp(self, event: ev.Observed | ev.Bounced, team: Team) -> None:
@@ -143,55 +154,55 @@ class TeamChat:
                 receipt.message.stamp(if_read if receipt.read else BOUNCED)
 
 
-def _member(id: str, team: Team) -> Line:
-    member = team.members.get(id)
-    if member and member.name.casefold() != id.casefold():
-        return [who(id, member.name), Span(f" {one_line(id)}", "muted")]
-    return [who(id, member.name if member else None)]
+def _names(ids: Iterable[str], team: Team, most: int) -> str:
+    """Also for a poll's choices, which may be members."""
+    return one_line(listed([team.name_of(id) for id in ids], most))
 
 
-def _bars(tally: Mapping[str, int], voters: int, width: int) -> list[Line]:
+def _bars(tally: Mapping[str, int], voters: int, team: Team, width: int) -> list[Line]:
     top = sorted(tally.items(), key=lambda entry: -entry[1])[:_MOST_SHOWN]
-    choices = [[Span(one_line(choice))] for choice, _ in top]
+    choices = [[Span(one_line(team.name_of(choice)))] for choice, _ in top]
     column = min(max(map(cells, choices), default=0), max(width - _BAR - 6, 4))
     lines = []
     for choice, (_, votes) in zip(choices, top, strict=True):
-        filled = max(1, round(_BAR * votes / voters))
+        filled = math.ceil(_BAR * votes / voters)
         bar = [Span(" " + "━" * filled, "accent"), Span("─" * (_BAR - filled), "border")]
         lines.append([*fit(choice, column), *bar, Span(f" {votes}")])
     return lines
 
 
-def _closed_poll(event: ev.PollClosed, topics: tuple[str, ...]) -> Block:
-    leaders = one_line(listed(list(event.leaders), _MOST_SHOWN))
+def _closed_poll(event: ev.PollClosed, team: Team, topics: tuple[str, ...]) -> Block:
+    leaders = _names(event.leaders, team, _MOST_SHOWN)
     verdict = {"winner": f"{leaders} wins", "tie": f"tie: {leaders}", "no-votes": "no votes"}[event.outcome]
     head = [Span(f"poll {one_line(event.poll)}", "bold accent"), Span(f"  {verdict}")]
     if event.missing:
-        head.append(Span(f" · missing {one_line(listed(list(event.missing), 3))}", "muted"))
+        head.append(Span(f" · missing {_names(event.missing, team, 3)}", "muted"))
     voters = sum(event.tally.values()) + len(event.missing)
     return Block(
-        lambda width, _: bubble(head, _bars(event.tally, voters, width - 2), width),
+        lambda width, _: bubble(head, _bars(event.tally, voters, team, width - 2), width),
         plain(head),
         apart=True,
         topics=topics,
     )
 
 
-def _open_poll(poll: Poll, width: int) -> list[Line]:
+def _open_poll(poll: Poll, team: Team, width: int) -> list[Line]:
     notes = [
-        f"missing {listed(poll.missing, 3)}" if poll.missing else "all have voted",
+        f"missing {_names(poll.missing, team, 3)}" if poll.missing else "all have voted",
         f"{len(poll.abstained)} abstained" if poll.abstained else "",
     ]
     head = [
         Span(f"poll {one_line(poll.id)}", "bold accent"),
         Span("  " + one_line(" · ".join(filter(None, notes))), "muted"),
     ]
-    return bubble(head, _bars(poll.tally, len(poll.electorate), width - 2), width)
+    return bubble(
+        head, _bars(dict.fromkeys(poll.opened.options, 0) | poll.tally, len(poll.electorate), team, width - 2), width
+    )
 
 
 def _stall(team: Team, width: int) -> list[Line]:
-    waits = [(id, ["you" if other == USER else other for other in others]) for id, others in stall(team).items()]
-    parts = [[who(id), Span(f" waits for {one_line(listed(others, 3))}")] for id, others in waits[:_MOST_SHOWN]]
+    waits = list(stall(team).items())[:_MOST_SHOWN]
+    parts = [[member_named(id, team), Span(f" waits for {_names(others, team, 3)}")] for id, others in waits]
     return [[], *item([Span("◆ ", "warning")], [Span(f"{team.id} is stalled: ", "warning"), *join(parts)], width)]
 
 
@@ -201,7 +212,7 @@ def ongoing_news(state: State, width: int) -> list[Line]:
     for team in state.active.values():
         if isinstance(team, Team):
             for poll in list(team.polls.values())[-2:]:
-                lines += _open_poll(poll, width)
+                lines += _open_poll(poll, team, width)
             if team.parked:
                 lines += _stall(team, width)
     return lines

@@ -67,12 +67,12 @@ def _run(run: Run, now: float) -> list[Block]:
 
 def _shares(agents: list[Agent]) -> list[Block]:
     most = max(agent.usage.tokens for agent in agents) or 1
-    longest = [max(agents, key=lambda agent: len(agent.id))]
+    longest = [max(agents, key=lambda agent: len(agent.label))]
 
     def row(agent: Agent, width: int, _: bool) -> list[Line]:
         names, room = _columns(longest, width)
         bar = [Span("■" * round(room * agent.usage.tokens / most), id_style(agent.id))]
-        head = [Span("  "), *fit([who(agent.id)], names - 1), Span(" ")]
+        head = [Span("  "), *fit([who(agent.id, agent.label)], names - 1), Span(" ")]
         # Without a price, the cost is already given in tokens.
         tokens = "" if agent.usage.cost is None else compact(agent.usage.tokens)
         return [[*head, *fit(bar, room), *_figures(tokens, agent)]]

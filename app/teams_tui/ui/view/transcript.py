@@ -1,66 +1,22 @@
 """One agent's history as blocks."""
 
+from collections.abc import Callable
+from functools import partial
+
+from teams_tui.rules.graph.state import Task
+from teams_tui.rules.state import Agent
 from teams_tui.schema.events import entries as ev
 from teams_tui.schema.events.agent import TurnAborted, TurnConcluded, TurnEnded
 from teams_tui.schema.events.base import Record
 from teams_tui.schema.events.graph import CommandRan
 from teams_tui.ui.draw.blocks import Block, add, body
-from teams_tui.ui.draw.figures import lapse
-from teams_tui.ui.draw.text import Line, Span, clean, clip, hang, item, one_line, spread, styled
+from teams_tui.ui.draw.text import Line, Span, clip, hang, item, one_line, styled
 from teams_tui.ui.view.live_activity import LiveActivities
 from teams_tui.ui.view.messages import for_people
-from teams_tui.ui.view.names import arguments, gist
+from teams_tui.ui.view.tool_use import GUTTER, ToolUse, output_lines
+from teams_tui.ui.view.wakes import Wakes
 
-_GUTTER = Span("  │ ", "border")
-_TAIL = 4
-
-
-class ToolUse:
-    """A call, which gains its result when that comes."""
-
-    def __init__(self, call: ev.Call, at: float) -> None:
-        self.call, self.at, self.took = call, at, 0.0
-        self.result: ev.ToolEnded | None = None
-        self._unanswered = Span("▹ ", "accent")
-        self.block = Block(self.draw, f"{call.name} {call.arguments}")
-
-    def end(self, result: ev.ToolEnded, at: float) -> None:
-        self.result, self.took = result, at - self.at
-        self.block.text += f"\n{result.text}"
-        self.block.version += 1
-
-    def abandon(self) -> None:
-        self._unanswered = Span("⊘ ", "muted")
-        self.block.version += 1
-
-    def draw(self, width: int, unfolded: bool) -> list[Line]:
-        result = self.result
-        mark = self._unanswered
-        if result:
-            mark = Span("▸ ", "muted") if result.ok else Span("✗ ", "error")
-        took = [Span(lapse(self.took), "muted")] if self.took >= 0.001 else []
-        lines = [spread([mark, Span(one_line(self.call.name), "code"), Span(f" {gist(self.call)}")], took, width)]
-        inside, room = [], width - len(_GUTTER.text)
-        given = arguments(self.call)
-        if unfolded:
-            for name, value in given.items() or [("arguments", self.call.arguments)]:
-                inside += hang([Span(f"{one_line(name)[:12]} ", "muted")], body(str(value), room - 13, None, style=""))
-        elif self.call.name == "edit":
-            for sign, style, name in (("− ", "error", "oldText"), ("+ ", "success", "newText")):
-                inside += [
-                    [Span(sign, style), *line] for line in body(str(given.get(name, "")), room - 2, 3, style=style)
-                ]
-        if result and (unfolded or not result.ok or self.call.name == "bash"):
-            inside += _output(result.text, room, unfolded)
-        return lines + [[_GUTTER, *line] for line in inside]
-
-
-def _output(text: str, width: int, unfolded: bool) -> list[Line]:
-    """Folded, only the end shows, which is where commands put their verdict."""
-    if unfolded:
-        return body(text, width, None, style="muted")
-    tail = text[-2_000:].rstrip().split("\n")[-_TAIL:]
-    return [clip([Span(clean(line), "muted")], width) for line in tail if line]
+_MOST_LETTERS = 6
 
 
 def speech(thinking: str, text: str, width: int, unfolded: bool) -> list[Line]:
@@ -89,6 +45,18 @@ def _input(text: str, essence: str | None) -> Block:
     return Block(draw, text, apart=True)
 
 
+def _wake(text: str, letters: Callable[[], list[Line]]) -> Block:
+    def draw(width: int, unfolded: bool) -> list[Line]:
+        if unfolded:
+            return _input(text, None).draw(width, True)
+        lines = letters()
+        if len(lines) > _MOST_LETTERS:
+            lines = [[Span(f"… {len(lines) - _MOST_LETTERS + 1} earlier", "muted italic")], *lines[1 - _MOST_LETTERS :]]
+        return [[], *hang([Span("› ", "accent")], [clip(line, width - 2) for line in lines])]
+
+    return Block(draw, text, apart=True)
+
+
 def _command(event: CommandRan) -> Block:
     passed = event.exit_code == 0
     verdict = {0: "passed", None: "did not finish"}.get(event.exit_code, f"exited with {event.exit_code}")
@@ -97,8 +65,8 @@ def _command(event: CommandRan) -> Block:
     )
 
     def draw(width: int, unfolded: bool) -> list[Line]:
-        output = _output(event.output, width - len(_GUTTER.text), unfolded or event.purpose == "run")
-        return [title, *([_GUTTER, *line] for line in output)]
+        output = output_lines(event.output, width - len(GUTTER.text), unfolded or event.purpose == "run")
+        return [title, *([GUTTER, *line] for line in output)]
 
     return Block(draw, f"{event.purpose} {verdict}\n{event.output}")
 
@@ -113,16 +81,16 @@ def is_shown(record: Record) -> bool:
 class Transcript:
     """The last block is always what is streaming in."""
 
-    def __init__(self, address: str, activities: LiveActivities, task_prompt: str | None = None) -> None:
-        """Folded, the first input of each attempt shows only `task_prompt`, and not the terms around it."""
-
+    def __init__(self, agent: Agent, activities: LiveActivities, wakes: Wakes) -> None:
         def streaming(width: int, unfolded: bool) -> list[Line]:
-            activity = activities.get(address)
-            return speech(activity.thinking, activity.text, width, unfolded) if activity else []
+            if not (activity := activities.get(agent.address)):
+                return []
+            output = output_lines(activity.output, width - len(GUTTER.text), False)
+            return [[GUTTER, *line] for line in output] or speech(activity.thinking, activity.text, width, unfolded)
 
         self.blocks = [Block(streaming, live=True)]
         self._seq = 0
-        self._task_prompt = task_prompt
+        self._agent, self._wakes = agent, wakes
         self._has_begun = False
         self._open: dict[str, ToolUse] = {}
 
@@ -138,16 +106,19 @@ class Transcript:
                 whole = f"{thinking}\n{text}" if thinking else text
                 return Block(lambda width, unfolded: speech(thinking, text, width, unfolded), whole, apart=True)
             case ev.ToolStarted():
-                use = self._open[event.call.id] = ToolUse(event.call, record.at)
+                use = self._open[event.call.id] = ToolUse(event.call, self._agent, record.at)
                 return use.block
             case ev.ToolEnded() if event.call_id in self._open:
                 self._open.pop(event.call_id).end(event, record.at)
             case TurnEnded():
                 for use in self._open.values():
                     use.abandon()
+            case ev.Prompted() if self._wakes.knows(record.seq):
+                return _wake(event.text, partial(self._wakes.lines, record.seq))
             case ev.Prompted():
-                is_first, self._has_begun = not self._has_begun, True
-                return _input(event.text, self._task_prompt if is_first else None)
+                # Folded, an attempt's first input shows only the task, and not the terms around it.
+                agent, is_first, self._has_begun = self._agent, not self._has_begun, True
+                return _input(event.text, agent.plan.prompt if is_first and isinstance(agent, Task) else None)
             case ev.Began():
                 self._has_begun = False
                 return _rule(event.title) if len(self.blocks) > 1 else None

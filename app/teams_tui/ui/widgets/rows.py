@@ -58,8 +58,12 @@ class Rows(Pane, Generic[T]):
         lines = []
         for at, item in enumerate(self.items[self._top : self._top + height], self._top):
             line = fit(self.row(item, width - 2), width - 1)
-            lines.append(styled([Span("▌", "accent"), *line], "selection") if at == index else [Span(" "), *line])
+            lines.append(self._under_cursor(line) if at == index else [Span(" "), *line])
         return lines or [[Span(" "), *self.blank()]]
+
+    def _under_cursor(self, line: Line) -> Line:
+        """It is lit only where the keys would move it."""
+        return styled([Span("▌", "accent"), *line], "selection") if self.has_focus else [Span("▌", "muted"), *line]
 
     def extent(self) -> tuple[float, float]:
         total = len(self.items) or 1

@@ -1,6 +1,7 @@
 """The one way in which a shell command is run: an agent's `bash`, and `verify`, `setup` and `run`."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import anyio
@@ -11,7 +12,7 @@ from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.workspace.commands.output import Output
 from teams_tui.workspace.commands.shell import CHUNK_BYTES, Shell
-from teams_tui.workspace.concurrency import in_thread
+from teams_tui.workspace.concurrency import in_thread, sleep_awake
 from teams_tui.workspace.sandbox import overlays
 from teams_tui.workspace.sandbox.refusals import Refusal, find_refusal
 from teams_tui.workspace.secrets import newest_secrets, url_passwords
@@ -20,6 +21,10 @@ _COULD_NOT_START = 126
 _TIMED_OUT = 124
 # Enough to empty the largest pipe, yet an end to it if a background process keeps printing.
 _LAST_CHUNKS = 16
+_SHOW_SECONDS = 0.2
+
+ShowOutput = Callable[[str], None]
+"""Is given the last lines of a command that is running, now and then."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ async def run_command(
     timeout: float | None,
     outside: bool = False,
     limit: int = TOOL_RESULT_BYTES,
+    show: ShowOutput | None = None,
 ) -> CommandResult:
     """Run `command` in bash, in the sandbox unless `outside`, and return at most `limit` bytes of its output.
 
@@ -55,8 +61,7 @@ async def run_command(
     output = Output(limit, secrets | newest_secrets(sandbox.project, sandbox.cwd))
     code = None
     try:
-        with anyio.move_on_after(timeout):
-            code = await _follow(shell, output)
+        code = await _follow(shell, output, timeout, show)
     finally:
         await in_thread(_finish, shell, output, code is None)
     text = await in_thread(output.text, limit)
@@ -74,8 +79,9 @@ async def run_command(
     return CommandResult(_TIMED_OUT if code is None else code, text, code is None, refusal)
 
 
-async def _follow(shell: Shell, output: Output) -> int:
-    """Collect output until the shell exits, which may be long before or after the pipe closes."""
+async def _follow(shell: Shell, output: Output, timeout: float | None, show: ShowOutput | None) -> int | None:
+    """Collect output until the shell exits, which may be long before or after the pipe closes. None: time ran out."""
+    code = None
 
     async def collect() -> None:
         while True:
@@ -83,8 +89,24 @@ async def _follow(shell: Shell, output: Output) -> int:
             if not _take(shell, output):
                 return
 
+    async def keep_showing(show: ShowOutput) -> None:
+        shown = 0
+        while True:
+            await anyio.sleep(_SHOW_SECONDS)
+            if output.size > shown:
+                shown = output.size
+                show(output.last_lines())
+
+    async def expire(seconds: float) -> None:
+        await sleep_awake(seconds)
+        group.cancel_scope.cancel()
+
     async with anyio.create_task_group() as group:
         group.start_soon(collect)
+        if show:
+            group.start_soon(keep_showing, show)
+        if timeout is not None:
+            group.start_soon(expire, timeout)
         code = await anyio.to_thread.run_sync(shell.wait, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
         group.cancel_scope.cancel()
     return code

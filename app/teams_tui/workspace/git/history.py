@@ -16,7 +16,7 @@ _NO_FILE = ("000000", "160000")
 _MARKER = "^(<{3,}|>{3,}) [0-9a-f]{40}"
 # Where one side has a file and the other a folder, git sets the file aside under this suffix.
 _SET_ASIDE = re.compile(r"~[0-9a-f]{40,}$")
-_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,14 @@ def paths_in(git: Git, commit: str) -> list[str]:
 
 
 def edits(git: Git, old: str, new: str) -> list[Edit]:
-    fields = git.names(*_DIFF, "-z", "--no-renames", old, new, "--")
+    fields = git.names(*DIFF, "-z", "--no-renames", old, new, "--")
     return [edit for header, path in zip(fields[::2], fields[1::2], strict=True) if (edit := _edit(header, path))]
 
 
 def edits_of_each(git: Git, pairs: Sequence[tuple[str, str]]) -> list[list[Edit]]:
     """For any number of old and new commits, with one process."""
     asked = "".join(f"{new} {old}\n" for old, new in pairs).encode()
-    fields = iter(git.names(*_DIFF, "-z", "--no-renames", "--stdin", "--always", stdin=asked) if pairs else ())
+    fields = iter(git.names(*DIFF, "-z", "--no-renames", "--stdin", "--always", stdin=asked) if pairs else ())
     found: list[list[Edit]] = []
     for field in fields:
         if not field.startswith(":"):
@@ -105,11 +105,11 @@ def _version(mode: str, blob: str) -> Version | None:
 
 
 def patch(git: Git, base: str, commit: str) -> bytes:
-    return git.run(*_DIFF, "--patch", "--binary", "--find-renames", base, commit, "--")
+    return git.run(*DIFF, "--patch", "--binary", "--find-renames", base, commit, "--")
 
 
 def changes(git: Git, base: str, commit: str) -> list[FileChange]:
-    fields = iter(git.names(*_DIFF, "-z", "--numstat", "--find-renames", base, commit, "--"))
+    fields = iter(git.names(*DIFF, "-z", "--numstat", "--find-renames", base, commit, "--"))
     found = []
     for record in fields:
         added, removed, path = record.split("\t", 2)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from teams_tui.workspace.git import history
+from teams_tui.workspace.git.abridging import abridged_patch
 from teams_tui.workspace.git.command import shown
 from teams_tui.workspace.git.history import Edit, FileChange
 from teams_tui.workspace.git.objects import Objects, Version
@@ -31,9 +32,9 @@ def file_changes(objects: Objects, edits: Sequence[Edit]) -> list[FileChange]:
     return found + [FileChange(path, 0, 0, binary=True) for path in paths if path not in counted]
 
 
-def patch(objects: Objects, before: str, after: str) -> bytes:
-    """One that `git apply` accepts, binary files included. The secrets that the files held are masked."""
-    text = history.patch(objects.git, before, after)
+def patch(objects: Objects, before: str, after: str, *, abridged: bool = False) -> bytes:
+    """Unless `abridged`, `git apply` accepts it, binary files included. The secrets that the files held are masked."""
+    text = (abridged_patch if abridged else history.patch)(objects.git, before, after)
     held = [edit for edit in history.edits(objects.git, before, after) if edit.before and is_secret_file(edit.path)]
     if not held:
         return text

@@ -1,0 +1,37 @@
+"""Whoever waits for the user, in one list."""
+
+from typing import NamedTuple
+
+from teams_tui.rules.state import State
+from teams_tui.rules.team.state import Team
+
+BUDGET = "budget"
+BLOCKED = "blocked"
+
+
+class Need(NamedTuple):
+    id: int | None
+    """In the approvals' queue."""
+    kind: str
+    """A kind of approval, BLOCKED or BUDGET."""
+    agent: str
+    subject: str
+    reason: str = ""
+    options: tuple[str, ...] = ()
+
+    @property
+    def takes_text(self) -> bool:
+        return self.kind in ("question", BLOCKED)
+
+
+def needs(state: State) -> list[Need]:
+    if not state.live:
+        return []
+    found = [Need(id, one.kind, one.agent, one.subject, one.reason, one.options) for id, one in state.approvals.items()]
+    for team in state.active.values():
+        if isinstance(team, Team):
+            found += [Need(None, BLOCKED, one.address, one.blocked_reason or "") for one in team.blocked.values()]
+    for agent in state.waiting.values():
+        if agent.wait and agent.wait.on == BUDGET:
+            return [*found, Need(None, BUDGET, agent.address, agent.wait.detail, options=("Raise it, and go on",))]
+    return found
