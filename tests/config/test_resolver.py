@@ -295,3 +295,7 @@ def test_prose_is_not_cut_at_a_number_sign(problems, resolve, prompt):
 
 def test_a_command_that_was_copied_from_a_web_page_is_not_run_with_its_odd_spaces(problems):
     expect(problems(ONE.replace("Go", "Go, verify: pytest\u00a0-q")), (1, "no-break space"))
+
+
+def test_a_keyword_is_read_whatever_its_case(resolve):
+    assert resolve(ONE.replace("Go", "Go, access: Write")).plan.tasks[0].access == "write"

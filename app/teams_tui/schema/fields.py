@@ -31,6 +31,10 @@ def as_text(value: object) -> object:
     return value
 
 
+def as_keyword(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def as_list(value: object) -> object:
     """One value stands for a list of one."""
     return [value] if isinstance(value, str | int | float) else value

@@ -14,13 +14,14 @@ from teams_tui.schema.fields import (
     Positive,
     ShellCommand,
     Text,
+    as_keyword,
     as_list,
 )
 from teams_tui.schema.limits import MAX_AGENTS, MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.roles import CodingTools, Role
 
-Access = Literal["read", "write"]
+Access = Annotated[Literal["read", "write"], BeforeValidator(as_keyword)]
 SUMMARY = "__summary"
 INTEGRATION = "__integration"
 THIRTY_MINUTES_MS = 1_800_000
@@ -105,7 +106,7 @@ class TeamPlan(FrozenModel):
     reporter_id: OptionalName = Field(default=None, description="Who writes the final report.")
     report_prompt: OptionalText = Field(default=None, description="What the report should hold.")
     detached: bool = Field(default=False, description="Return at once, and be woken when the team settles.")
-    waves: Literal["concurrent", "sequential"] = Field(
+    waves: Annotated[Literal["concurrent", "sequential"], BeforeValidator(as_keyword)] = Field(
         default="concurrent", description="Whether members woken by one message think at once or in turn."
     )
     max_turns: Positive | None = Field(default=None, description="Per round. Default: 32 a member, at least 256.")

@@ -108,10 +108,19 @@ def parse_json(text: str, source: str) -> Document:
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
-        raise _refusal(source, f"Not valid JSON at column {error.colno}: {error.msg}.", error.lineno) from None
+        raise _refusal(source, f"Not valid JSON at column {error.colno}: {_json_fault(error)}.", error.lineno) from None
     except RecursionError:
         raise _refusal(source, _TOO_DEEP) from None
     return _Builder(source).build(_json_events(text))
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not before and not after:
+        return "it is empty"
+    if before.endswith(",") and after.startswith(("}", "]")):
+        return "remove the comma after the last entry"
+    return "JSON has no comments" if after.startswith(("//", "/*", "#")) else error.msg
 
 
 def _refusal(source: str, message: str, line: int | None = None) -> PlanError:
