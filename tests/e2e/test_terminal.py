@@ -177,3 +177,13 @@ def test_an_input_method_is_not_asked_to_send_its_text_as_keys_and_ctrl_z_suspen
         screen.shows("(elsewhere)")
         screen.press("\x11")
         assert screen.status() == 0
+
+
+def test_an_answer_that_arrives_all_at_once_is_sent_whole(project, server):
+    server.script = lambda request: "Noted" if request.step else call("ask_user", question="Which colour?")
+    with terminal(project, "ask", "Paint it") as screen:
+        screen.shows("1 needs you")
+        screen.press("\x12")
+        screen.shows("1 waiting")
+        screen.press("A quiet sky blue\r")
+        assert server.wait_for(lambda request: request.step).results == ["The user answered: A quiet sky blue"]

@@ -5,6 +5,7 @@ from pathlib import Path
 from teams_tui.config.project_defaults import described, load_defaults
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent
+from teams_tui.rules.team.state import Member
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.sandbox_spec import Backend, SandboxSpec
 from teams_tui.schema.truncation import cut
@@ -22,7 +23,8 @@ def _without_network(backend: Backend) -> str:
 def facts_of_place(agent: Agent, sandbox: SandboxSpec, *, runs_commands: bool) -> str:
     facts = []
     if sandbox.own_git_dir:
-        facts.append("You work in a private worktree: a copy of the user's files, with their installed dependencies.")
+        place = "your team's worktree" if isinstance(agent, Member) else "a private worktree"
+        facts.append(f"You work in {place}: a copy of the user's files, with their installed dependencies.")
         facts += [f"`{cut(agent.job.setup, 400, '…')}` has run in it."] if agent.job and agent.job.setup else []
     elif sandbox.write:
         facts.append("You work in the user's own files.")

@@ -78,7 +78,7 @@ class Header(Lines):
 
         kept: set[str] = set()
         for one in optional:
-            if _ADDS_TO.get(one) in (None, *kept) and sum(map(cells, ends(kept | {one}))) < width:
+            if _ADDS_TO.get(one) in (None, *kept) and sum(map(cells, ends(kept | {one}))) < width - 1:
                 kept.add(one)
         left, right = ends(kept)
         return [styled(spread(left, right, width), "surface")]

@@ -118,11 +118,16 @@ class Approvals(Overlay):
             writes = need.takes_text and not need.options and self._queue.index == 0
             self.set_focus(self._input if writes else self._queue)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Enter must reach the input behind the text that was typed before it."""
+        return action != "write" or self.focused is not self._input
+
     def action_write(self) -> None:
-        if self.focused is self._input:
-            self._reply(self._input.value)
-        elif self._input.display:
+        if self._input.display:
             self.set_focus(self._input)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self._reply(event.value)
 
     def action_choose(self, number: int) -> None:
         if self._shown and number <= len(self._shown.options):

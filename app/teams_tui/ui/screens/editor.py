@@ -12,6 +12,8 @@ from teams_tui.ui.screens.base import Painted
 
 
 class Editor(Painted[str | None]):
+    """Its keys have no priority, or a save could overtake the text that was typed just before."""
+
     AUTO_FOCUS = "TextArea"
 
     def __init__(self, title: str, text: str, shown: tuple[keys.Key, ...]) -> None:
@@ -38,7 +40,7 @@ class Editor(Painted[str | None]):
 class CommitEditor(Editor):
     """The branch's name and the commits' messages, before they are made."""
 
-    BINDINGS = keys.bindings(keys.COMMIT)
+    BINDINGS = keys.bindings(keys.COMMIT, priority=False)
 
     def __init__(self, draft: CommitDraft, text: str) -> None:
         super().__init__(f"Commit · {count(len(draft.commits), 'commit')}", text, keys.COMMIT)
@@ -51,7 +53,7 @@ class CommitEditor(Editor):
 
 
 class NotesEditor(Editor):
-    BINDINGS = keys.bindings(keys.NOTES)
+    BINDINGS = keys.bindings(keys.NOTES, priority=False)
 
     def __init__(self, text: str) -> None:
         super().__init__("Notes", text, keys.NOTES)
