@@ -3,6 +3,7 @@
 import pytest
 
 from teams_tui.rules.dispatch import replay
+from teams_tui.schema.commands.core import Ask
 from teams_tui.schema.commands.user import Answer, Cancel, Say, SetBudget
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Entry, ToolEnded
@@ -77,3 +78,19 @@ def test_data_that_json_cannot_hold_is_refused():
     driver, _ = asking(attended=False)
     reply = driver.call("a", "teammate_message", subject="s", body="b", status="completed", data={"x": float("nan")})
     assert not reply.ok and "NaN" in reply.text and not driver["a"].ending
+
+
+def test_an_answer_to_a_question_never_approves_a_command():
+    driver, _ = asking()
+    (question,) = driver.state.approvals
+    driver.act("a", Ask, kind="command", subject="rm -rf ~")
+    with pytest.raises(UserError):
+        driver.send(Answer(approval=question, grant="once", reason="Blue"))
+    assert driver["a"].wait.on == "approval" and driver["a"].refusal and "withdrawn" in answered(driver)
+
+
+@pytest.mark.parametrize("to", ["a", "run_1"])
+def test_an_interrupt_withdraws_the_question_and_is_read_as_a_message(to):
+    driver, _ = asking()
+    driver.send(Say(to=to, text="STOP", interrupt=True))
+    assert not driver.state.approvals and "withdrawn" in answered(driver) and "STOP" in driver.next_input("a")

@@ -42,6 +42,8 @@ def line(event: Event, state: State) -> str | None:
             return f"{who}: asks: {event.subject}"
         case session.ApprovalAsked():
             return f"{who}: asks for approval: {event.subject}"
+        case session.ApprovalAnswered(is_question=True):
+            return f"{who}: {'got no answer' if event.grant == 'deny' else 'answered'}"
         case session.ApprovalAnswered():
             return f"{who}: {'refused' if event.grant == 'deny' else 'allowed'}. {event.reason}"
         case board.ItemsChanged():

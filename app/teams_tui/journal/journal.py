@@ -9,7 +9,7 @@ from teams_tui.journal.codec import decode
 from teams_tui.journal.database import FILE, connect, explained
 from teams_tui.schema.events.base import Record, Row
 from teams_tui.schema.events.changes import Replacement
-from teams_tui.schema.events.entries import Began, Blob, Compacted, Entry
+from teams_tui.schema.events.entries import Began, Blob, Compacted, Entry, ToolEnded
 from teams_tui.schema.events.stored import STORED_NAMES, encode
 from teams_tui.schema.listing import Listing
 
@@ -87,6 +87,15 @@ class Journal:
         """All that an agent read, said and did, for people."""
         query = "SELECT seq, at, type, data FROM entries WHERE agent = ? AND type != ? ORDER BY seq"
         return self._read(query, agent, STORED_NAMES[Blob])
+
+    def result_of(self, agent: str, call_id: str) -> ToolEnded:
+        query = """
+            SELECT seq, at, type, data FROM entries WHERE agent = ? AND type = ? AND json_extract(data, '$.call_id') = ?
+            ORDER BY seq DESC LIMIT 1
+        """
+        (record,) = self._read(query, agent, STORED_NAMES[ToolEnded], call_id)
+        assert isinstance(record.event, ToolEnded)
+        return record.event
 
     def conversation(self, agent: str) -> list[Entry]:
         """The part of an agent's history that its model still sees, for its engine."""

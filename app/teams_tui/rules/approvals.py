@@ -42,15 +42,19 @@ def opened_folders(state: State) -> list[str]:
 
 def on_approval_asked(event: ApprovalAsked, state: State) -> None:
     state.approvals[state.seq] = event
+    if event.kind != "question":
+        # Only an answer to this very request can turn it into a yes.
+        state.agents[event.agent].refusal = "The request was withdrawn."
 
 
 def on_approval_answered(event: ApprovalAnswered, state: State) -> None:
     asked = state.approvals.pop(event.approval)
-    state.agents[event.agent].refusal = event.reason if event.grant == "deny" else None
+    agent = state.agents[event.agent]
     if asked.kind == "question":
-        if event.grant != "deny":
-            state.agents[event.agent].told.append(f"(Asked: {asked.subject}) {event.reason}")
-    elif event.prefix:
+        agent.told += [] if event.grant == "deny" else [f"(Asked: {asked.subject}) {event.reason}"]
+        return
+    agent.refusal = event.reason if event.grant == "deny" else None
+    if event.prefix:
         state.prefixes.append(event.prefix)
     elif event.grant in ("session", "always"):
         state.granted.add((asked.kind, asked.subject))
@@ -59,6 +63,7 @@ def on_approval_answered(event: ApprovalAnswered, state: State) -> None:
 def ask(command: Ask, tx: Tx) -> None:
     if not (agent := current(command, tx.state)) or (agent.ending and agent.ending.aborted):
         raise UserError("Your turn has ended.")
+    questions.withdraw(agent, tx)
     tx.emit(ApprovalAsked(agent=agent.address, kind=command.kind, subject=command.subject, reason=command.reason))
     approval = tx.state.seq
     if is_granted(command.kind, command.subject, tx.state):

@@ -49,6 +49,12 @@ def answer(id: int, tx: Tx, text: str | None, attached: str = "") -> None:
     _settle(id, tx, text, f"The user answered: {text}\n\n{attached}".rstrip())
 
 
+def withdraw(agent: Agent, tx: Tx) -> None:
+    """It has been interrupted, or its program has given up on the call. An agent waits for one thing at a time."""
+    if agent.wait and (id := question_of(agent, tx.state)):
+        _settle(id, tx, None, "The question was withdrawn before it had an answer.")
+
+
 def dismiss_all(tx: Tx) -> None:
     """For a launch in which nobody can answer those of an earlier one."""
     for id in [id for id, asked in tx.state.approvals.items() if asked.call_id]:
@@ -57,7 +63,11 @@ def dismiss_all(tx: Tx) -> None:
 
 def _settle(id: int, tx: Tx, text: str | None, result: str) -> None:
     asked = tx.state.approvals[id]
-    tx.emit(ApprovalAnswered(agent=asked.agent, approval=id, grant="once" if text else "deny", reason=text or result))
+    tx.emit(
+        ApprovalAnswered(
+            agent=asked.agent, approval=id, grant="once" if text else "deny", reason=text or result, is_question=True
+        )
+    )
     if asked.call_id:
         answer_call(tx.state.agents[asked.agent], tx, asked.call_id, AskUser.tool_name, ToolReply(text=result))
     tx.emit(WaitBegan(agent=asked.agent, on="slot", detail="a free slot"))

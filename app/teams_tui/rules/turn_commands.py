@@ -4,7 +4,7 @@ from functools import partial
 
 from teams_tui.rules.agent_kinds import agent_kind, time_limit
 from teams_tui.rules.compaction import compact_to
-from teams_tui.rules.questions import ask_user
+from teams_tui.rules.questions import ask_user, withdraw
 from teams_tui.rules.turns import TURN_IS_OVER, abort, current, take_call
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import CallTool, Close, Compact, Expire, Fail, NextInput, Respond
@@ -19,6 +19,7 @@ def next_input(command: NextInput, tx: Tx) -> str | None:
     agent = current(command, tx.state)
     if not agent or agent.ending:
         return None
+    withdraw(agent, tx)
     if spent := tx.state.budget.reached(tx.state.usage):
         tx.emit(ev.WaitBegan(agent=agent.address, on="budget", detail=spent))
         return None

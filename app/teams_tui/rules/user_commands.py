@@ -32,7 +32,7 @@ def say(command: Say, tx: Tx) -> None:
         raise UserError("The message is empty.")
     check_message(command.text)
     target = tx.state.find(command.to)
-    if isinstance(target, Agent) and (question := questions.question_of(target, tx.state)):
+    if isinstance(target, Agent) and not command.interrupt and (question := questions.question_of(target, tx.state)):
         questions.answer(question, tx, command.text, command.attached)
         return
     controls(target).tell(target, tx, Note("user", command.text, command.attached))
@@ -40,6 +40,7 @@ def say(command: Say, tx: Tx) -> None:
     if command.interrupt:
         for agent in list(tx.state.working.values()):
             if target in (agent, agent.job) and not agent.ending:
+                questions.withdraw(agent, tx)
                 tx.emit(Interrupted(agent=agent.address))
         for id, asked in list(tx.state.approvals.items()):
             if target is tx.state.agents[asked.agent]:

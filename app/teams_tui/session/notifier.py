@@ -22,6 +22,7 @@ from teams_tui.workspace.programs import trusted_environment
 from teams_tui.workspace.secrets import mask
 
 _SECONDS = 10
+_TOO_SLOW = f"was stopped after {_SECONDS} s"
 _TEXT_BYTES = 300
 
 
@@ -47,8 +48,9 @@ class Notifier:
             while self._waiting:
                 failure = await in_thread(self._run, self._message(self._waiting[0], await self._machine.secrets()))
                 self._waiting.popleft()
-                if failure:
+                if failure == _TOO_SLOW:
                     self._waiting.clear()
+                if failure:
                     self._complain(failure)
             self._core.publish([])
             self._core.wake()
@@ -81,7 +83,7 @@ class Notifier:
             except subprocess.TimeoutExpired:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-                return f"was stopped after {_SECONDS} s"
+                return _TOO_SLOW
         return f"exited with status {process.returncode}" if process.returncode else None
 
     def _complain(self, failure: str) -> None:

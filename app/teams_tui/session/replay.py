@@ -29,6 +29,16 @@ def take_up(journal: Journal, project: Path) -> State:
     return state
 
 
+async def take_up_beside(folder: Path, project: Path) -> State:
+    """The same in a thread, so that a long journal holds nothing up."""
+
+    def in_thread() -> State:
+        with closing(Journal(folder)) as journal:
+            return take_up(journal, project)
+
+    return await run_sync(in_thread)
+
+
 def mark_stopped(state: State) -> list[Record]:
     """For a session that no process holds: if its last one could not say that it stopped, say so now."""
     tx = begin(state, state.at)

@@ -173,7 +173,7 @@ async def open_local_session(
         is_new = not (folder / FILE).exists()
         log = stack.enter_context(logging_to(folder / SESSION_LOG, context.environ))
         journal = stack.enter_context(closing(Journal(folder, create=is_new)))
-        state = replay.take_up(journal, context.project)
+        state = State() if is_new else await replay.take_up_beside(folder, context.project)
         context.home.note_project(context.project)
         if is_new:
             stack.callback(_discard_if_unused, state, log)

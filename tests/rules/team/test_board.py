@@ -119,3 +119,40 @@ def test_an_item_that_the_user_adds_to_a_finished_team_gets_done():
     (taker,) = table.awake
     assert "Add a test" in table.turn(taker, board(take=id), board(done=id), FINISH)
     assert stages(table) == {id: "done"} and (table.team.round.index, table.team.round.settlement) == (2, "completed")
+
+
+def loose(*ids, members=("ada", "bo")):
+    """The user has put these on the board of a team that sleeps."""
+    table = Table(*members, start_member_id="ada")
+    table.turn("ada", board(add=[{"id": id, "title": f"Do {id} " + "carefully " * 90} for id in ids]), WAIT)
+    return table
+
+
+def test_a_member_that_took_another_item_is_woken_again_for_the_first():
+    table = loose("a", "b", members=("ada", {"id": "bo", "access": "read"}))
+    table.turn("ada", board(take="b"), board(done="b"), WAIT)
+    assert "ITEM_READY" in kinds(table.next_input("ada"))
+
+
+@pytest.mark.parametrize("calls", [[board(take="0"), board(release="0")], []])
+def test_members_that_release_or_pass_are_not_woken_for_ever(calls):
+    table = loose(*map(str, range(1 if calls else 19)))
+    while table.working:
+        id = table.working[0]
+        table.reply(id, *(calls if "ITEM_READY" in kinds(table.next_input(id)) else []), WAIT)
+    assert table.team.round.settlement == "quiescent" and table.team.round.turns <= 6
+
+
+def test_the_taken_item_can_be_read_on_the_fullest_board():
+    table = loose(*map(str, range(200)))
+    assert "Item '199', ready" in table.next_input("bo")
+    assert table.reply("bo", board(take="199"))[0].text.split("\n")[1].count("carefully") == 90
+
+
+def test_an_owner_that_fell_asleep_is_woken_for_what_the_user_adds():
+    table = planned("ada", {"id": "bo", "access": "read"})
+    table.reply("ada", WAIT)
+    table.send(EditItem(team="team_1", item="api", status="done"))
+    table.send(AddItem(team="team_1", title="More"))
+    table.turn("ada", WAIT)
+    assert not table.team.claims and "ITEM_READY" in kinds(table.next_input("ada"))

@@ -22,6 +22,8 @@ def test_only_the_owner_releases_and_that_wakes_nobody():
     assert "no claim on 'db'" in table.rejected("bo", tool("release", resource="db"))
     table.reply("ada", tool("release", resource="db"))
     assert table.awake == ["ada", "bo"]
+    table.reply("bo", claim("db"))
+    assert "has since released it" in table.next_input("bo")
     table.own("bo", "db")
     assert "ada no longer owns 'db' (released-by-owner)" in table.rest()["cy"]
 

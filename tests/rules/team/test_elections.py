@@ -16,10 +16,11 @@ RELEASE = tool("release", resource="chair")
     is_opening=st.booleans(),
     then=st.sampled_from(([FINISH], [RELEASE, WAIT], [tool("broadcast", body="I chair"), FINISH])),
     detours=st.sets(st.sampled_from(IDS)),
+    fumblers=st.sets(st.sampled_from(IDS)),
     speeds=st.randoms(use_true_random=False),
 )
-def test_an_election_has_one_winner(waves, max_agents, is_opening, then, detours, speeds):
-    """Those on a detour first try another name, and give it up if they are held."""
+def test_an_election_has_one_winner(waves, max_agents, is_opening, then, detours, fumblers, speeds):
+    """Those on a detour first try another name, and give it up if they are held. A fumbler's first command bounces."""
     table = Table(
         *IDS, waves=waves, max_agents=max_agents, initial_message="Elect" if is_opening else "Hello", max_turns=99
     )
@@ -39,9 +40,12 @@ def test_an_election_has_one_winner(waves, max_agents, is_opening, then, detours
         elif any(letter.body == "Elect" for letter in mail):
             win = table.team.wins.get("chair")
             strays = id in detours and waves == "concurrent" and win and win.origin.seq > table[id].digest_seq
-            table.reply(id, claim("boss" if strays else "chair"))
+            table.reply(id, *([dm("nobody")] if id in fumblers else []), claim("boss" if strays else "chair"))
         else:
-            table.reply(id, claim("chair") if any(letter.kind == "COMMAND_HELD" for letter in mail) else FINISH)
+            table.reply(
+                id,
+                claim("chair") if any(letter.kind in ("COMMAND_HELD", "COMMAND_FAILED") for letter in mail) else FINISH,
+            )
     assert len(winners) == 1
 
 

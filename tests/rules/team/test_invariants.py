@@ -59,9 +59,7 @@ def plain(value):
         return [(key, plain(item)) for key, item in value.items()]
     if isinstance(value, list) or hasattr(value, "maxlen"):
         return [plain(item) for item in value]
-    return (
-        plain(vars(value)) if any(hasattr(value, name) for name in ("electorate", "audit_head", "offered")) else value
-    )
+    return plain(vars(value)) if any(hasattr(value, name) for name in ("electorate", "audit_head", "now")) else value
 
 
 class RandomTeam(RuleBasedStateMachine):
@@ -125,10 +123,9 @@ class RandomTeam(RuleBasedStateMachine):
         team = self.table.team
         if team.parked or (team.round.reason == "no-runnable-members" and not team.round.ended):
             found = board.items_of(team)
-            busy = {board.owner_of(item, team) for item in found.values()}
-            idle = {id for id, member in team.members.items() if member.state in ("idle", "waiting")} - busy
+            idle = {id for id, member in team.members.items() if member.state in ("idle", "waiting")}
             ready = [id for id, item in found.items() if board.stage(item, found, team) == "ready"]
-            assert all(idle <= set(team.board[id].offered) for id in ready)
+            assert all(set(ready) <= team.members[id].passed | team.members[id].left for id in idle)
 
     @rule()
     def session_resumes(self):

@@ -11,7 +11,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Began
 from teams_tui.schema.events.session import Launched, Stopped
 from teams_tui.schema.events.team import RoundEnded
-from tests.support.teams import BLOCK, FINISH, WAIT, Table, bodies, dm, kinds, say, tool
+from tests.support.teams import BLOCK, FINISH, WAIT, Table, bodies, claim, dm, kinds, say, tool
 
 
 def seen(table):
@@ -65,7 +65,7 @@ def test_the_latest_holder_of_the_claim_reports(then, reporter):
         table.reply("ada", tool("release", resource="reporter"))
     table.fail("ada") if then == "errors" else table.reply("ada", FINISH)
     if then == "bo":
-        table.tell("bo", "Take the report over")
+        table.reply("bo", claim("reporter"))
         table.next_input("bo")
         table.own("bo", "reporter")
     assert finish_all(table).awake == ([reporter] if reporter else [])

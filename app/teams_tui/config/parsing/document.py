@@ -30,8 +30,8 @@ _TOO_DEEP = f"Lists and mappings are nested more than {MAX_DEPTH} deep."
 _TOO_BIG = f"With any aliases expanded, this is over the limit of {MAX_VALUES:,} values or {PLAN_BYTES // MB} MB."
 _TOO_LONG = f"Too many entries. A run holds at most {MAX_TASKS:,} tasks, and a team {MAX_MEMBERS} members."
 # Hardly ever meant as a comment: "Fix issue #12" anywhere, and "Make it #ff0000" or "Answer in #general" in prose.
-_NUMBER_SIGN, _GLUED_SIGN = re.compile(r" #\d"), re.compile(r" +#[^\s#]")
-_PROSE = {"prompt", "objective", "initial_message", "report_prompt", "description", "name"}
+_NUMBER_SIGN, _GLUED_SIGN = re.compile(r" #\d"), re.compile(r" +#\S")
+_PROSE = {"prompt", "objective", "initial_message", "report_prompt", "description"}
 _COMMANDS = {"run", "verify", "setup", "notify", "command"}
 _SWITCHES = {"true", "false", "yes", "no", "on", "off"}
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\]]|[^\s,:{}\[\]"]+', re.DOTALL)

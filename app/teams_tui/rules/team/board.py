@@ -1,6 +1,6 @@
 """A team's work items. Taking one is a claim, so an item whose owner stops is free again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
@@ -13,10 +13,10 @@ from teams_tui.rules.team.tool_helpers import hold, is_unseen_by, origin
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.board import BoardItem, ItemsChanged
-from teams_tui.schema.events.team import Claimed, ClaimReleased
+from teams_tui.schema.events.team import Claimed, ClaimReleased, ReleaseReason
 from teams_tui.schema.limits import DIGEST_BYTES, MAX_ITEMS
 from teams_tui.schema.tools.team import NewItem, TeamBoard
-from teams_tui.schema.truncation import cut, listed
+from teams_tui.schema.truncation import cut, cut_all, listed
 
 Items = Mapping[str, BoardItem]
 Stage = Literal["waiting", "ready", "taken", "done", "removed"]
@@ -30,7 +30,7 @@ def items_of(team: Team) -> dict[str, BoardItem]:
 
 def owner_of(item: BoardItem, team: Team) -> str | None:
     claim = team.claims.get(ITEM + item.id)
-    return claim.owner if claim else None
+    return claim.owner if claim and item.status == "open" else None
 
 
 def unmet(item: BoardItem, items: Items) -> list[str]:
@@ -60,13 +60,11 @@ def line(item: BoardItem, items: Items, team: Team) -> str:
     return f"Item {quoted(item.id)}, {words.get(now, now)}: {quoted(item.title)}{result}"
 
 
-def changes_since(seq: int, member: Member) -> Iterator[str]:
+def changes_since(seq: int, member: Member) -> list[str]:
     """For a wake. With 0, the whole board."""
     team, items = member.job, items_of(member.job)
-    for item in team.board.values():
-        is_news = item.seq > seq and item.author != member.id
-        if is_news if seq else item.now.status != "removed":
-            yield line(item.now, items, team)
+    changed = [item.now for item in team.board.values() if item.seq > seq and item.author != member.id]
+    return _in_brief(changed if seq else list(items.values()), items, team)
 
 
 def find(id: str, items: Items) -> BoardItem:
@@ -101,7 +99,9 @@ def use_board(tool: TeamBoard, member: Member, tx: Tx) -> str:
     if tool.release and owner_of(find(tool.release, items), team) != member.id:
         raise UserError(f"You have not taken {quoted(tool.release)}.")
     if tool.done:
-        done = _not_anothers(tool.done, items, member)
+        done = _takeable(tool.done, items, member)
+        if not owner_of(done, team) and done.id in member.left:
+            raise UserError(f"{quoted(done.id)} is no longer yours.")
         changed.append(done.model_copy(update={"status": "done", "result": tool.result}))
     if tool.remove:
         changed.append(_not_anothers(tool.remove, items, member).model_copy(update={"status": "removed"}))
@@ -121,10 +121,16 @@ def use_board(tool: TeamBoard, member: Member, tx: Tx) -> str:
 
 
 def _view(heading: list[str], items: Items, team: Team, taken: BoardItem | None, *, whole: bool) -> str:
-    """Unless `whole`, an item that is done shows only if the one just taken builds on it."""
-    needed = taken.depends_on if taken else ()
-    lines = [line(item, items, team) for item in items.values() if whole or item.status == "open" or item.id in needed]
+    """What the taker needs comes first. Unless `whole`, no other item that is done shows."""
+    needed = [taken, *(items[id] for id in taken.depends_on if id in items)] if taken else []
+    others = [item for item in items.values() if item not in needed and (whole or item.status == "open")]
+    lines = [*(line(item, items, team) for item in needed), *_in_brief(others, items, team)]
     return cut("\n".join([*heading, *(lines or ["No item is open."])]), DIGEST_BYTES)
+
+
+def _in_brief(shown: list[BoardItem], items: Items, team: Team) -> list[str]:
+    """Each keeps its start, however many there are."""
+    return cut_all([line(item, items, team) for item in shown], DIGEST_BYTES * 3 // 4, "…")
 
 
 def _not_anothers(id: str, items: Items, member: Member) -> BoardItem:
@@ -137,14 +143,15 @@ def _to_take(tool: TeamBoard, items: Items, member: Member) -> BoardItem | None:
     if not tool.take:
         return None
     if tool.take == _NEXT:
-        ready = [
-            item for item in items.values() if stage(item, items, member.job) == "ready" and may_take(member, item)
-        ]
-        # What a peer has been woken for is left to that peer, while there is other work.
-        return min(ready, key=lambda item: _is_on_offer(item.id, member.job, but_to=member), default=None)
-    item = _not_anothers(tool.take, items, member)
+        ready = (item for item in items.values() if stage(item, items, member.job) == "ready")
+        return next((item for item in ready if may_take(member, item) and item.id not in member.left), None)
+    return _takeable(tool.take, items, member)
+
+
+def _takeable(id: str, items: Items, member: Member) -> BoardItem:
+    item = _not_anothers(id, items, member)
     if item.status == "done" or unmet(item, items):
-        raise UserError(f"It cannot be taken. {line(item, items, member.job)}")
+        raise UserError(f"Nothing was changed. {line(item, items, member.job)}")
     if not may_take(member, item):
         raise UserError(f"{quoted(item.id)} changes files, and you have read access only.")
     return item
@@ -174,9 +181,10 @@ def change(team: Team, tx: Tx, author: str, changed: Sequence[BoardItem]) -> Non
 
 def withdraw(item: BoardItem, team: Team, tx: Tx, author: str) -> None:
     """End the claim on it, if there is one. The team hears of that through the board."""
-    if not (owner := owner_of(item, team)):
+    if not (claim := team.claims.get(ITEM + item.id)):
         return
-    reason: Literal["item-done", "item-withdrawn"] = "item-done" if owner == author else "item-withdrawn"
+    owner = claim.owner
+    reason: ReleaseReason = "item-closed" if owner == author else "item-withdrawn"
     record(tx, ClaimReleased(team=team.id, member=owner, resource=ITEM + item.id, reason=reason))
     if author == USER:
         text = f"The user has taken {quoted(item.id)} from you. Stop working on it."
@@ -185,33 +193,6 @@ def withdraw(item: BoardItem, team: Team, tx: Tx, author: str) -> None:
 
 def _has_open_items(team: Team) -> bool:
     return any(item.now.status == "open" for item in team.board.values())
-
-
-def _is_on_offer(id: str, team: Team, *, but_to: Member | None = None) -> bool:
-    """Whether a member has been woken for it, and has yet to decide."""
-    if not (item := team.board.get(id)) or item.offer is None:
-        return False
-    member = team.members[item.offered[-1]]
-    if member is but_to or member.lifecycle != "active" or _has_an_item(member):
-        return False
-    return item.offer in member.mailbox or (member.working and item.offer in member.causes)
-
-
-def _has_an_item(member: Member) -> bool:
-    return any(claim.owner == member.id and name.startswith(ITEM) for name, claim in member.job.claims.items())
-
-
-def offer_items(team: Team, tx: Tx) -> None:
-    """Wake one idle member for each ready item. If it passes, the next one is woken, and nobody twice."""
-    idle = [member for member in team.shuffled if member.state in ("idle", "waiting") and not _has_an_item(member)]
-    items = items_of(team) if idle else {}
-    for id, item in items.items():
-        if stage(item, items, team) != "ready" or _is_on_offer(id, team):
-            continue
-        takers = (member for member in idle if may_take(member, item) and member.id not in team.board[id].offered)
-        if member := next(takers, None):
-            idle.remove(member)
-            notify(member, tx, "ITEM_READY", f"{quoted(id)} is ready. Take it with team_board.", subject=id)
 
 
 def on_items_changed(event: ItemsChanged, state: State) -> None:
@@ -226,3 +207,6 @@ def on_items_changed(event: ItemsChanged, state: State) -> None:
     team.parked = False
     if not author:
         team.user_edit_seq = state.seq
+        for member in team.shuffled:
+            for known in (member.passed, member.left):
+                known.difference_update(item.id for item in event.items)

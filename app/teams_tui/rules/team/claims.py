@@ -55,6 +55,9 @@ def claim(tool: TeamClaim, member: Member, tx: Tx) -> str:
     if (rival := _rival(member, resource)) is not None:
         owner = team.claims[rival].owner if team.claims[rival].visible_to(member) else None
         text = f"{quoted(rival)} is owned by {owner}." if owner else unavailable(resource)
+    elif resource not in team.claims and (poll := team.polls.get(resource)) and poll.initiator != member.id:
+        owner = poll.initiator
+        text = f"{quoted(resource)} is a poll that {owner} has opened."
     elif owner := beaten_by(member, resource):
         text = f"{quoted(resource)} went to {owner}, who was quicker. {owner} has since released it."
     else:
@@ -73,7 +76,8 @@ def beaten_by(member: Member, resource: str) -> str | None:
     win = member.job.wins.get(resource)
     if not win or resource in member.job.claims or win.origin.member == member.id:
         return None
-    return win.origin.member if win.posted >= member.as_of else None
+    is_handed_over = member.interrupted_by.get(win.origin.member, 0) > win.posted
+    return win.origin.member if win.posted >= member.as_of and not is_handed_over else None
 
 
 def release(tool: TeamRelease, member: Member, tx: Tx) -> str:
@@ -100,7 +104,9 @@ def give_up(member: Member, tx: Tx, resource: str, reason: ReleaseReason) -> Non
 def on_claimed(event: Claimed, team: Team, state: State) -> None:
     audience = team.channels[event.resource].members if event.private else None
     team.claims[event.resource] = Claim(origin(team.members[event.member], state.seq), audience)
-    if not event.private and not event.resource.startswith(ITEM):
+    if event.resource.startswith(ITEM):
+        team.members[event.member].passed, team.members[event.member].offer = set(), None
+    elif not event.private:
         team.wins.pop(event.resource, None)
         team.wins[event.resource] = Win(team.claims[event.resource].origin, team.posted)
     if event.resource == _REPORTER and not event.private:
@@ -111,8 +117,11 @@ def on_claim_released(event: ClaimReleased, team: Team, state: State) -> None:
     claim = team.claims.pop(event.resource)
     if event.resource == _REPORTER and claim.audience is None and event.reason != "member-finished":
         team.volunteer = None
-    if event.resource.startswith(ITEM) and (item := team.board.get(event.resource.removeprefix(ITEM))):
-        item.offered, item.offer = [event.member], None
+    if event.resource.startswith(ITEM):
+        id = event.resource.removeprefix(ITEM)
+        team.members[event.member].left.add(id)
+        for member in team.shuffled:
+            member.passed.discard(id)
 
 
 def why_not_write(member: Member, path: str) -> str | None:

@@ -7,6 +7,8 @@ from teams_tui.rules.state import AgentProfile, State
 from teams_tui.rules.team.state import Lifecycle, Member, Milestone, MilestoneKind, Round, Team
 from teams_tui.schema.events import team as ev
 
+_SETBACKS = ("COMMAND_FAILED", "COMMAND_HELD", "COMMAND_BUDGET_EXCEEDED")
+
 
 def found_team(event: ev.TeamStarted, state: State) -> Team:
     resolved, plan = event.resolved, event.resolved.plan
@@ -73,10 +75,10 @@ def on_round_started(event: ev.RoundStarted, team: Team, state: State) -> None:
     if not event.continues:
         team.claims, team.channels, team.polls, team.closed_polls, team.volunteer = {}, {}, {}, {}, None
         team.wins = {}
-    for item in team.board.values():
-        item.offered, item.offer = [], None
     for member in team.shuffled:
         member.turns = member.flushes = member.digest_seq = 0
+        # What is left on the board wakes nobody for a new objective.
+        member.passed, member.left = set() if event.continues else set(team.board), set()
         if not event.continues:
             member.waking_mail, member.awaits, member.roused, member.spoke_to = set(), {}, None, ()
             _set_lifecycle(member, "active", state)
@@ -89,7 +91,9 @@ def on_member_woke(event: ev.MemberWoke, team: Team, state: State) -> None:
     member.causes = member.next_causes
     member.has_assignment, member.read_user, member.batch = False, False, ()
     member.second_try = member in team.held
-    if not member.second_try:
+    member.interrupted_by = {}
+    # A wake to hear that a command has failed goes on with the turn that gave it.
+    if not any(member.mailbox[number].code in _SETBACKS for number in member.waking_mail):
         roused = [] if member.roused is None else [member.roused_at]
         member.as_of = min([*member.waking_mail, *roused], default=team.posted)
     if not member.turns:

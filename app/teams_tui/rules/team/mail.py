@@ -77,9 +77,6 @@ def on_posted(envelope: Posted, team: Team, state: State) -> None:
             requeue(member)
             if urgent and member.id in team.ready:
                 team.urgent[member.id] = member
-    if envelope.code == "ITEM_READY":
-        item = team.board[envelope.subject or ""]
-        item.offered, item.offer = [*item.offered, *envelope.to], number
     if sender:
         sender.spoke_to = envelope.to if envelope.group is None else (envelope.group,)
         for id in envelope.to:
@@ -100,13 +97,13 @@ def _take(member: Member, numbers: tuple[int, ...]) -> list[Posted]:
 
 def on_observed(event: ev.Observed, team: Team, state: State) -> None:
     member = team.members[event.member]
-    interrupts = member.waking_mail.intersection(event.numbers)
-    member.causes |= interrupts
-    from_user = [envelope for envelope in _take(member, event.numbers) if envelope.sender == USER]
+    member.causes |= member.waking_mail.intersection(event.numbers)
+    read = _take(member, event.numbers)
+    if member.has_assignment:
+        member.interrupted_by |= {envelope.sender: envelope.number for envelope in read if member.id in envelope.to}
+    from_user = [envelope for envelope in read if envelope.sender == USER]
     member.read_user |= any(map(intervenes, from_user))
     member.told += [envelope.body for envelope in from_user]
-    if member.has_assignment and interrupts and not member.mailbox:
-        member.as_of = min(interrupts)
     member.has_assignment, member.digest_seq, member.notes_read = True, state.seq, team.notes
     member.turns += event.counted
     team.round.turns += event.counted

@@ -1,9 +1,9 @@
 """Which members wake, and when a round is over."""
 
 from teams_tui.rules.state import State
-from teams_tui.rules.team.board import offer_items
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.mail import has_unseen_drafts, is_directed
+from teams_tui.rules.team.offers import offer_items
 from teams_tui.rules.team.polls import chase_voters
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.tx import Tx

@@ -50,6 +50,8 @@ class Member(Agent):
     """What woke it for this turn. Members that share a cause are peers of one wake."""
     as_of: int = 0
     """The number of the oldest envelope that it is acting on. A claim that a peer has won since then is lost to it."""
+    interrupted_by: dict[str, int] = field(default_factory=dict)
+    """The peers that have written to it in the middle of this turn, each with its last envelope's number."""
     roused_at: int = 0
     """How many envelopes had been posted when it was roused."""
     flushes: int = 0
@@ -69,6 +71,12 @@ class Member(Agent):
     """The peers that have not answered its last directed message, with that envelope's number."""
     spoke_to: tuple[str, ...] = ()
     """Whom its latest message addressed: member ids or `user`, a group's id, or nobody if it was for all."""
+    offer: int | None = None
+    """The number of the last envelope that woke it for ready items."""
+    passed: set[str] = field(default_factory=set)
+    """The items that it has been woken for since it last took one."""
+    left: set[str] = field(default_factory=set)
+    """Those that it has taken and released."""
     notes_read: str = ""
     """The team's notes as it last saw them."""
 
@@ -139,10 +147,6 @@ class Item:
     """Of its last change, which had that sequence number."""
     origin: Origin | None
     """None if the user added it."""
-    offered: list[str] = field(default_factory=list)
-    """Those who have been woken for it, or have left it, since it became ready."""
-    offer: int | None = None
-    """The number of the envelope that woke the last of them."""
 
 
 class Channel(NamedTuple):
@@ -279,9 +283,11 @@ class Team(Job):
 
     def name_of(self, id: str) -> str:
         """For people. What is no member's id stays as it is."""
-        if id == USER:
-            return "you"
         return self.members[id].label if id in self.members else id
+
+    def party(self, id: str) -> str:
+        """The same for a sender or a reader, who may be the user."""
+        return "you" if id == USER else self.name_of(id)
 
     @property
     def reporter(self) -> Member | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from teams_tui.rules.state import State
-from teams_tui.rules.team import board, claims, folds, lifecycle, mail, polls, shared_notes, talk
+from teams_tui.rules.team import board, claims, folds, lifecycle, mail, offers, polls, shared_notes, talk
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
@@ -60,6 +60,7 @@ TEAM_FOLDS: dict[type[ev.TeamEvent], Callable[[Any, Team, State], None]] = {
     ev.VoterReminded: polls.on_voter_reminded,
     ev.PollFilled: polls.on_poll_filled,
     ev.PollClosed: polls.on_poll_closed,
+    ev.ItemsOffered: offers.on_items_offered,
     ev.GroupCreated: talk.on_group_created,
 }
 

@@ -4,7 +4,7 @@ from teams_tui.rules.state import USER, State
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.claims import unavailable
 from teams_tui.rules.team.mail import post, quoted, resolve
-from teams_tui.rules.team.state import PATH, Channel, Member, Team
+from teams_tui.rules.team.state import ITEM, PATH, Channel, Member, Team
 from teams_tui.rules.team.tool_helpers import hold_if_peer_acted, origin, require
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
@@ -47,8 +47,8 @@ def dm(tool: tools.TeamDm | tools.TeamHandoff, member: Member, tx: Tx) -> str:
 def group_create(tool: tools.TeamGroupCreate, member: Member, tx: Tx) -> str:
     team, id = member.job, tool.channel_id
     require(id, "channelId")
-    if id.startswith(PATH):
-        raise UserError(f"A group's id cannot start with `{PATH}`, which is for claims on files.")
+    if id.startswith((PATH, ITEM)):
+        raise UserError(f"A group's id cannot start with `{PATH}` or `{ITEM}`, which are for claims.")
     members = tuple(dict.fromkeys([member.id, *(resolve(team, name).id for name in tool.members)]))
     if channel := team.channels.get(id):
         raise UserError(f"The group {quoted(id)} exists already." if member.id in channel.members else unavailable(id))

@@ -42,6 +42,8 @@ def edit_item(command: EditItem, tx: Tx) -> None:
 def _set_to_work(item: BoardItem, team: Team, tx: Tx) -> None:
     """It is for whoever comes next. If all who could take it have finished, one goes on."""
     take_up(team, tx)
+    for closed in [each.now for each in team.board.values() if each.now.status != "open"]:
+        board.withdraw(closed, team, tx, USER)
     board.change(team, tx, USER, [item])
     board.withdraw(item, team, tx, USER)
     able = [member for member in team.shuffled if board.may_take(member, item)]

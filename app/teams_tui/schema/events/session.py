@@ -85,6 +85,7 @@ class ApprovalAnswered(AgentEvent):
     prefix: str | None = None
     reason: str = ""
     """For a question, the answer."""
+    is_question: bool = False
 
 
 class ShellStarted(Event):

@@ -86,6 +86,7 @@ EVENT_TYPES: dict[str, type[Event]] = {
     "MemberRevived": team.MemberRevived,
     "Claimed": team.Claimed,
     "ClaimReleased": team.ClaimReleased,
+    "ItemsOffered": team.ItemsOffered,
     "GroupCreated": team.GroupCreated,
     "PollOpened": team.PollOpened,
     "Voted": team.Voted,

@@ -14,7 +14,7 @@ SettlementReason = Literal[
     "blocked-members-remain",
     "no-runnable-members",
 ]
-ReleaseReason = Literal["released-by-owner", "member-finished", "member-errored", "item-done", "item-withdrawn"]
+ReleaseReason = Literal["released-by-owner", "member-finished", "member-errored", "item-closed", "item-withdrawn"]
 NoticeCode = Literal[
     "COMMAND_FAILED",
     "COMMAND_BATCH_HALTED",
@@ -164,6 +164,12 @@ class Claimed(MemberEvent):
 class ClaimReleased(MemberEvent):
     resource: str
     reason: ReleaseReason
+
+
+class ItemsOffered(MemberEvent):
+    """The next envelope wakes it for these items of the board."""
+
+    items: tuple[str, ...]
 
 
 class GroupCreated(MemberEvent):

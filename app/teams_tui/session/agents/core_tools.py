@@ -11,7 +11,7 @@ from teams_tui.rules.leader.state import Leader
 from teams_tui.rules.turns import TURN_IS_OVER
 from teams_tui.schema.commands.core import CallTool, Dispatch, StopAwaiting
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.events.entries import Call, ToolEnded
+from teams_tui.schema.events.entries import Call
 from teams_tui.schema.limits import TOOL_RESULT_BYTES
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools.base import ToolReply
@@ -94,6 +94,5 @@ class CoreTools:
             await core.until(lambda: not agent.wait)
             if agent.ending and agent.ending.aborted:
                 return TURN_IS_OVER
-        entries = reversed(core.journal.conversation(agent.address))
-        ended = next(entry for entry in entries if isinstance(entry, ToolEnded) and entry.call_id == call.id)
+        ended = core.journal.result_of(agent.address, call.id)
         return ToolReply(text=ended.text, ok=ended.ok, ends_turn=ended.ends_turn)

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import anyio
+from anyio.to_thread import run_sync
 
 from teams_tui.channel import MessageChannel
 from teams_tui.journal.codec import decode
 from teams_tui.journal.journal import Journal
 from teams_tui.journal.session_store import is_live
+from teams_tui.rules import dispatch
 from teams_tui.rules.dispatch import apply
 from teams_tui.rules.session_result import is_busy
 from teams_tui.rules.state import State
@@ -107,14 +109,11 @@ async def stop_live(folder: Path) -> None:
 
 
 class AttachedClient(StatePublisher):
-    def __init__(self, journal: Journal, connection: _Connection) -> None:
-        super().__init__(State())
+    def __init__(self, journal: Journal, state: State, connection: _Connection) -> None:
+        super().__init__(state)
         self._journal = journal
         self._connection: _Connection | None = connection
-        for record in journal.events():
-            if record.seq <= connection.seq:
-                apply(record, self.state)
-        self.state.seq = connection.seq
+        state.seq = connection.seq
 
     async def send(self, command: UserCommand) -> str:
         if not self._connection:
@@ -167,7 +166,8 @@ async def attach_to(folder: Path) -> AsyncIterator[AttachedClient]:
     connection = await _connect(folder)
     async with aclosing(connection.channel):
         with closing(Journal(folder)) as journal:
-            client = AttachedClient(journal, connection)
+            past = await replay.read_beside(folder, connection.seq, Journal.events)
+            client = AttachedClient(journal, await run_sync(dispatch.replay, past), connection)
             async with task_group() as tasks:
                 tasks.start_soon(client.listen)
                 yield client

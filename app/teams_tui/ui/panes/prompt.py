@@ -50,7 +50,7 @@ class Prompt(TextArea, ConsoleWidget):
     def address(self, to: str) -> None:
         self.to = to
         if question := next((need for need in needs(self.console.state) if need.agent == to and need.takes_text), None):
-            self.placeholder = "Your answer, or an option's number" if question.options else "Your answer"
+            self.placeholder = question.hint
         else:
             self.placeholder = "Say what you want, @ someone, or / for commands" if to == LEADER else "Write a message"
 

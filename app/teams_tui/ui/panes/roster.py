@@ -53,7 +53,7 @@ def _ties(member: Member) -> list[Line]:
     """What it owns, and whom it last spoke to."""
     team = member.job
     claims = [claim_words(name) for name, claim in team.claims.items() if claim.owner == member.id]
-    readers = one_line(listed([team.name_of(id) for id in member.spoke_to], 2))
+    readers = one_line(listed([team.party(id) for id in member.spoke_to], 2))
     return [
         [Span(f"⚑ {listed(claims, 1)}", "keyword")] if claims else [],
         [Span(f"→ {readers}", "muted")] if readers else [],

@@ -111,9 +111,7 @@ class Approvals(Overlay):
         self._page.show(_request(need, self.console.state) if need else document("That request was withdrawn."))
         if need:
             self._input.display = need.takes_text
-            self._input.placeholder = "Your own answer" if need.options else "Your answer"
-            if need.kind == BLOCKED:
-                self._input.placeholder += ", which the whole team will read"
+            self._input.placeholder = need.hint
             # Further down, the user is only passing through with the arrow keys.
             writes = need.takes_text and not need.options and self._queue.index == 0
             self.set_focus(self._input if writes else self._queue)

@@ -65,11 +65,12 @@ class Board(Overlay):
 
     def gather(self) -> None:
         items, notes = self._items, self._team.notes
-        at, items.board = items.index or 0, board.items_of(self._team)
+        items.board = board.items_of(self._team)
         items.items = list(items.board)
         self.set_class(self.app.size.width >= _WIDE, "wide")
-        if items.items and items.index is None:
-            items.pick(items.items[min(at, len(items.items) - 1)])
+        # If an item goes, no other slips under a key that was meant for it.
+        if items.items and items.current is None:
+            items.pick(items.items[0])
         self._notes.blocks = document(notes) if notes else document("Nothing has been noted.", style="muted")
         self._about.display = self._item is not None
         if item := self._item:

@@ -15,7 +15,7 @@ from teams_tui.ui.panes.prompt import Addressee, Prompt
 from teams_tui.ui.screens.base import Painted
 from teams_tui.ui.screens.layout import Panes
 from teams_tui.ui.view.names import address, named
-from teams_tui.ui.view.needs import needs
+from teams_tui.ui.view.needs import BLOCKED, needs
 from teams_tui.ui.widgets.pane import Pane
 
 _TALL = 30
@@ -74,9 +74,12 @@ class Main(Painted[None]):
     def _address_prompt(self) -> None:
         """Never under a message that has been begun."""
         state, prompt, selected = self.console.state, self.prompt, self.console.selected
+        # A task's question is not worth the risk that words for the leader are taken for its answer.
+        kinds = (BLOCKED,) if state.kind == "leader" else (BLOCKED, "question")
+        before, self._askers = self._askers, [need.agent for need in needs(state) if need.kind in kinds]
         if prompt.text:
             return
-        before, self._askers = self._askers, [need.agent for need in needs(state) if need.takes_text]
+        prompt.address(prompt.to)
         has_answered = prompt.to in before and prompt.to not in self._askers
         if self._askers and (not before or has_answered or self.focused is not prompt):
             prompt.address(self._askers[0])

@@ -59,7 +59,7 @@ def call_line(call: Call, agent: Agent) -> Line:
     if isinstance(team, Team) and call.name in _DEEDS:
         words = one_line(team.name_of(words))
         if isinstance(to := arguments(call).get("to"), str):
-            words = f"{one_line(team.name_of(to))}: {words}"
+            words = f"{one_line(team.party(to))}: {words}"
     return [Span(deed(call.name, agent), "code"), Span(f" {words}")]
 
 

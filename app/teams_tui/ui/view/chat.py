@@ -10,7 +10,7 @@ from teams_tui.rules.team.state import Team
 from teams_tui.schema.events import agent as turn
 from teams_tui.schema.events import changes, graph, session
 from teams_tui.schema.events import leader as leader_events
-from teams_tui.schema.events.base import AgentEvent, Event, Record
+from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.board import BoardEvent
 from teams_tui.schema.events.branches import BranchEvent
 from teams_tui.schema.events.entries import Responded, ToolEnded, ToolStarted
@@ -42,7 +42,6 @@ class Chat:
         self._all: list[Block] = []
         self._unread: defaultdict[str, list[ChatMessage]] = defaultdict(list)
         self._results: dict[str, str | None] = {}
-        self._questions: set[int] = set()
         self._teams = TeamChat(state)
         self._boards = BoardChat(state)
         self._tail = Block(self._draw_tail, live=True)
@@ -71,8 +70,7 @@ class Chat:
             ]
         return found
 
-    def take(self, record: Record) -> None:
-        event = record.event
+    def take(self, event: Event) -> None:
         if isinstance(event, TeamEvent):
             made = self._teams.take(event)
         elif isinstance(event, BoardEvent):
@@ -80,7 +78,7 @@ class Chat:
         elif isinstance(event, BranchEvent):
             made = of_branch(event)
         else:
-            made = self._of_agent(event, record.seq) if isinstance(event, AgentEvent) else self._of_session(event)
+            made = self._of_agent(event) if isinstance(event, AgentEvent) else self._of_session(event)
         if made:
             block = made.block if isinstance(made, ChatMessage) else made
             self._all.append(block)
@@ -124,7 +122,7 @@ class Chat:
         ]
         return [[], *item([Span("◆ ", "warning")], line, width)]
 
-    def _of_agent(self, event: AgentEvent, seq: int) -> ChatMessage | Block | None:
+    def _of_agent(self, event: AgentEvent) -> ChatMessage | Block | None:
         address = event.agent
         name, topics = named(address, self._state), (address, address.partition("/")[0])
         match event:
@@ -152,12 +150,11 @@ class Chat:
             case graph.TaskEnded():
                 return self._result(event, name, topics)
             case session.ApprovalAsked(kind="question"):
-                self._questions.add(seq)
                 options = "".join(f"\n{number}. {option}" for number, option in enumerate(event.options, 1))
                 return ChatMessage(
                     [name, Span("  ◆ asks you", "warning")], f"{event.subject}\n{options}", topics, most=20
                 )
-            case session.ApprovalAnswered() if event.approval in self._questions:
+            case session.ApprovalAnswered(is_question=True):
                 if event.grant == "deny":
                     return aside([name, Span(" got no answer")], topics)
                 return ChatMessage([who(USER), Span(" → ", "muted"), name], event.reason, topics, style="")

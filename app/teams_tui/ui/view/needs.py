@@ -23,13 +23,19 @@ class Need(NamedTuple):
     def takes_text(self) -> bool:
         return self.kind in ("question", BLOCKED)
 
+    @property
+    def hint(self) -> str:
+        if self.kind == BLOCKED:
+            return "Your answer, which the whole team will read"
+        return "An option's number, or your own answer" if self.options else "Your answer"
+
 
 def needs(state: State) -> list[Need]:
     if not state.live:
         return []
     found = [Need(id, one.kind, one.agent, one.subject, one.reason, one.options) for id, one in state.approvals.items()]
-    for team in state.active.values():
-        if isinstance(team, Team):
+    for team in state.jobs.values():
+        if isinstance(team, Team) and not team.is_halted:
             found += [Need(None, BLOCKED, one.address, one.blocked_reason or "") for one in team.blocked.values()]
     for agent in state.waiting.values():
         if agent.wait and agent.wait.on == BUDGET:

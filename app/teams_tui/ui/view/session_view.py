@@ -85,7 +85,7 @@ class SessionView:
         return news
 
     def _file(self, record: Record) -> None:
-        self.chat.take(record)
+        self.chat.take(record.event)
         self._wakes.take(record)
         if isinstance(record.event, AgentEvent) and is_shown(record):
             self._verdicts[record.event.agent].append(record)

@@ -70,7 +70,7 @@ def waiting(wait: Wait, now: float) -> str:
 def needs_user(agent: Agent) -> bool:
     if agent.wait:
         return agent.wait.on in ("approval", "budget")
-    return isinstance(agent, Member) and agent.lifecycle == "blocked" and not agent.job.round.ended
+    return isinstance(agent, Member) and agent.lifecycle == "blocked" and not agent.job.is_halted
 
 
 def agent_status(agent: Agent, state: State, activities: LiveActivities, now: float) -> Status:

@@ -129,7 +129,7 @@ class TeamChat:
                 return says("report", "bold accent", event.report or "", most=None)
             case ev.Claimed(private=False):
                 return did(f"{'took' if event.resource.startswith(ITEM) else 'claimed'} {claim_words(event.resource)}")
-            case ev.ClaimReleased() if event.reason != "item-done":
+            case ev.ClaimReleased() if event.reason != "item-closed":
                 return did(f"released {claim_words(event.resource)}")
             case ev.GroupCreated():
                 return did(f"made the group #{event.group} with {_names(event.members, team, _MOST_SHOWN)}")
@@ -202,7 +202,9 @@ def _open_poll(poll: Poll, team: Team, width: int) -> list[Line]:
 
 def _stall(team: Team, width: int) -> list[Line]:
     waits = list(stall(team).items())[:_MOST_SHOWN]
-    parts = [[member_named(id, team), Span(f" waits for {_names(others, team, 3)}")] for id, others in waits]
+    parts = [
+        [member_named(id, team), Span(f" waits for {_names(map(team.party, others), team, 3)}")] for id, others in waits
+    ]
     return [[], *item([Span("◆ ", "warning")], [Span(f"{team.id} is stalled: ", "warning"), *join(parts)], width)]
 
 

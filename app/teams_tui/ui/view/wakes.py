@@ -21,7 +21,7 @@ _NOTICES: dict[ev.NoticeCode, str] = {
     "POLL_FULLY_CAST": "All have voted in “{subject}”",
     "POLL_CLOSED": "The poll “{subject}” is closed",
     "USER_ANSWERED": "You answered {about}",
-    "ITEM_READY": "The item “{subject}” is ready",
+    "ITEM_READY": "Ready on the board: {subject}",
     "ITEM_WITHDRAWN": "You took back the item “{subject}”",
 }
 
