@@ -29,7 +29,7 @@ class Agent:
         self.project = Path(self.spec.project)
         self.asked = []
         self.refusal = None
-        self._runner = ToolRunner([*TOOLS.values()], self.spec, self, Untracked())
+        self._runner = ToolRunner([*TOOLS.values()], self.spec, self, Untracked(), lambda places: "")
 
     async def approve(self, kind, subject, reason):
         self.asked.append((kind, subject))

@@ -50,7 +50,10 @@ class Workspace(Protocol):
         """Those that the agent has."""
 
     async def project_instructions(self) -> str:
-        """What the project's files tell agents, the skills on hand, and the facts of this place."""
+        """What the user's and the project's files tell agents, the skills on hand, and the facts of this place."""
+
+    def forget_conversation(self) -> None:
+        """After a compaction, a folder's instructions come again with the next call that goes there."""
 
     async def set_up(self, run: Callable[[str], Awaitable[None]]) -> None:
         """Have `run` run the job's `setup`, if this workspace has yet to have it."""

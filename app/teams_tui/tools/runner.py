@@ -1,7 +1,8 @@
 """The one runner of tools, for every engine. What it does around a call follows from the tool's effects."""
 
 import os
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -10,18 +11,22 @@ from teams_tui.log import logger
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.events.session import ApprovalKind
-from teams_tui.schema.limits import KIB, TOOL_RESULT_BYTES
+from teams_tui.schema.limits import KIB
 from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.tools.base import Effect, Tool, ToolContext
+from teams_tui.tools.results import finished
 from teams_tui.tools.shell_step import ShellSteps
 from teams_tui.tools.table import has_effect
 from teams_tui.workspace.commands.checks import is_check
 from teams_tui.workspace.commands.run import CommandResult
 from teams_tui.workspace.concurrency import in_thread
-from teams_tui.workspace.secrets import mask, newest_secrets, secrets_at
+from teams_tui.workspace.secrets import newest_secrets, secrets_at
 from teams_tui.workspace.store.ledger import WriteKind
+
+_WORD = re.compile(r"[\w./@+-]+")
+_MOST_WORDS = 40
 
 
 class Gate(Protocol):
@@ -75,13 +80,16 @@ class ToolRunner:
         sandbox: SandboxSpec,
         gate: Gate,
         tracker: Tracker,
+        instructions_at: Callable[[Sequence[Path]], str],
         *,
         runs_own_tools: bool = False,
     ) -> None:
+        """`instructions_at` gives those for these places that the agent has yet to read. It blocks."""
         self.tools = {tool.tool_name: tool for tool in tools}
         self.has_run_commands = False
         self._gate = gate
         self._tracker = tracker
+        self._instructions_at = instructions_at
         self._runs_own_tools = runs_own_tools
         self._context = ToolContext(sandbox, self._approve, gate.show_output)
         self._steps = ShellSteps(self._context, gate.is_allowed)
@@ -90,13 +98,15 @@ class ToolRunner:
 
     async def run(self, call: Call) -> ToolReply:
         """Whatever is wrong with the call comes back as a reply that is not `ok`."""
+        instructions = ""
         try:
-            reply = await self._run(self.tools[call.name].parse(call.arguments))
+            tool = self.tools[call.name].parse(call.arguments)
+            paths = await self._resolve(tool.paths())
+            reply = await self._run(tool, paths)
+            instructions = await self._instructions_for(tool, paths)
         except UserError as error:
             reply = ToolReply(text=str(error), ok=False)
-        # A file's name may hold bytes that are not text, and could not be sent to a model.
-        text = mask(reply.text, self._context.sandbox.secrets).encode(errors="replace").decode()
-        return ToolReply(text=cut(text, TOOL_RESULT_BYTES) + self.take_notes(), ok=reply.ok, ran=reply.ran)
+        return finished(reply, self._context.sandbox.secrets, self.take_notes() + instructions)
 
     async def run_step(self, purpose: str, command: str) -> CommandResult:
         async with self._tracking():
@@ -126,9 +136,15 @@ class ToolRunner:
         elif not (Effect.READS in use.effects and paths and all(map(self._context.paths.is_open, paths))):
             await self._require("tool", cut(use.subject, 4 * KIB), f"{use.program} asks before it uses this.")
 
-    async def _run(self, tool: Tool) -> ToolReply:
+    async def _instructions_for(self, tool: Tool, paths: Sequence[Path]) -> str:
+        """A command works in the folders that it names."""
+        words = _WORD.findall(tool.command_line())[:_MOST_WORDS]
+        places = [*paths, *(self._context.paths.cwd / word for word in words)]
+        text = await in_thread(self._instructions_at, places) if places else ""
+        return text and f"\n\n{text}"
+
+    async def _run(self, tool: Tool, paths: Sequence[Path]) -> ToolReply:
         names, sandbox = tool.paths(), self._context.sandbox
-        paths = await self._resolve(names)
         if Effect.NETWORK in tool.effects and not sandbox.network:
             await self._require(
                 "tool", cut(f"{tool.tool_name} {tool.model_dump_json()}", 4 * KIB), "It uses the network."

@@ -161,6 +161,8 @@ def _opencode(inputs: LaunchInputs) -> Launch:
     }
     environment = {
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+        # The user's CLAUDE.md comes with our instructions, which follow its imports too.
+        "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT": "1",
         "TEAMS_TUI_HOOK": inputs.agent_token.hook_url,
         **inputs.merged("OPENCODE_CONFIG_CONTENT", config),
     }

@@ -2,16 +2,19 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
+from teams_tui.config.user_instructions import users_instructions
 from teams_tui.machines.base import Recorder, Spawn, StepResult
 from teams_tui.machines.local.attachments import attachments
 from teams_tui.machines.local.change_tracker import ChangeTracker
 from teams_tui.machines.local.facts import facts_for_the_leader
 from teams_tui.machines.local.in_place import InPlace
+from teams_tui.machines.local.instructions import Instructions
 from teams_tui.machines.local.leftovers import leftover_trials
 from teams_tui.machines.local.sandbox_specs import AgentFolders, SandboxSpecs
 from teams_tui.machines.local.workspace import LocalWorkspace
@@ -23,7 +26,7 @@ from teams_tui.rules.state import Agent, Job
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.limits import KIB
-from teams_tui.schema.sandbox_spec import Backend
+from teams_tui.schema.sandbox_spec import Backend, SandboxSpec
 from teams_tui.schema.truncation import listed
 from teams_tui.tools.runner import Gate
 from teams_tui.workspace.commands.run import run_command
@@ -61,11 +64,18 @@ class LocalMachine:
         sandbox = await self._specs.make(agent, await self._place(agent, runs_own_tools))
         worktrees = self._worktrees if _worktree_job(agent) else None
         tracker = ChangeTracker(self._context, self._recorder, agent, sandbox, worktrees, self._specs.loans)
-        workspace = LocalWorkspace(agent, sandbox, gate, tracker, worktrees, runs_own_tools=runs_own_tools)
+        instructions = self._instructions(agent, sandbox)
+        workspace = LocalWorkspace(
+            agent, sandbox, gate, tracker, worktrees, instructions, runs_own_tools=runs_own_tools
+        )
         try:
             yield workspace
         finally:
             await workspace.close()
+
+    def _instructions(self, agent: Agent, sandbox: SandboxSpec) -> Instructions:
+        context, engine = self._context, agent.profile.choice.engine_name
+        return Instructions(sandbox, partial(users_instructions, context.home, context.environ, engine))
 
     async def _place(self, agent: Agent, runs_own_tools: bool) -> AgentFolders:
         root, cwd = project_of(agent.job, self._context.project), Path(agent.profile.cwd)
@@ -94,7 +104,8 @@ class LocalMachine:
             folders = AgentFolders(worktree.path, worktree.twin_of(Path(agent.profile.cwd)), worktree, is_trial=True)
             sandbox = await self._specs.make(agent, folders)
             tracker = ChangeTracker(self._context, self._recorder, agent, sandbox, None, self._specs.loans)
-            workspace = LocalWorkspace(agent, sandbox, gate, tracker, None, runs_own_tools=False)
+            instructions = self._instructions(agent, sandbox)
+            workspace = LocalWorkspace(agent, sandbox, gate, tracker, None, instructions, runs_own_tools=False)
             setup = agent.job.setup if agent.job else None
             results = []
             try:

@@ -8,7 +8,8 @@ from anyio.to_thread import run_sync
 from teams_tui.machines.base import StepResult
 from teams_tui.machines.local.change_tracker import ChangeTracker
 from teams_tui.machines.local.facts import facts_of_place
-from teams_tui.machines.local.project_instructions import project_instructions
+from teams_tui.machines.local.instructions import Instructions
+from teams_tui.machines.local.skills import skill_list
 from teams_tui.machines.local.worktrees import Worktrees
 from teams_tui.rules.state import Agent
 from teams_tui.schema.agent_spec import WorkspaceInfo
@@ -19,7 +20,6 @@ from teams_tui.tools.base import Effect
 from teams_tui.tools.runner import Gate, OwnToolUse, ToolRunner
 from teams_tui.tools.table import has_effect, tools_of
 from teams_tui.workspace.processes import end_tree
-from teams_tui.workspace.sandbox.policy import home_of
 
 
 class LocalWorkspace:
@@ -30,6 +30,7 @@ class LocalWorkspace:
         gate: Gate,
         tracker: ChangeTracker,
         worktrees: Worktrees | None,
+        instructions: Instructions,
         *,
         runs_own_tools: bool,
     ) -> None:
@@ -51,14 +52,19 @@ class LocalWorkspace:
         self._sandbox = sandbox
         self._worktrees = worktrees
         self._runs_own_tools = runs_own_tools
-        self._runner = ToolRunner(tools, sandbox, gate, tracker, runs_own_tools=runs_own_tools)
+        self._instructions = instructions
+        self._runner = ToolRunner(tools, sandbox, gate, tracker, instructions.for_places, runs_own_tools=runs_own_tools)
 
     async def project_instructions(self) -> str:
         def gather() -> str:
             facts = facts_of_place(self._agent, self._sandbox, runs_commands=self._runs_commands)
-            return "\n\n".join(filter(None, [project_instructions(self._sandbox, home_of(self._sandbox)), facts]))
+            skills = skill_list(self._sandbox, self._instructions.guard)
+            return "\n\n".join(filter(None, [self._instructions.for_the_start(), skills, facts]))
 
         return await run_sync(gather) if self.tools else ""
+
+    def forget_conversation(self) -> None:
+        self._instructions.forget_nested()
 
     async def set_up(self, run: Callable[[str], Awaitable[None]]) -> None:
         job = self._agent.job

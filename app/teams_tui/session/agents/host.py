@@ -171,4 +171,5 @@ class AgentHost:
 
     def compact(self, summary: str, usage: Usage) -> str:
         text: str = self._link.send(commands.Compact, summary=summary, usage=usage)
+        self._workspace.forget_conversation()
         return text
