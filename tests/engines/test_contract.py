@@ -11,14 +11,17 @@ from anyio.to_thread import run_sync
 from teams_tui.schema.commands.user import Answer, Cancel, Retry, Say, StartPlan
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Responded, ToolEnded
+from tests.support.media import BLUE, RED, colours_of, images_of, picture
 from tests.support.model_server import Reply
 from tests.support.programs import engines, has_tool, live, on, result_of, run_task, script, start_task, until, use
 from tests.support.project import eventually
+from tests.support.sandbox import put
 
 pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("engine", engines())]
 
 STEERED = ("builtin", "pi", "claude")
 PRICED = ("pi", "claude", "opencode")
+USERS_FILES = {"pi": ".pi/agent/AGENTS.md", "codex": ".codex/AGENTS.md", "gemini": ".gemini/GEMINI.md"}
 
 
 async def test_a_task_changes_its_files_unasked_and_reports_its_usage(project, server, engine):
@@ -29,10 +32,12 @@ async def test_a_task_changes_its_files_unasked_and_reports_its_usage(project, s
             case 1:
                 return use(request, "write", path="README.md", content="gone")
             case 2:
-                return use(request, "bash", command="cat src/n.txt .env")
+                return use(request, "bash", command="cat src/n.txt .env; test -d docs")
         return Reply("Twelve crates.", thinking="Add them up.", chunks=3)
 
     project.commit({"AGENTS.md": "Crates are blue.", ".gitignore": ".env\n"})
+    project.commit({"CLAUDE.md": "@AGENTS.md @style.md", "style.md": "Lids are red.", "docs/AGENTS.md": "No tabs."})
+    put(project.user, {USERS_FILES.get(engine, ".claude/CLAUDE.md"): "I am Ada."})
     project.write({".env": "SHOP_TOKEN=s3cr3t-of-the-shop\n"})
     asked = script(server, answer)
     async with live(project) as session:
@@ -44,7 +49,9 @@ async def test_a_task_changes_its_files_unasked_and_reports_its_usage(project, s
     assert (ended["changed"], project.git("status", "--porcelain")) == (["src/n.txt"], "?? src/\n")
     assert "outside the paths" in asked[2].last
     assert "twelveSHOP_TOKEN=[secret masked]" in asked[3].last
-    assert "Crates are blue." in asked[0].text and "You do one task in a larger run" in asked[0].system
+    assert [asked[0].text.count(rule) for rule in ("Crates are blue.", "Lids are red.", "I am Ada.")] == [1, 1, 1]
+    assert "No tabs." not in asked[2].text and "No tabs." in asked[3].last
+    assert "You do one task in a larger run" in asked[0].system
     assert asked[0].model == on(engine)["model"].rpartition("/")[2]
     assert [each.text for each in history if isinstance(each, Responded) and each.text] == ["Writing.", ended["result"]]
     tools = [(each.name, each.ok) for each in history if isinstance(each, ToolEnded)]
@@ -243,3 +250,26 @@ async def test_a_question_gets_its_answer_also_after_a_stop(project, server, eng
         async with live(project) as session:
             await reply(session)
     assert len(asked) == 2
+
+
+async def test_images_reach_the_model_from_a_message_and_from_a_tool_and_outlast_a_stop(project, server, engine):
+    put(project.root, {"red.png": picture(RED, (9000, 900)), "blue.png": picture(BLUE)})
+
+    def answer(request):
+        if "Compare" not in request.text:
+            return "Waiting."
+        if RED not in colours_of(request):
+            return use(request, "read", path="red.png")
+        return Reply("Thinking", hold=threading.Event())
+
+    asked = script(server, answer)
+    async with live(project) as session:
+        await start_task(session, **on(engine))
+        await session.send(Say(to="a", text="Compare @blue.png"))
+        await run_sync(eventually, lambda: asked and len(images_of(asked[-1])) == 2, 150)
+    assert colours_of(asked[-1]) == [BLUE, RED] and images_of(asked[-1])[1].width == 1568
+
+    asked = script(server, lambda request: "They differ.")
+    async with live(project) as session:
+        assert (await result_of(session))["tasks"]["a"]["result"] == "They differ."
+    assert set(colours_of(asked[0])) == {BLUE, RED}

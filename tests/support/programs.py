@@ -61,8 +61,10 @@ def set_up_programs(project):
     cost = {"input": 3, "output": 15}
     pi = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": KEY}
     pi["models"] = [{"id": "m1", "reasoning": True, "cost": {**cost, "cacheRead": 0, "cacheWrite": 0}}]
+    pi["models"][0]["input"] = ["text", "image"]
     opencode = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1", "apiKey": KEY}}
     opencode["models"] = {"m1": {"reasoning": True, "limit": {"context": 128000, "output": 4096}, "cost": cost}}
+    opencode["models"]["m1"]["modalities"] = {"input": ["text", "image"], "output": ["text"]}
     files = {
         ".pi/agent/models.json": {"providers": {"mock": pi}},
         ".claude/settings.json": {"permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Edit"]}},

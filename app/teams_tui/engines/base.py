@@ -7,6 +7,7 @@ from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.events.base import Row
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind
+from teams_tui.schema.images import Image
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.usage import Usage
 from teams_tui.tools.runner import OwnToolUse
@@ -42,6 +43,9 @@ class EngineHost(Protocol):
 
     def stored_conversation(self) -> list[Row]:
         """The same as it is stored, for another process."""
+
+    def images_in(self, text: str) -> list[Image]:
+        """Those that go with a prompt or a tool's result."""
 
     def started(self, pid: int) -> None: ...
 

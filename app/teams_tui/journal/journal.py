@@ -7,6 +7,7 @@ from pathlib import Path
 
 from teams_tui.journal.codec import decode
 from teams_tui.journal.database import FILE, connect, explained
+from teams_tui.journal.images import ImageStore
 from teams_tui.schema.events.base import Record, Row
 from teams_tui.schema.events.changes import Replacement
 from teams_tui.schema.events.entries import Began, Blob, Compacted, Entry, ToolEnded
@@ -20,6 +21,7 @@ _EVENTS = "SELECT seq, at, type, data FROM events WHERE seq > ? ORDER BY seq"
 class Journal:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
+        self.images = ImageStore(folder)
         self._listing: Listing | None = None
         self._sync: threading.Timer | None = None
         with explained(folder):

@@ -92,7 +92,7 @@ class Machine(Protocol):
     async def run_for_user(self, command: str) -> StepResult:
         """In the user's own files, outside the sandbox. A cancel ends it."""
 
-    async def attachments(self, text: str) -> str:
+    async def attachments(self, text: str) -> ToolReply:
         """The user's files that a message names after an `@`, for a model."""
 
     async def describe(self) -> str:

@@ -3,12 +3,14 @@
 from teams_tui.rules.state import Agent
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.entries import Compacted
+from teams_tui.schema.images import IMAGES_AFTER_COMPACTION, mark
 from teams_tui.schema.limits import DIGEST_BYTES
 from teams_tui.schema.truncation import cut, newest, size
 
 
 def compact_to(agent: Agent, tx: Tx, recap: str, notes: str) -> str:
-    sections = [recap, _users_words(agent.told), f"=== YOUR NOTES ON THE CONVERSATION SO FAR ===\n{notes}"]
+    images = " ".join(map(mark, agent.attached_images[-IMAGES_AFTER_COMPACTION:]))
+    sections = [recap, _users_words(agent.told), images, f"=== YOUR NOTES ON THE CONVERSATION SO FAR ===\n{notes}"]
     text = "\n\n".join(section for section in sections if section)
     tx.emit(Compacted(agent=agent.address, text=text))
     return text

@@ -3,6 +3,7 @@
 from teams_tui.rules.state import LEADER, Agent, Note, State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import NotesBounced, NotesDelivered, NoteSent
+from teams_tui.schema.images import images_named
 
 _HEADINGS = {"user": "=== MESSAGE FROM THE USER ===\n", "leader": "=== MESSAGE FROM THE LEADER ===\n", "runtime": ""}
 
@@ -14,6 +15,7 @@ def on_note_sent(event: NoteSent, state: State) -> None:
 def on_notes_delivered(event: NotesDelivered, state: State) -> None:
     agent = state.agents[event.agent]
     agent.told += [note.text for note in agent.notes if note.sender == "user"]
+    agent.attached_images += [name for note in agent.notes for name in images_named(note.attached)]
     agent.notes.clear()
 
 

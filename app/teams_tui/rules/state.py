@@ -102,6 +102,8 @@ class Agent:
     calls: set[str] = field(default_factory=set)
     """The ids of the calls taken since its last response."""
     notes: list[Note] = field(default_factory=list)
+    attached_images: list[str] = field(default_factory=list)
+    """The names of those in the user's messages to it."""
     told: list[str] = field(default_factory=list)
     """What the user has written to it, which compaction must keep."""
     usage: Usage = NO_USAGE

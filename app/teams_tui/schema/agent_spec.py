@@ -37,6 +37,8 @@ class AgentSpec(FrozenModel):
     endpoint: ModelEndpoint | None
     """Only for the built-in engine."""
     stall_seconds: float
+    session_folder: str
+    """Where its images are stored."""
     must_answer: bool = False
     """Its last reply is its result, so that cannot be empty."""
 

@@ -45,7 +45,9 @@ async def run_user_command(command: Command, services: Services) -> str:
 async def _say(command: user.Say, services: Services) -> None:
     async with services.messages:
         if "@" in command.text:
-            command = command.model_copy(update={"attached": await services.machine.attachments(command.text)})
+            attached = await services.machine.attachments(command.text)
+            services.core.journal.images.add(attached.images)
+            command = command.model_copy(update={"attached": attached.text})
         if command.to == LEADER and not leader_of(services.core.state):
             await _appoint(services)
         services.core.execute(command)

@@ -63,6 +63,8 @@ async def summarize(
     notes = (outcome.text or "").strip()
     if flaw(outcome) or defect(outcome, ()):  # Half of the notes would lose the latest work.
         notes = f"{notes}\n\n{_ends(transcript, room // 4)}".strip()
+    if marks := conversation.images.worth_keeping(connection.window):
+        notes = f"{notes}\n\nImages from before: {marks}"
     return f"{notes}\n\n=== NEW SINCE THEN ===\n{news}", usage_of(outcome, room // CHARACTERS_PER_TOKEN)
 
 

@@ -7,7 +7,6 @@ from pydantic import ConfigDict, TypeAdapter
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
-    ModelRequestPart,
     ModelResponse,
     ModelResponsePart,
     TextPart,
@@ -16,11 +15,13 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from teams_tui.journal.images import ImageStore
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events import entries
 from teams_tui.schema.events.base import Event, Row
 from teams_tui.schema.events.entries import Blob, Call
 from teams_tui.schema.tools.base import ToolReply
+from teams_tui.worker.images import TOKENS_PER_IMAGE, ConversationImages, Said
 
 _FORMAT = "pydantic-ai/2"
 CHARACTERS_PER_TOKEN = 4
@@ -31,9 +32,10 @@ _RESPONSES = TypeAdapter(
 
 
 class Conversation:
-    def __init__(self, history: Sequence[Row], overhead: int) -> None:
+    def __init__(self, history: Sequence[Row], overhead: int, store: ImageStore) -> None:
         """`overhead` is a guess at the tokens of the instructions and tools."""
         self.messages: list[ModelMessage] = []
+        self.images = ConversationImages(store)
         self.unanswered: dict[str, Call] = {}
         """The last response's calls that have no result yet, in order."""
         self.begun: set[str] = set()
@@ -78,12 +80,12 @@ class Conversation:
         # Marked as failed, it would be wrapped in JSON, and a failing test's output would be hard to read.
         self._add(ToolReturnPart(call.name, reply.text, call.id), reply.text)
 
-    def _add(self, part: ModelRequestPart, text: str) -> None:
+    def _add(self, part: Said, text: str) -> None:
         if self.messages and isinstance(last := self.messages[-1], ModelRequest):
             self.messages[-1] = ModelRequest([*last.parts, part])
         else:
             self.messages.append(ModelRequest([part]))
-        self.tokens += len(text) // CHARACTERS_PER_TOKEN
+        self.tokens += len(text) // CHARACTERS_PER_TOKEN + TOKENS_PER_IMAGE * self.images.note(part, text)
 
     def add_response(self, response: ModelResponse) -> None:
         self.messages.append(_without_blanks(response))

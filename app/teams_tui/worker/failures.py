@@ -80,6 +80,13 @@ class Failure:
         return self._status != 429 and not self.is_unreadable_call and bool(_TOO_LONG.search(self._words))
 
     @property
+    def may_be_for_images(self) -> bool:
+        """Servers refuse an image in many ways, and some do not say that it is the image."""
+        if self._status == 500:  # llama.cpp's.
+            return "image" in self._words.lower()
+        return self._status in (400, 404, 413, 415, 422) and not self.is_overflow and not self.is_unreadable_call
+
+    @property
     def window(self) -> int | None:
         """Where llama.cpp says what it holds."""
         match self._body:

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 from pydantic_ai.messages import InstructionPart, ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.models import ModelRequestParameters
 
+from teams_tui.journal.images import ImageStore
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.tools.base import ToolReply
@@ -38,7 +40,9 @@ class Loop:
             instruction_parts=[InstructionPart(instructions)], function_tools=list(map(connection.definition, tools))
         )
         size = len(instructions) + sum(len(tool.model_dump_json()) for tool in tools)
-        self._conversation = Conversation(setup.history, size // CHARACTERS_PER_TOKEN)
+        self._images = ImageStore(Path(spec.session_folder))
+        self._conversation = Conversation(setup.history, size // CHARACTERS_PER_TOKEN, self._images)
+        self._can_see = connection.model.profile.get("supports_image_input", True)
         self._compactions = 0
         """Since the last response."""
         self._rejected: list[tuple[replies.Defect, str]] = []
@@ -67,7 +71,7 @@ class Loop:
             return await self._compact()
         outcome, broken = None, list[ModelResponse]()
         with parent.interruptible():
-            outcome = await request(connection, self._history(), self._parameters, parent.tell, broken, self._meter)
+            outcome = await self._request(broken)
         if isinstance(outcome, ModelResponse):
             return await self._take(outcome)
         await parent.tell(protocol.Stream(kind="reset"))
@@ -82,8 +86,28 @@ class Loop:
             return None
         return outcome
 
-    def _history(self) -> list[ModelMessage]:
+    async def _request(self, broken: list[ModelResponse]) -> ModelResponse | Failure:
+        """If one with images is refused and one without them is not, the model does without from then on."""
+
+        async def attempt(*, can_see: bool) -> ModelResponse | Failure:
+            history = self._history(can_see=can_see)
+            return await request(self._connection, history, self._parameters, self._parent.tell, broken, self._meter)
+
+        first = await attempt(can_see=self._can_see)
+        has_images = self._can_see and self._conversation.images
+        if not (has_images and isinstance(first, Failure) and first.may_be_for_images):
+            return first
+        second = await attempt(can_see=False)
+        if isinstance(second, ModelResponse):
+            self._can_see = False
+            words = f"{self.spec.agent} goes on without images, which its model refused. {first}"
+            await self._parent.tell(protocol.Notice(text=mask(words, self.spec.workspace.secrets)))
+        return second
+
+    def _history(self, *, can_see: bool) -> list[ModelMessage]:
         messages = self._conversation.messages
+        if images := self._conversation.images:
+            messages = images.put_into(messages, can_see=can_see, in_results=not self._connection.is_chat)
         defect, text = self._rejected[-1] if self._rejected else (None, "")
         if not defect or not defect.nudge or not isinstance(last := messages[-1], ModelRequest):
             return messages
@@ -157,7 +181,7 @@ class Loop:
             return outcome
         self._compactions += 1
         answer = await self._parent.ask(protocol.Compact(summary=outcome[0], usage=outcome[1]), protocol.TextReply)
-        self._conversation = Conversation((), self._conversation.overhead)
+        self._conversation = Conversation((), self._conversation.overhead, self._images)
         self._conversation.add_prompt(answer.text or "")
         return None
 

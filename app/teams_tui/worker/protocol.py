@@ -100,6 +100,12 @@ class NotRun(FrozenModel):
     reply: ToolReply
 
 
+class Notice(FrozenModel):
+    """For the user."""
+
+    text: str
+
+
 class TurnOver(FrozenModel):
     error: str | None = None
     traceback: str | None = None
@@ -121,8 +127,9 @@ _FROM_THE_CHILD = (
     Running,
     Waste,
     NotRun,
+    Notice,
     TurnOver,
     Dropped,
     Ready,
 )
-MESSAGES = MessageTypes(1, [*_FROM_THE_PARENT, *_FROM_THE_CHILD])
+MESSAGES = MessageTypes(2, [*_FROM_THE_PARENT, *_FROM_THE_CHILD])

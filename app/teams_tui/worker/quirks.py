@@ -48,13 +48,16 @@ def _alternating(message: ModelMessage) -> Iterator[ModelMessage]:
         yield message
         return
     results = [part for part in message.parts if not isinstance(part, UserPromptPart)]
-    prompts = [str(part.content) for part in message.parts if isinstance(part, UserPromptPart)]
+    contents = [part.content for part in message.parts if isinstance(part, UserPromptPart)]
+    prompts = [item for content in contents for item in ([content] if isinstance(content, str) else content)]
     if results:
         yield ModelRequest(results)
     if results and prompts:
         yield ModelResponse([TextPart("Noted.")])
     if prompts:
-        yield ModelRequest([UserPromptPart("\n\n".join(prompts))])
+        text = "\n\n".join(item for item in prompts if isinstance(item, str))
+        images = [item for item in prompts if not isinstance(item, str)]
+        yield ModelRequest([UserPromptPart([text, *images] if images else text)])
 
 
 def _filled(response: ModelResponse, quirks: Collection[Quirk]) -> ModelResponse:

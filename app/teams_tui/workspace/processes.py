@@ -8,14 +8,19 @@ from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.process_tree import Tree
 
 _WAIT_THEN_RUN = 'read -r _; true >"$0"; exec "$@"'
-_CLEAR_UP = (
-    "import sys; sys.path[:] = sys.argv[4:]; import teams_tui.workspace.processes as p; p.clear_up(*sys.argv[1:4])"
-)
+_CALL = "import sys; sys.path[:] = sys.argv[{end}:]; import {module} as m; m.{function}(*sys.argv[1:{end}])"
 
 DIED = "died"
 """A file in a session's folder, touched at the moment when its process is killed."""
 PUT_BACK = "put-back"
 """A file there that says what had to be put back after that."""
+
+
+def python_calling(module: str, function: str, *arguments: str) -> list[str]:
+    """The command that calls a function of ours in a new Python, which loads nothing from the working folder."""
+    libraries = [entry for entry in sys.path if Path(entry).is_absolute() and Path(entry) != Path.cwd()]
+    code = _CALL.format(module=module, function=function, end=len(arguments) + 1)
+    return [sys.executable, "-I", "-c", code, *arguments, *libraries]
 
 
 def tree_environment(mark: str) -> dict[str, str]:
@@ -54,10 +59,9 @@ class Watchdog:
         """Call before starting any process of the session. Only the first call does anything."""
         if self._shell is not None:
             return
-        libraries = [entry for entry in sys.path if Path(entry).is_absolute() and Path(entry) != Path.cwd()]
-        clearing_up = [sys.executable, "-I", "-c", _CLEAR_UP, self._mark, str(self._session), str(self._guards)]
+        clearing_up = python_calling(__name__, "clear_up", self._mark, str(self._session), str(self._guards))
         self._shell = subprocess.Popen(
-            ["/bin/sh", "-c", _WAIT_THEN_RUN, str(self._session / DIED), *clearing_up, *libraries],
+            ["/bin/sh", "-c", _WAIT_THEN_RUN, str(self._session / DIED), *clearing_up],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -22,6 +22,7 @@ from teams_tui.engines.external.tool_bridge import ToolBridge
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
+from teams_tui.schema.images import UNSEEN
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.task import Report
@@ -63,7 +64,7 @@ class AcpChild(ExternalChild):
         self._patience: anyio.CancelScope | None = None
         """Only during a prompt."""
         self._meter = dialect.meter(host, 0)
-        self._stopped_at_hook = self._has_warned = False
+        self._stopped_at_hook = self._has_warned = self._takes_images = False
 
     async def disconnect(self) -> None:
         if self._meter.pending.tokens:
@@ -79,6 +80,7 @@ class AcpChild(ExternalChild):
         }
         with self.starting():
             can = (await self._ask("initialize", hello)).get("agentCapabilities") or {}
+            self._takes_images = bool((can.get("promptCapabilities") or {}).get("image"))
             request = {"cwd": cwd, **launch.session}
             if not self._program.known and not (can.get("mcpCapabilities") or {}).get("http"):
                 if Report.spec() not in self.spec.core_tools:
@@ -170,7 +172,10 @@ class AcpChild(ExternalChild):
         raise self.process.failure("would not stop after its turn had ended")
 
     def _message(self, text: str) -> Json:
-        return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
+        images = self.images_in(text)
+        if images and not self._takes_images:
+            text, images = f"{text}\n{UNSEEN}", []
+        return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}, *images]}
 
     async def cancel(self) -> None:
         with suppress(ConnectionError):

@@ -52,7 +52,8 @@ class Acp:
 
         # The server must exist before the program does, and so before `child`.
         async def call(call: Call) -> ToolReply:
-            return await child.call(call)
+            reply = await child.call(call)
+            return reply.model_copy(update={"images": tuple(host.images_in(reply.text))})
 
         async def hook(body: Json) -> Json:
             return await child.hook(body)

@@ -162,6 +162,8 @@ class _Agent:
                 )
             case protocol.Waste():
                 self._host.waste(message.usage)
+            case protocol.Notice():
+                self._host.notice(message.text)
             case protocol.NotRun():
                 self._host.record_result(message.call, message.reply)
 

@@ -1,5 +1,6 @@
 """The course of a turn, as it is for every outside program."""
 
+import base64
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +9,13 @@ from typing import Literal, NamedTuple
 import anyio
 
 from teams_tui.engines.base import EngineHost
-from teams_tui.engines.external.process import Process
+from teams_tui.engines.external.process import Json, Process
 from teams_tui.engines.external.resuming import Resumption
 from teams_tui.engines.external.tool_bridge import ToolBridge
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.entries import Call, Responded
+from teams_tui.schema.images import Image
 from teams_tui.schema.usage import Usage
 from teams_tui.workspace.secrets import mask
 
@@ -107,6 +109,9 @@ class ExternalChild(ABC):
             response = Responded(agent=self.spec.agent, text=text, thinking=thinking, calls=calls)
             self.host.respond(response, usage=usage, final=final, error=error and self.masked(error))
 
+    def images_in(self, text: str) -> list[Json]:
+        return [image_block(image) for image in self.host.images_in(text)]
+
     def masked(self, text: str) -> str:
         # JSON can carry half of a surrogate pair, which cannot be stored.
         return mask(text, self.spec.workspace.secrets).encode(errors="replace").decode()
@@ -117,6 +122,11 @@ class ExternalChild(ABC):
             yield
         if limit.cancelled_caught:
             raise self.process.failure(f"was not ready after {_START_SECONDS} s")
+
+
+def image_block(image: Image) -> Json:
+    """MCP, ACP and Pi all write it so."""
+    return {"type": "image", "data": base64.b64encode(image.data).decode(), "mimeType": image.media_type}
 
 
 def _literal(text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 
+from teams_tui.engines.external.child import image_block
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.tools.base import ToolReply, ToolSpec
 
@@ -35,7 +36,8 @@ def mcp_server(
         reply = await call(Call(id=uuid.uuid4().hex, name=asked.name, arguments=json.dumps(asked.arguments or {})))
         # Claude Code cuts an error to 10,000 characters, and Gemini shows it as escaped JSON.
         is_error = not (reply.ok or reply.ran)
-        return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text)], is_error=is_error)
+        images = [types.ImageContent.model_validate(image_block(image)) for image in reply.images]
+        return types.CallToolResult(content=[types.TextContent(text=reply.text), *images], is_error=is_error)
 
     return Server(
         "teams-tui",

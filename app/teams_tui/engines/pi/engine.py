@@ -96,7 +96,7 @@ class _Pi(ExternalChild):
 
     async def prompt(self, text: str) -> PromptResult:
         self._result = PromptResult(cancelled=True)
-        await self.process.send({"type": "prompt", "message": text})
+        await self.process.send({"type": "prompt", "message": text, "images": self.images_in(text)})
         while (event := await self._next()).get("type") != "agent_settled":
             self._take(event)
         return self._result
@@ -106,7 +106,7 @@ class _Pi(ExternalChild):
 
     async def steer(self, text: str) -> None:
         self._steered = anyio.Event()
-        await self.process.send({"type": "steer", "message": text})
+        await self.process.send({"type": "steer", "message": text, "images": self.images_in(text)})
         await self._steered.wait()
 
     async def _next(self) -> Json:
@@ -169,7 +169,8 @@ class _Pi(ExternalChild):
             case {"title": "teams-tui call", "placeholder": text}:
                 call = Call(**json.loads(text))
                 self._unserved.pop(call.id, None)
-                answer = {"value": (await self.bridge.run(call)).model_dump_json()}
+                reply = await self.bridge.run(call)
+                answer = {"value": json.dumps(reply.model_dump() | {"images": self.images_in(reply.text)})}
             case {"title": "teams-tui next input"}:
                 answer = {"confirmed": await self.between_requests()}
             case {"method": "confirm", "title": title}:

@@ -11,7 +11,8 @@ export default function (pi) {
         const call = { id, name: spec.name, arguments: JSON.stringify(args) };
         const reply = JSON.parse(await ctx.ui.input("teams-tui call", JSON.stringify(call)));
         if (!reply.ok && !reply.ran) throw new Error(reply.text);
-        return { content: [{ type: "text", text: reply.text }], details: {}, terminate: reply.endsTurn };
+        const content = [{ type: "text", text: reply.text }, ...reply.images];
+        return { content, details: {}, terminate: reply.endsTurn };
       },
     });
   }

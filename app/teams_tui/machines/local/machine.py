@@ -27,6 +27,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.sandbox_spec import Backend, SandboxSpec
+from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import listed
 from teams_tui.tools.runner import Gate
 from teams_tui.workspace.commands.run import run_command
@@ -122,8 +123,8 @@ class LocalMachine:
         result = await run_command(command, await self._specs.for_user(), timeout=None, limit=_USERS_OUTPUT_BYTES)
         return StepResult(result.exit_code, result.output, "")
 
-    async def attachments(self, text: str) -> str:
-        return await run_sync(attachments, text, await self._specs.for_user())
+    async def attachments(self, text: str) -> ToolReply:
+        return await attachments(text, await self._specs.for_user())
 
     async def describe(self) -> str:
         return await run_sync(facts_for_the_leader, self._context.project, await self.backend())

@@ -57,4 +57,4 @@ def on_conversation_ended(event: ev.ConversationEnded, state: State) -> None:
     leader.compaction = leader.context = None
     leader.conversation += 1
     if event.is_cleared:
-        leader.told = []
+        leader.told, leader.attached_images = [], []

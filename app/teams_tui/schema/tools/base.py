@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.images import Image
 from teams_tui.schema.tools.habits import mend
 
 _IDLE = ("title", "maxLength", "maxItems", "minItems", "minimum", "maximum", "additionalProperties", "$defs", "$ref")
@@ -63,6 +64,8 @@ class ToolReply(FrozenModel):
     ends_turn: bool = False
     ran: bool = False
     """A command ran to its end, whatever its status. A model is given its output as it is, and not as an error."""
+    images: tuple[Image, ...] = ()
+    """Those whose marks are in the text, until the session has stored them."""
 
 
 def _trimmed(schema: dict[str, Any], definitions: dict[str, Any], left_out: tuple[str, ...]) -> dict[str, Any]:

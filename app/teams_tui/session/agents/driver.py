@@ -123,6 +123,7 @@ class Driver:
             choice=choice,
             endpoint=endpoint,
             stall_seconds=context.settings.stall_seconds or usual_stall_seconds(endpoint),
+            session_folder=str(self._core.folder),
             must_answer=isinstance(agent, Task),
         )
 

@@ -12,6 +12,7 @@ from teams_tui.schema.events.agent import ChildStarted, ContextMeasured, Estimat
 from teams_tui.schema.events.base import Delta, Row
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind, Noticed
+from teams_tui.schema.images import Image
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Budget, Usage
@@ -41,6 +42,9 @@ class AgentHost:
 
     def stored_conversation(self) -> list[Row]:
         return self._core.journal.conversation_rows(self._agent.address)
+
+    def images_in(self, text: str) -> list[Image]:
+        return self._core.journal.images.shown_by(text)
 
     def started(self, pid: int) -> None:
         self._core.record(ChildStarted(agent=self._agent.address, pid=pid))
@@ -147,6 +151,9 @@ class AgentHost:
         elif not self._calls_are_stopped:
             with anyio.CancelScope() as self._running:
                 reply = await self._workspace.run_tool(call)
+        if reply.images:
+            self._core.journal.images.add(reply.images)
+            reply = reply.model_copy(update={"images": ()})
         self.record_result(call, reply)
         return reply
 

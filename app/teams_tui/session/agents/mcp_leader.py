@@ -75,7 +75,8 @@ class McpLeader:
             finally:
                 listening = False
             reply = replies[0] if replies else ToolReply(text=rules.PENDING)
-            return ToolReply(text=reply.text + self._roster(call) + core.execute(ReadNews()), ok=reply.ok)
+            text = reply.text + self._roster(call) + core.execute(ReadNews())
+            return ToolReply(text=text, ok=reply.ok, images=tuple(core.journal.images.shown_by(text)))
 
     def _roster(self, call: Call) -> str:
         """Whenever it is asked for, and with the first result for a leader that did not ask."""
