@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         Problem,
         Skipped,
         Untrusted,
+        UntrustedServer,
         Unverified,
         UserError,
     )
@@ -72,6 +73,7 @@ __all__ = [
     "TaskResult",
     "TeamResult",
     "Untrusted",
+    "UntrustedServer",
     "Unverified",
     "UsageResult",
     "UserError",

@@ -8,7 +8,8 @@ from teams_tui.schema.limits import AGENT_FILE_BYTES
 from teams_tui.schema.roles import ALL_TOOLS
 
 LOOKING = ("read", "grep", "find", "ls")
-NO_SHELL = ("read", "edit", "grep", "find", "ls")
+OUTSIDE = ("web_fetch", "web_search", "mcp__*")
+NO_SHELL = ("read", "edit", "grep", "find", "ls", *OUTSIDE)
 
 
 @pytest.fixture
@@ -28,11 +29,11 @@ def agent(load, write, project):
 
 def test_the_bundled_agents_have_their_tools(load):
     assert {name: set(role.tools) - set(LOOKING) for name, role in load().roles.items()} == {
-        "worker": {"write", "edit", "bash"},
-        "reviewer": {"bash"},
-        "specialist": {"bash"},
+        "worker": {"write", "edit", "bash", *OUTSIDE},
+        "reviewer": {"bash", *OUTSIDE},
+        "specialist": {"bash", *OUTSIDE},
         "observer": set(),
-        "leader": set(),
+        "leader": set(OUTSIDE),
     }
     assert load().problems == []
 
@@ -66,6 +67,7 @@ def test_for_one_name_the_first_scope_wins(load, write, project, home, environ):
         ("tools:\n\u00a0\u00a0write:\u00a0false\n\u00a0\u00a0bash: false", NO_SHELL),
         ("  tools: read", ("read",)),
         ("allowed-tools: Read", ("read",)),
+        ("tools: WebFetch, WebSearch, mcp__git, mcp__db__*", ("web_fetch", "web_search", "mcp__git", "mcp__db__*")),
         ("color: blue", ALL_TOOLS),
         ("tools: *", ALL_TOOLS),
         ("tools: []", ()),
@@ -84,7 +86,7 @@ def test_tools_are_read_in_every_form(agent, before, header, tools):
 @pytest.mark.parametrize(
     ("header", "tools", "named"),
     [
-        ("tools: Read, WebSearch", ("read",), "`WebSearch`"),
+        ("tools: Read, NotebookEdit", ("read",), "`NotebookEdit`"),
         ("tools: Bash(git diff:*)", (), "`Bash(git diff:*)`"),
         ("tools:", (), "`tools` is empty"),
         ("disallowedTools: Bassh", ALL_TOOLS, "`Bassh`"),

@@ -205,7 +205,7 @@ def test_ephemeral_agents_shadow_files(resolve, problems):
     role = run.roles["worker"]
     assert (role.prompt, role.tools, role.scope) == ("Mine", ("read", "find"), "ephemeral")
     found = problems(f"{ONE}\nephemeralAgents:\n- {{name: x, prompt: a}}\n- {{name: x, prompt: b, tools: web}}")
-    expect(found, (4, "`tools` entry 1 must be 'read'"), (4, "more than once"))
+    expect(found, (4, "`tools` entry 1 must be one of read"), (4, "more than once"))
 
 
 def test_a_broken_agent_file_is_explained_where_it_is_wanted(resolve, problems, write, project):
@@ -249,7 +249,8 @@ def test_every_problem_of_a_team_is_reported(problems):
 
 def test_the_leader_reads_only_and_can_be_replaced(resolver, write, project):
     role, choice = resolver().leader()
-    assert (role.tools, choice.engine, choice.model) == (("read", "grep", "find", "ls"), "builtin", "ollama/small")
+    looking = ("read", "grep", "find", "ls", "web_fetch", "web_search", "mcp__*")
+    assert (role.tools, choice.engine, choice.model) == (looking, "builtin", "ollama/small")
     write(project / ".teams/agents/leader.md", "---\nengine: claude\n---\nLead.")
     role, choice = resolver().leader()
     assert (role.scope, choice.engine, choice.model) == ("project", "claude", None)

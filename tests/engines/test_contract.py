@@ -16,6 +16,7 @@ from tests.support.model_server import Reply
 from tests.support.programs import engines, has_tool, live, on, result_of, run_task, script, start_task, until, use
 from tests.support.project import eventually
 from tests.support.sandbox import put
+from tests.support.web import Page, shop_server, site
 
 pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("engine", engines())]
 
@@ -273,3 +274,33 @@ async def test_images_reach_the_model_from_a_message_and_from_a_tool_and_outlast
     async with live(project) as session:
         assert (await result_of(session))["tasks"]["a"]["result"] == "They differ."
     assert set(colours_of(asked[0])) == {BLUE, RED}
+
+
+async def test_mcp_tools_and_the_web_are_there_under_the_same_approvals(project, server, engine):
+    put(project.scratch, {"blue.png": picture(BLUE)})
+    project.settings(mcpServers={"shop": shop_server(project), "a-name-" * 8: shop_server(project)})
+
+    def answer(request):
+        match request.step:
+            case 0:
+                return use(request, "mcp__shop__photo", path=str(project.scratch / "blue.png"))
+            case 1:
+                return use(request, "mcp_call", name="mcp__shop__order", arguments={"item": "nails"})
+            case 2:
+                return use(request, "(web_fetch|fetch_url)", url=web.url)
+        return "Done."
+
+    asked = script(server, answer)
+    with site({"/": Page("<h1>Prices</h1>")}) as web:
+        async with live(project) as session:
+            await start_task(session, **on(engine), access="write")
+            for subject in ('mcp__shop__order {"item": "nails"}', f"web_fetch:127.0.0.1:{web.port} {web.url}"):
+                await until(session, lambda: session.state.approvals or session.is_done)
+                [(approval, request)] = session.state.approvals.items()
+                assert request.subject == subject
+                await session.send(Answer(approval=approval, grant="once"))
+            assert (await result_of(session))["status"] == "completed"
+    assert colours_of(asked[1]) == [BLUE] and "Ordered nails" in asked[2].last
+    assert "UNTRUSTED" in asked[3].last and "# Prices" in asked[3].last
+    assert len([tool for tool in asked[0].tools if "fetch" in tool.lower()]) == 1
+    assert not project.alive()

@@ -1,6 +1,7 @@
 import pytest
 
-from teams_tui.rules.approvals import covers
+from teams_tui.rules.approvals import covers, is_granted
+from teams_tui.rules.state import State
 from teams_tui.schema.commands.core import Ask
 from teams_tui.schema.commands.user import Answer, Cancel
 from teams_tui.schema.errors import UserError
@@ -81,3 +82,22 @@ def test_cancelling_the_asker_withdraws_its_request():
     rules = asking()
     rules.send(Cancel(target="a"))
     assert not rules.state.approvals
+
+
+@pytest.mark.parametrize(
+    ("allowed", "subject", "granted"),
+    [
+        ("mcp__git__push", "mcp__git__push {}", True),
+        ("mcp__git__push", "mcp__git__push_all {}", False),
+        ("mcp__git", "mcp__git__push {}", True),
+        ("mcp__git", "mcp__github__push {}", False),
+        ("web_fetch:Docs.test", "web_fetch:docs.test:8080 http://docs.test:8080/", True),
+        ("web_fetch:docs.test:80", "web_fetch:docs.test:8080 http://docs.test:8080/", False),
+        ("web_fetch:docs.test", "web_fetch:docs.test.other.test http://docs.test.other.test/", False),
+        ("web_search", "web_search crates", True),
+    ],
+)
+def test_a_tool_or_host_is_allowed_by_name_and_never_lets_a_command_out(allowed, subject, granted):
+    state = State(allowed=[allowed])
+    assert is_granted("tool", subject, state) is granted
+    assert not is_granted("command", allowed, state)

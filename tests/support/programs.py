@@ -67,7 +67,9 @@ def set_up_programs(project):
     opencode["models"]["m1"]["modalities"] = {"input": ["text", "image"], "output": ["text"]}
     files = {
         ".pi/agent/models.json": {"providers": {"mock": pi}},
-        ".claude/settings.json": {"permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Edit"]}},
+        ".claude/settings.json": {
+            "permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Edit", "WebSearch"]}
+        },
         ".codex/config.toml": _CODEX.format(url=url),
         ".config/opencode/opencode.json": {
             "$schema": "https://opencode.ai/config.json",
@@ -79,7 +81,7 @@ def set_up_programs(project):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "privacy": {"usageStatisticsEnabled": False},
             "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "tools": {"useRipgrep": False, "allowed": ["run_shell_command", "write_file"]},
+            "tools": {"useRipgrep": False, "allowed": ["run_shell_command", "write_file", "google_web_search"]},
         },
     }
     for name, content in files.items():

@@ -1,12 +1,11 @@
 """What follows from a tool's effects, for every tool and for new ones that only declare theirs."""
 
 import json
-from typing import get_args
 
 import pytest
 
 import teams_tui
-from teams_tui.schema.roles import CodingTool
+from teams_tui.schema.roles import NAMED_TOOLS
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.tools import table
 from teams_tui.tools.base import Effect, Tool
@@ -25,6 +24,7 @@ EXAMPLES = {
     "grep": lambda path: {"path": path, "pattern": "."},
     "find": lambda path: {"path": path, "pattern": "*"},
     "ls": lambda path: {"path": path},
+    "web_fetch": lambda path: {"url": f"ftp://{path}"},
 }
 
 
@@ -33,7 +33,7 @@ def having(effect):
 
 
 def test_agent_files_can_name_every_tool_and_each_is_described():
-    assert set(TOOLS) == set(get_args(CodingTool)) == set(EXAMPLES)
+    assert set(TOOLS) == set(NAMED_TOOLS) - {"web_search"} == set(EXAMPLES)
     assert all(tool.effects and tool.spec().description for tool in TOOLS.values())
 
 

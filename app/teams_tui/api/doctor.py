@@ -7,9 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from teams_tui.api.location import Location
+from teams_tui.api.servers import check_servers, entry_to_copy
 from teams_tui.config.context import Context
 from teams_tui.config.home import user_folder
 from teams_tui.config.models.providers import PROVIDERS
+from teams_tui.config.other_agents_servers import offers
 from teams_tui.engines.external.programs import Program, programs
 from teams_tui.log import GENERAL_LOG, SESSION_LOG
 from teams_tui.schema.errors import UserError
@@ -47,6 +49,7 @@ def doctor(location: Location) -> Report:
     return {
         "Models": _models(context, context.models.choices()),
         "Engines": [Finding("builtin", "uses the models above", True), *_engines(context)],
+        **({"MCP servers": servers} if (servers := _servers(context)) else {}),
         "Sandbox": [_sandbox(context)],
         "Project": [_git(context), _repository(context)],
         "About": _about(location),
@@ -86,6 +89,14 @@ def _engine(program: Program) -> Finding:
     if lack := program.lack():
         return Finding(program.name, lack, False)
     return Finding(program.name, ". ".join(filter(None, [f"paid by {program.payer()}", program.caveat()])), True)
+
+
+def _servers(context: Context) -> list[Finding]:
+    findings = [Finding(*status) for status in check_servers(context)]
+    for offer in offers(context):
+        words = f"is in {offer.source}. To use it here, add under `mcpServers`:  {entry_to_copy(offer)}"
+        findings.append(Finding(offer.name, words))
+    return findings
 
 
 def _sandbox(context: Context) -> Finding:

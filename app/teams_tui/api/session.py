@@ -15,7 +15,7 @@ from teams_tui.rules.session_result import waits_for_user
 from teams_tui.rules.state import LEADER
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import UserCommand
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import UntrustedServer, UserError
 from teams_tui.schema.events.base import Delta, Record
 from teams_tui.schema.events.board import ItemStatus
 from teams_tui.schema.events.entries import Blob
@@ -119,6 +119,20 @@ class Session:
 
     async def choose_model(self, model: str) -> None:
         await self._send(user.ChooseModel, model=model)
+
+    async def servers(self) -> str:
+        """Start the MCP servers that do not run, and return a line for each."""
+        return await self._send(user.CheckServers)
+
+    async def connect_server(self, name: str, *, login: user.LoginChange | None = None, approve: bool = False) -> str:
+        """Start one afresh. Without `approve`, a project's that needs it raises UntrustedServer with its command."""
+        try:
+            return await self._send(user.ConnectServer, name=name, login=login)
+        except UntrustedServer as request:
+            if not approve:
+                raise
+            await self._send(user.TrustProject, message=str(request))
+        return await self._send(user.ConnectServer, name=name, login=login)
 
     def _is_at_rest(self) -> bool:
         return self._client.is_done or waits_for_user(self._client.state)

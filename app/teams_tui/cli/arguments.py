@@ -10,6 +10,7 @@ from teams_tui.schema.limits import MAX_AGENTS
 _EPILOG = """\
 With no command, the console opens with the prompt addressed to the leader.
 Exit status: 0 completed; 1 ended otherwise; 2 bad input, nothing started; 130 interrupted."""
+_ALLOW = "let commands that start so leave the sandbox; or mcp__SERVER__TOOL, web_fetch:HOST, web_search"
 
 
 def _positive(kind: type[int] | type[float], most: float = math.inf) -> Callable[[str], float]:
@@ -38,7 +39,7 @@ def _session_options(parser: argparse.ArgumentParser, *, output: bool = True) ->
     add("--max-agents", type=_positive(int, MAX_AGENTS), metavar="N", help="agents working at once (default 8)")
     add("--max-cost", type=_positive(float), metavar="USD", help="the session's budget (default 10)")
     add("--max-tokens", type=_positive(int), metavar="N", help="the budget in tokens (default: 20 million unpriced)")
-    add("--allow", action="append", default=[], metavar="PREFIX", help="let such commands run outside the sandbox")
+    add("--allow", action="append", default=[], metavar="WHAT", help=_ALLOW)
     add("--trust", action="store_true", help="approve what the plan or project asks for")
     if output:
         _output_options(parser)
@@ -85,7 +86,11 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _json_option(check)
     _json_option(command("agents", "list the agents in force, and each file's problems"))
     command("schema", "print the JSON Schema of a plan file").add_argument("kind", choices=("run", "team"))
-    command("doctor", "say which models, engines and sandbox are usable")
+    command("doctor", "say which models, engines, MCP servers and sandbox are usable")
+    servers = command("servers", "check the MCP servers; or approve one, log in to it and list its tools")
+    servers.add_argument("name", nargs="?")
+    for change, help in (("login", "log in with a browser"), ("logout", "forget the login")):
+        servers.add_argument(f"--{change}", dest="login", action="store_const", const=change, help=help)
     _json_option(command("sessions", "list this project's sessions"))
     show = command("show", "print a session's result, or an agent's history", session=True)
     show.add_argument("--agent", metavar="ID", help="print this task's or member's whole history")

@@ -22,6 +22,7 @@ _MODULES = {
     "demo": ("demo",),
     "check": ("check", "agents", "schema"),
     "doctor": ("doctor",),
+    "servers": ("servers",),
     "sessions": ("sessions",),
     "show": ("show", "audit"),
     "attach": ("attach", "stop"),

@@ -6,6 +6,7 @@ Nothing here is read from a project: a cloned repository must not name programs 
 import fcntl
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from teams_tui.config.parsing.findings import Findings, M
 from teams_tui.config.parsing.problems import quoted, unknown
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.model_choice import BUILT_IN, ENGINES
-from teams_tui.schema.settings import EngineSettings, ProviderSettings, Settings
+from teams_tui.schema.settings import EngineSettings, McpServerSettings, ProviderSettings, Settings
 
 
 def load_settings(home: Home) -> Settings:
@@ -42,6 +43,8 @@ def _read_file(home: Home) -> Settings:
             "providers": _named(findings, data, "providers", ProviderSettings, {"baseUrl": "http://invalid"}),
             "engines": _named(findings, data, "engines", EngineSettings, {"command": "invalid"}),
         }
+        for key in {"mcpServers", "mcp_servers"} & data.keys():
+            data[key] = read_servers(findings, data[key], key) if isinstance(data[key], dict) else data[key]
     settings = findings.read(Settings, data, (), {})
     if BUILT_IN in settings.engines:
         findings.add(("engines", BUILT_IN), f"The engine name `{BUILT_IN}` is reserved.")
@@ -55,6 +58,16 @@ def _read_file(home: Home) -> Settings:
             findings.add(("providers", name), f"The provider name {quoted(name)} cannot hold a slash.")
     findings.raise_any()
     return settings
+
+
+def read_servers(findings: Findings, entries: dict[str, Any], key: str = "mcpServers") -> dict[str, McpServerSettings]:
+    servers = {name: findings.read(McpServerSettings, entry, (key, name), {}) for name, entry in entries.items()}
+    for name, server in servers.items():
+        if server.problem and not any(findings.spoiled(key, name, field) for field in ("command", "url")):
+            findings.add((key, name), f"The MCP server {quoted(name)} {server.problem}.")
+        if not re.search("[A-Za-z0-9]", name):
+            findings.add((key, name), f"The name {quoted(name)} needs a letter from A to Z, or a digit.")
+    return servers
 
 
 def _named(findings: Findings, data: dict[str, Any], key: str, model: type[M], stand_ins: dict[str, str]) -> object:

@@ -23,7 +23,7 @@ from teams_tui.schema.plan import (
     TeamPlan,
 )
 from teams_tui.schema.printable import spell_out
-from teams_tui.schema.roles import Role
+from teams_tui.schema.roles import CODING_TOOLS, Role
 from teams_tui.schema.truncation import listed
 
 _FORMAT_1_FIELDS: dict[type[FrozenModel], str] = {
@@ -117,4 +117,9 @@ def _format_1_fields(model: FrozenModel) -> dict[str, Any]:
 def _roles(resolved: Resolved) -> str:
     """Those that the plan itself asks for."""
     named = {agent.agent for agent in resolved.agent_plans if agent.id != INTEGRATION and agent.engine}
-    return json.dumps({name: [role.prompt, role.tools] for name, role in resolved.roles.items() if name in named})
+    return json.dumps({name: [role.prompt, _own(role)] for name, role in resolved.roles.items() if name in named})
+
+
+def _own(role: Role) -> list[str]:
+    """The web adds nothing to the network that is approved here, and MCP tools have approvals of their own."""
+    return [tool for tool in role.tools if tool in CODING_TOOLS]

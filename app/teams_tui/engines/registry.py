@@ -24,7 +24,8 @@ class Engines:
     def __init__(self, context: Context, children: Children, tasks: TaskGroup) -> None:
         self._context = context
         self._tasks = tasks
-        self._engines: dict[str, Engine] = {BUILT_IN: BuiltIn(Pool(children, tasks))}
+        self.built_in = BuiltIn(Pool(children, tasks))
+        self._engines: dict[str, Engine] = {BUILT_IN: self.built_in}
         self._tool_server: ToolServer | None = None
 
     async def get(self, name: str) -> Engine:

@@ -10,7 +10,8 @@ from teams_tui.schema.commands.core import Ask
 from teams_tui.schema.commands.user import Answer
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import WaitBegan
-from teams_tui.schema.events.session import ApprovalAnswered, ApprovalAsked
+from teams_tui.schema.events.session import ApprovalAnswered, ApprovalAsked, Grant
+from teams_tui.schema.permissions import SEARCH, permission_of, permits
 
 # Words as bash reads them. Quoted text is text, unless bash would expand it. A comment could hide a quote's start.
 _ONLY_WORDS = re.compile(r"""(?:'[^']*'|"(?:[^"\\$`]|\\.)*+"|\\[^\n]|(?<=\S)#|[^;&|<>`$()\n\r'"\\#])*+""", re.DOTALL)
@@ -24,6 +25,8 @@ _UNATTENDED = {
 def covers(prefix: str, command: str) -> bool:
     """A prefix covers whole words, and nothing that could run a second command."""
     prefix, command = prefix.strip(), command.strip()
+    if permission_of(prefix):  # An agent could write a program of that name.
+        return False
     return command == prefix or (command.startswith(prefix + " ") and bool(_ONLY_WORDS.fullmatch(command)))
 
 
@@ -32,6 +35,8 @@ def is_granted(kind: str, subject: str, state: State) -> bool:
         return any(covers(prefix, subject) for prefix in (*state.allowed, *state.prefixes))
     if kind == "read":
         return any(f"{subject}/".startswith(f"{folder}/") for folder in opened_folders(state))
+    if kind == "tool" and (permission := permission_of(subject)):
+        return any(permits(allowed, permission) for allowed in (*state.allowed, *state.prefixes))
     return (kind, subject) in state.granted
 
 
@@ -70,6 +75,8 @@ def ask(command: Ask, tx: Tx) -> None:
         tx.emit(ApprovalAnswered(agent=agent.address, approval=approval, grant="once", reason="approved in advance"))
     elif not tx.state.attended:
         reason = _UNATTENDED.get(command.kind, "Nobody is here to approve this.")
+        if command.kind == "tool" and (permission := permission_of(command.subject)):
+            reason = f"Nobody is here to approve this, and `--allow {permission}` was not given."
         tx.emit(ApprovalAnswered(agent=agent.address, approval=approval, grant="deny", reason=reason))
     else:
         tx.emit(WaitBegan(agent=agent.address, on="approval", detail=command.subject))
@@ -81,7 +88,7 @@ def answer(command: Answer, tx: Tx) -> None:
     if asked.kind == "question":
         questions.answer(command.approval, tx, None if command.grant == "deny" else command.reason)
         return
-    prefix = None
+    prefix = lasting_permission(asked, command.grant)
     if asked.kind == "command" and command.grant in ("session", "always"):
         prefix = (command.prefix or asked.subject).strip()
         if not covers(prefix, asked.subject):
@@ -96,6 +103,12 @@ def answer(command: Answer, tx: Tx) -> None:
     for id, other in list(tx.state.approvals.items()):
         if is_granted(other.kind, other.subject, tx.state):
             _settle(ApprovalAnswered(agent=other.agent, approval=id, grant="once"), tx)
+
+
+def lasting_permission(asked: ApprovalAsked, grant: Grant) -> str | None:
+    """The tool or host that an answer allows beyond this call. Only the first search asks."""
+    permission = permission_of(asked.subject) if asked.kind == "tool" else None
+    return permission if grant in ("session", "always") or (grant == "once" and permission == SEARCH) else None
 
 
 def _settle(answer: ApprovalAnswered, tx: Tx) -> None:

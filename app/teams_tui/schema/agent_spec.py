@@ -30,6 +30,10 @@ class AgentSpec(FrozenModel):
     role_prompt: str
     project_instructions: str
     workspace_tools: tuple[ToolSpec, ...]
+    connected_tools: tuple[ToolSpec, ...]
+    """Those of MCP servers, and the search."""
+    may_search: bool
+    """Whether its role has `web_search`, for which an outside program uses a tool of its own."""
     core_tools: tuple[ToolSpec, ...]
     """The tools that the core answers."""
     workspace: WorkspaceInfo

@@ -62,6 +62,10 @@ class UntrustedDefaults(Untrusted):
     """The project's defaults need it. The message says what they are."""
 
 
+class UntrustedServer(Untrusted):
+    """An MCP server of the project's needs it. The message says what would be run or reached."""
+
+
 class JournalError(UserError):
     """A session's journal cannot be read or written."""
 
@@ -108,6 +112,7 @@ ERRORS: dict[str, type[Error]] = {
         ModelNeeded,
         Untrusted,
         UntrustedDefaults,
+        UntrustedServer,
         JournalError,
         NotRunning,
         Conflicting,

@@ -12,6 +12,7 @@ from teams_tui.schema.fields import (
     AnyText,
     Name,
     OptionalName,
+    OptionalText,
     Positive,
     ShellCommand,
     Text,
@@ -22,6 +23,8 @@ from teams_tui.schema.fields import (
 from teams_tui.schema.limits import MAX_AGENTS
 from teams_tui.schema.model_choice import ModelChoice
 
+MCP_FILE = ".mcp.json"
+"""A project's MCP servers."""
 SandboxChoice = Literal["auto", "bubblewrap", "landlock", "seatbelt", "none"]
 
 
@@ -83,9 +86,28 @@ class EngineSettings(FrozenModel):
     key_env: Variable | None = None
 
 
+class McpServerSettings(FrozenModel):
+    """An entry in the shape of `.mcp.json`."""
+
+    type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
+    command: OptionalText = None
+    args: Annotated[tuple[AnyText, ...], BeforeValidator(as_list)] = ()
+    env: dict[Variable, AnyText] = Field(default_factory=dict, repr=False)
+    cwd: OptionalText = None
+    url: OptionalText = None
+    headers: dict[Name, AnyText] = Field(default_factory=dict, repr=False)
+    start_seconds: float = Field(default=15, gt=0, allow_inf_nan=False)
+    call_seconds: float = Field(default=300, gt=0, allow_inf_nan=False)
+
+    @property
+    def problem(self) -> str | None:
+        return "needs either a `command` or a `url`" if bool(self.command) == bool(self.url) else None
+
+
 class Settings(ModelChoice):
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
     engines: dict[str, EngineSettings] = Field(default_factory=dict)
+    mcp_servers: dict[Name, McpServerSettings] = Field(default_factory=dict)
     max_agents: int = Field(default=8, ge=1, le=MAX_AGENTS)
     max_cost: float = Field(default=10.0, gt=0, allow_inf_nan=False)
     max_tokens: Positive | None = None

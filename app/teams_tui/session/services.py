@@ -10,6 +10,7 @@ from teams_tui.engines.registry import Engines
 from teams_tui.machines.base import Machine
 from teams_tui.session.agents.backoff import BackOff
 from teams_tui.session.core import Core
+from teams_tui.tools.mcp.servers import McpServers
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Services:
     core: Core
     machine: Machine
     engines: Engines
+    servers: McpServers
     trusting: bool
     """Whether the user has approved, in advance, whatever plans and the project ask for."""
     back_offs: defaultdict[str, BackOff] = field(default_factory=lambda: defaultdict(BackOff))

@@ -36,6 +36,7 @@ from teams_tui.session.notifier import Notifier
 from teams_tui.session.replay import read_beside
 from teams_tui.session.services import Services
 from teams_tui.session.user_commands import run_user_command
+from teams_tui.tools.mcp.servers import McpServers
 from teams_tui.workspace.concurrency import task_group
 
 _UNCONFINED = (
@@ -50,7 +51,8 @@ class LocalSession:
     ) -> None:
         self.core = Core(journal, state, self._react)
         self.machine = LocalMachine(context, self.core, self._start)
-        self.services = Services(context, self.core, self.machine, Engines(context, children, tasks), trusting)
+        servers = McpServers(context, self.machine.process_mark, tasks, self._notice)
+        self.services = Services(context, self.core, self.machine, Engines(context, children, tasks), servers, trusting)
         self._notifier = Notifier(context, self.core, self.machine, self._start)
         self.stop_reason = "it was closed"
         self._tasks = tasks
@@ -89,6 +91,10 @@ class LocalSession:
         self._start(self.core.watch_for_sleep)
         if not self.state.attended:
             self._start(self._warn_if_unconfined)
+
+    def _notice(self, text: str) -> None:
+        if not self.core.failure:
+            self.core.record(Noticed(text=text))
 
     async def _warn_if_unconfined(self) -> None:
         with suppress(UserError):  # An agent's start says what is wrong.

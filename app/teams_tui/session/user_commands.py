@@ -16,6 +16,7 @@ from teams_tui.config.plans.lookup import load_plan
 from teams_tui.config.trust import Trust
 from teams_tui.engines.external.programs import model_chosen
 from teams_tui.journal.journal import Journal
+from teams_tui.rules.approvals import lasting_permission
 from teams_tui.rules.dispatch import replay
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.leader.state import leader_of
@@ -26,7 +27,7 @@ from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.commands.core import start_command
 from teams_tui.schema.errors import ModelNeeded, UserError
-from teams_tui.schema.events.session import ShellEnded, ShellStarted
+from teams_tui.schema.events.session import Noticed, ShellEnded, ShellStarted
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.session.changes.review import Review
 from teams_tui.session.markdown import markdown
@@ -90,6 +91,14 @@ async def _trust_project(command: user.TrustProject, services: Services) -> None
     await run_sync(services.context.remembered.trust, command.message)
 
 
+async def _check_servers(command: user.CheckServers, services: Services) -> str:
+    return "\n".join(map(str, await services.servers.check()))
+
+
+async def _connect_server(command: user.ConnectServer, services: Services) -> str:
+    return str(await services.servers.connect(command, lambda text: services.core.record(Noticed(text=text))))
+
+
 async def _answer(command: user.Answer, services: Services) -> None:
     state = services.core.state
     asked = state.approvals.get(command.approval)
@@ -98,6 +107,8 @@ async def _answer(command: user.Answer, services: Services) -> None:
         await run_sync(services.context.remembered.allow, (command.prefix or asked.subject).strip())
     elif asked and asked.kind == "read" and command.grant == "always":
         await run_sync(services.context.remembered.allow_reading, asked.subject)
+    elif asked and command.grant == "always" and (permission := lasting_permission(asked, command.grant)):
+        await run_sync(services.context.remembered.allow, permission)
 
 
 async def _cancel(command: user.Cancel, services: Services) -> None:
@@ -186,6 +197,8 @@ async def _start_merge(command: user.StartMerge, services: Services) -> str | No
 USER_COMMAND_HANDLERS: dict[type[Command], Callable[[Any, Services], Awaitable[str | None]]] = {
     user.Say: _say,
     user.TrustProject: _trust_project,
+    user.CheckServers: _check_servers,
+    user.ConnectServer: _connect_server,
     user.Answer: _answer,
     user.Cancel: _cancel,
     user.ListModels: _list_models,

@@ -13,6 +13,7 @@ from teams_tui.schema.sandbox_spec import SandboxSpec
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.tools.support.files import AgentFiles
 from teams_tui.tools.support.path_rules import PathRules
+from teams_tui.tools.web.page import Download
 from teams_tui.workspace.concurrency import in_thread
 from teams_tui.workspace.sandbox.refusals import opening
 
@@ -33,6 +34,8 @@ class Effect(Flag):
     """It starts commands. The whole workspace is compared around it, and its processes end with the agent."""
     NETWORK = auto()
     """It reaches the network by itself. Without `network: true` the user is asked."""
+    FETCHES = auto()
+    """It reaches hosts that it learns of as it goes, and has a `HostGate` judge each."""
 
 
 class ToolContext:
@@ -44,6 +47,8 @@ class ToolContext:
         self.show_output = show_output
         self.paths = PathRules(sandbox)
         self.files = AgentFiles(sandbox.secrets)
+        self.last_download: dict[str, Download] = {}
+        """By the URL that was asked for."""
 
     def add_secrets(self, secrets: set[str]) -> None:
         self.sandbox = self.sandbox.model_copy(update={"secrets": self.sandbox.secrets | secrets})

@@ -14,6 +14,7 @@ from teams_tui.worker.connection import connect
 from teams_tui.worker.loop import Loop
 from teams_tui.worker.parent import Parent
 from teams_tui.worker.replies import sound
+from teams_tui.worker.search import search
 from teams_tui.workspace.secrets import mask
 
 
@@ -31,6 +32,9 @@ async def _serve(end: socket.socket) -> None:
             if isinstance(message, protocol.Setup):
                 lanes[lane] = Parent(channel, lane)
                 tasks.start_soon(_be_agent, message, lanes[lane])
+            elif isinstance(message, protocol.Search):
+                lanes[lane] = Parent(channel, lane)
+                tasks.start_soon(_search, message, lanes[lane])
             elif isinstance(message, protocol.Drop):
                 if lane in lanes:
                     lanes.pop(lane).drop()
@@ -54,6 +58,15 @@ async def _be_agent(setup: protocol.Setup, parent: Parent) -> None:
             except Exception as error:
                 over = _failed(error, spec.workspace.secrets)
             await parent.tell(over)
+
+
+async def _search(asked: protocol.Search, parent: Parent) -> None:
+    with parent.scope, parent.turns:
+        try:
+            found = await search(asked)
+        except Exception as error:
+            found = protocol.Searched(text=sound(f"The search failed. {error}"))
+        await parent.tell(found)
 
 
 def _failed(error: Exception, secrets: frozenset[str]) -> protocol.TurnOver:

@@ -34,7 +34,7 @@ class Loop:
         self.spec = spec = setup.spec
         self._parent = parent
         self._connection = connection
-        instructions, tools = spec.system_prompt(), (*spec.workspace_tools, *spec.core_tools)
+        instructions, tools = spec.system_prompt(), (*spec.workspace_tools, *spec.connected_tools, *spec.core_tools)
         self._tools = [tool.name for tool in tools]
         self._parameters = ModelRequestParameters(
             instruction_parts=[InstructionPart(instructions)], function_tools=list(map(connection.definition, tools))

@@ -1,26 +1,15 @@
 """The HTTP client for one model server, with the user's proxy and certificates."""
 
-import os
-import ssl
 from functools import cache
 
 import httpx2
 
 from teams_tui.schema.endpoint import remote_host
 from teams_tui.schema.errors import UserError
+from teams_tui.workspace.certificates import CERTIFICATE_VARIABLES, trust_for
 
 _CONNECT_SECONDS = 20
 _IDLE_CONNECTIONS = 32
-# Where a company's certificate has been named for other tools. The client reads SSL_CERT_FILE by itself.
-_CERTIFICATES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
-
-
-@cache
-def _trust() -> ssl.SSLContext:
-    context = httpx2.create_ssl_context()
-    for file in filter(os.path.isfile, (os.environ.get(name, "") for name in _CERTIFICATES)):
-        context.load_verify_locations(file)
-    return context
 
 
 @cache
@@ -28,8 +17,7 @@ def client_for(url: str, stall_seconds: float) -> httpx2.AsyncClient:
     """One for each address, so that no cookie or connection passes from one provider to another."""
     try:
         return httpx2.AsyncClient(
-            # Reading the system's certificates takes 20 ms, and a context that trusts nobody serves plain HTTP.
-            verify=_trust() if url.startswith("https") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=trust_for(url),
             timeout=httpx2.Timeout(stall_seconds, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=_IDLE_CONNECTIONS),
             # A proxy could not reach a server on this machine, and should not see what is sent to one.
@@ -37,7 +25,9 @@ def client_for(url: str, stall_seconds: float) -> httpx2.AsyncClient:
             event_hooks={"response": [_expose_error]},
         )
     except OSError as error:
-        raise UserError(f"The certificates in SSL_CERT_FILE or {_CERTIFICATES[0]} cannot be read: {error}") from None
+        raise UserError(
+            f"The certificates in SSL_CERT_FILE or {CERTIFICATE_VARIABLES[0]} cannot be read: {error}"
+        ) from None
     except (ValueError, httpx2.InvalidURL):
         # Its text would show the proxy's password.
         raise UserError(

@@ -5,6 +5,7 @@ from typing import Literal
 from teams_tui.channel import MessageTypes
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.endpoint import ModelEndpoint
 from teams_tui.schema.events.base import Row
 from teams_tui.schema.events.entries import Blob, Call, Responded
 from teams_tui.schema.tools.base import ToolReply
@@ -20,6 +21,20 @@ class Setup(FrozenModel):
 
 class TextReply(FrozenModel):
     text: str | None = None
+
+
+class Search(FrozenModel):
+    """Opens a lane for one search of the web, on which Searched comes back."""
+
+    endpoint: ModelEndpoint
+    stall_seconds: float
+    query: str
+
+
+class Searched(FrozenModel):
+    text: str
+    usage: Usage | None = None
+    """None if it failed, and the text says why."""
 
 
 class Go(FrozenModel):
@@ -116,7 +131,7 @@ class Ready(FrozenModel):
     """The child has loaded, and reads its messages from now on."""
 
 
-_FROM_THE_PARENT = (Setup, Go, Interrupt, Drop, TextReply, RetryDecision, ToolReply)
+_FROM_THE_PARENT = (Setup, Search, Go, Interrupt, Drop, TextReply, RetryDecision, ToolReply)
 _FROM_THE_CHILD = (
     NextInput,
     CallTool,
@@ -128,6 +143,7 @@ _FROM_THE_CHILD = (
     Waste,
     NotRun,
     Notice,
+    Searched,
     TurnOver,
     Dropped,
     Ready,

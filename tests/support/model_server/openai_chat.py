@@ -20,7 +20,8 @@ def read(body):
             for made in item.get("tool_calls") or ()
         )
         messages.append(Message(item["role"], text, calls))
-    return "\n".join(system), [tool[tool["type"]]["name"] for tool in body.get("tools") or ()], messages
+    tools = [tool.get(tool["type"], {}).get("name", tool["type"]) for tool in body.get("tools") or ()]
+    return "\n".join(system), tools, messages
 
 
 def stream(request, reply):

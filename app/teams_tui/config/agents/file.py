@@ -10,7 +10,8 @@ from teams_tui.config.parsing.document import parse_yaml
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.schema.errors import PlanError, UserError
 from teams_tui.schema.fields import checked_name
-from teams_tui.schema.roles import ALL_TOOLS, CodingTool, Role, Scope, tool_named
+from teams_tui.schema.permissions import is_mcp_pattern
+from teams_tui.schema.roles import ALL_TOOLS, Role, Scope, tool_named
 
 _KEYS = {
     **{key: key for key in ("name", "description", "model", "engine", "tools")},
@@ -43,11 +44,13 @@ def parse_agent(text: str, path: Path, scope: Scope) -> tuple[Role, list[str]]:
     if not body:
         raise UserError("The file has no role. Write what the agent should do below the header.")
     notes: list[str] = []
+    tools, denied_tools = _tools(header, notes)
     role = Role(
         name=_name("name", header.get("name") or path.stem) or path.stem,
         description=(header.get("description") or "").strip(),
         prompt=body,
-        tools=_tools(header, notes),
+        tools=tools,
+        denied_tools=denied_tools,
         model=_name("model", header.get("model")),
         engine=_name("engine", header.get("engine")),
         scope=scope,
@@ -130,7 +133,8 @@ def _loose_value(key: str | None, written: str) -> Any:
     return re.sub(r"(?m)(^|\s)#.*", "", written).strip()
 
 
-def _tools(header: dict[str, Any], notes: list[str]) -> tuple[CodingTool, ...]:
+def _tools(header: dict[str, Any], notes: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that it has, and the patterns of MCP tools that it has not."""
     written = header.get("tools", "*")
     denied = _words("disallowedTools", header.get("disallowedTools"))
     if written is None:
@@ -151,10 +155,10 @@ def _tools(header: dict[str, Any], notes: list[str]) -> tuple[CodingTool, ...]:
         notes.append(f"No such tool here, so not taken away: {', '.join(map(quoted, unheard[:20]))}.")
     # A tool cannot be denied for some arguments only, so `Bash(rm:*)` takes all of it away.
     removed = {tool for name in denied for tool in _meant(name.partition("(")[0])}
-    return tuple(tool for tool in tools if tool not in removed)
+    return tuple(tool for tool in tools if tool not in removed), tuple(sorted(filter(is_mcp_pattern, removed)))
 
 
-def _meant(name: str) -> tuple[CodingTool, ...]:
+def _meant(name: str) -> tuple[str, ...]:
     if name.lower() in ("*", "all"):
         return ALL_TOOLS
     return (tool,) if (tool := tool_named(name)) else ()

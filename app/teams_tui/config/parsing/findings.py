@@ -106,6 +106,8 @@ class Findings:
         match location:
             case ("providers" | "engines" as section, str(name), *_):
                 return f"{kinds[section]} {quoted(name)}: "
+            case ("mcpServers" | "mcp_servers", str(name), *_):
+                return f"MCP server {quoted(name)}: "
             case (str(section), int(index), *_) if section in kinds:
                 entry = self._document.data[section][index]
                 label = entry.get("id") if isinstance(entry, dict) else None

@@ -56,7 +56,7 @@ class AcpChild(ExternalChild):
         super().__init__(spec, host, process, bridge, resumption)
         self._program = program
         self._dialect = dialect
-        self._own = OwnTools(self, program.name)
+        self._own = OwnTools(self, program.name, dialect.renamed)
         self._connection = Connection(self._handle, process)
         self._session = ""
         self._mode: str | None = None

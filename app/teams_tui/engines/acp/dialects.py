@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from teams_tui.config.models.providers import PROVIDERS
@@ -84,13 +85,14 @@ def _claude(inputs: LaunchInputs) -> Launch:
         "allowedEnvVars": [TOKEN],
         "timeout": _CALL_SECONDS,
     }
-    web = ["WebSearch", "WebFetch"] if inputs.spec.workspace.network else []
+    web = ["WebSearch"] if inputs.spec.may_search else []
+    unasked, asked = (web, []) if inputs.spec.workspace.network else ([], web)
     options = {
         "tools": web,
-        "allowedTools": [f"mcp__{SERVER}__*", *web],
+        "allowedTools": [f"mcp__{SERVER}__*", *unasked],
         "settingSources": ["user"],
         "strictMcpConfig": True,
-        "settings": {"hooks": {"PostToolBatch": [{"hooks": [hook]}]}},
+        "settings": {"hooks": {"PostToolBatch": [{"hooks": [hook]}]}, "permissions": {"ask": asked}},
     }
     environment = {
         "MCP_TOOL_TIMEOUT": str(_CALL_SECONDS * 1000),
@@ -124,7 +126,7 @@ def _codex(inputs: LaunchInputs) -> Launch:
         "agents": {"enabled": False},
         "projects": {folder: {"trust_level": "untrusted"} for folder in folders},
         "project_doc_max_bytes": 0,
-        **({} if workspace.network else {"web_search": "disabled"}),
+        **({} if workspace.network and inputs.spec.may_search else {"web_search": "disabled"}),
         **({"model": inputs.spec.choice.model} if inputs.spec.choice.model else {}),
         **_codex_key(inputs),
     }
@@ -144,7 +146,7 @@ def _codex_key(inputs: LaunchInputs) -> Json:
 
 
 def _opencode(inputs: LaunchInputs) -> Launch:
-    web = ["webfetch", "websearch"] if inputs.spec.workspace.network else []
+    web = ["websearch"] if inputs.spec.workspace.network and inputs.spec.may_search else []
     permission = {"*": "deny", **dict.fromkeys([f"{SERVER}_*", *web], "allow")}
     theirs = json.loads(inputs.environment.get("OPENCODE_CONFIG_CONTENT") or "{}")
     plugins = theirs.get("plugin", []) if isinstance(theirs, dict) else []
@@ -176,9 +178,9 @@ def _opencode(inputs: LaunchInputs) -> Launch:
 
 
 def _gemini(inputs: LaunchInputs) -> Launch:
-    web = ["web_fetch", "google_web_search"] if inputs.spec.workspace.network else []
-    allowed = [*(f"mcp_{SERVER}_{name}" for name in inputs.tools), *web]
-    rules = [("*", "deny", 998), *((name, "allow", 999) for name in allowed)]
+    rules = [("*", "deny", 998), *((f"mcp_{SERVER}_{name}", "allow", 999) for name in inputs.tools)]
+    if inputs.spec.may_search:
+        rules.append(("google_web_search", "allow" if inputs.spec.workspace.network else "ask_user", 999))
     policy = "".join(f'[[rule]]\ntoolName = "{a}"\ndecision = "{b}"\npriority = {c}\n' for a, b, c in rules)
     model = (f"--model={inputs.spec.choice.model}",) if inputs.spec.choice.model else ()
     # It takes our tools only in a trusted folder, and the project is not one. So it is started in an empty folder.
@@ -217,12 +219,14 @@ class Dialect(NamedTuple):
     """Its running total includes what earlier processes spent on the conversation."""
     forgets_when_cancelled: bool = False
     """It drops a cancelled prompt from its history, with all that was done in answer to it."""
+    renamed: Mapping[str, str] = MappingProxyType({})
+    """Its names for those of our tools that it would hide along with one of its own."""
 
 
 DIALECTS = {
     "claude": Dialect(_claude, ClaudeMeter, hooked=True, cost_outlives_process=True),
     "codex": Dialect(_codex, CodexMeter),
     "opencode": Dialect(_opencode, OpenCodeMeter, cost_outlives_process=True),
-    "gemini": Dialect(_gemini, ContextMeter, forgets_when_cancelled=True),
+    "gemini": Dialect(_gemini, ContextMeter, forgets_when_cancelled=True, renamed={"web_fetch": "fetch_url"}),
 }
 USERS_OWN = Dialect(lambda inputs: Launch({"mcpServers": inputs.servers}, model=inputs.spec.choice.model))

@@ -50,9 +50,12 @@ class Acp:
         empty_folder = program.context.home.state / "engines" / program.name
         empty_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+        renamed = self._dialect.renamed
+        ours = {theirs: name for name, theirs in renamed.items()}
+
         # The server must exist before the program does, and so before `child`.
         async def call(call: Call) -> ToolReply:
-            reply = await child.call(call)
+            reply = await child.call(call.model_copy(update={"name": ours.get(call.name, call.name)}))
             return reply.model_copy(update={"images": tuple(host.images_in(reply.text))})
 
         async def hook(body: Json) -> Json:
@@ -63,12 +66,13 @@ class Acp:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="teams-tui-")))
             tasks = await stack.enter_async_context(anyio.create_task_group())
             bridge = ToolBridge(spec, host, tasks, with_workspace_tools=bool(program.known))
-            agent_token = await stack.enter_async_context(self._tool_server.admit(mcp_server(bridge.specs, call), hook))
+            shown = [tool.model_copy(update={"name": renamed.get(tool.name, tool.name)}) for tool in bridge.specs]
+            agent_token = await stack.enter_async_context(self._tool_server.admit(mcp_server(shown, call), hook))
             inputs = LaunchInputs(
                 program,
                 spec,
                 agent_token,
-                [spec.name for spec in bridge.specs],
+                [tool.name for tool in shown],
                 role,
                 folder,
                 empty_folder,

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from teams_tui.engines.acp.dialects import SERVER
@@ -16,6 +17,7 @@ from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.tools.base import Effect
 from teams_tui.tools.runner import OwnToolUse
+from teams_tui.tools.web.search import require_search
 
 # By the protocol's kinds of tool: the tool of ours that each is shown as, and what it does.
 _NAMES = {"execute": "bash", "edit": "edit", "delete": "edit", "move": "edit", "read": "read", "search": "grep"}
@@ -24,6 +26,7 @@ _EFFECTS = {
     **dict.fromkeys(["edit", "delete", "move"], Effect.WRITES),
     **dict.fromkeys(["read", "search"], Effect.READS),
 }
+_SEARCH = re.compile(r"WebSearch|google_web_search(__[\w-]+)?")
 
 
 @dataclass
@@ -63,12 +66,12 @@ class _Use:
 
 
 class OwnTools:
-    def __init__(self, child: ExternalChild, name: str) -> None:
+    def __init__(self, child: ExternalChild, name: str, renamed: Mapping[str, str]) -> None:
         self._child = child
         self._name = name
         self._host = child.host
         self._uses: dict[str, _Use] = {}
-        names = "|".join(spec.name for spec in child.bridge.specs)
+        names = "|".join(renamed.get(spec.name, spec.name) for spec in child.bridge.specs)
         self._served = re.compile(rf"(mcp[_.]+)?{SERVER}([_./]+|: )({names})(__[\w-]+)?")
 
     def _merged(self, update: Json) -> _Use:
@@ -78,8 +81,12 @@ class OwnTools:
         return use
 
     def _is_served(self, use: _Use) -> bool:
-        """Such a call reaches us by MCP, and is recorded there. Gemini names the tool only in the call's id."""
-        return any(self._served.fullmatch(use.fields.get(key, "")) for key in ("title", "name", "toolCallId"))
+        """Such a call reaches us by MCP, and is recorded there."""
+        return self._is_named(use, self._served)
+
+    def _is_named(self, use: _Use, pattern: re.Pattern[str]) -> bool:
+        """Gemini names the tool only in the call's id."""
+        return any(pattern.fullmatch(use.fields.get(key, "")) for key in ("title", "name", "toolCallId"))
 
     def update(self, update: Json) -> None:
         use = self._merged(update)
@@ -129,6 +136,9 @@ class OwnTools:
             return
         if not self._child.bridge.open:
             raise UserError("Your turn has ended.")
+        if self._child.spec.may_search and self._is_named(use, _SEARCH):
+            await require_search(self._child.masked(str(use.input.get("query") or use.title)), self._host.approve)
+            return
         effects = _EFFECTS.get(use.fields.get("kind", ""), Effect(0))
         subject = f"{use.title} {json.dumps(use.input or use.paths, ensure_ascii=False)}"
         subject = self._child.masked(use.command if Effect.RUNS in effects else subject)

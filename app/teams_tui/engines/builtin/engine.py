@@ -11,6 +11,7 @@ from teams_tui.engines.builtin.pool import Lane, Pool, SharedChild
 from teams_tui.log import logger, where_logged
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.endpoint import ModelEndpoint
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import protocol
@@ -28,6 +29,15 @@ class BuiltIn:
     async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
         with closing(_Agent(spec, host, self._pool)) as agent:
             yield agent
+
+    async def search(self, endpoint: ModelEndpoint, stall_seconds: float, query: str) -> protocol.Searched:
+        """With the provider's own search."""
+        with closing(await self._pool.lane(endpoint.api, apart=False)) as lane:
+            await lane.send(protocol.Search(endpoint=endpoint, stall_seconds=stall_seconds, query=query))
+            received = await lane.receive()
+        if received and isinstance(received.message, protocol.Searched):
+            return received.message
+        return protocol.Searched(text="The search was cut short. Try it again.")
 
 
 class _Agent:

@@ -14,7 +14,7 @@ _DROPPED = ToolReply(text="This call was interrupted before it finished.", ok=Fa
 
 class ToolBridge:
     def __init__(self, spec: AgentSpec, host: EngineHost, tasks: TaskGroup, *, with_workspace_tools: bool) -> None:
-        self.specs = (*spec.workspace_tools, *spec.core_tools) if with_workspace_tools else spec.core_tools
+        self.specs = (*(spec.workspace_tools if with_workspace_tools else ()), *spec.connected_tools, *spec.core_tools)
         self.open = False
         """Whether calls are carried out: only while a prompt is being answered, and until one ends the turn."""
         self._core_tools = {tool.name for tool in spec.core_tools}

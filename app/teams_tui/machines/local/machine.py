@@ -59,6 +59,11 @@ class LocalMachine:
         finally:
             self._specs.close()
 
+    def process_mark(self) -> str:
+        """No process that is started under it outlives the session."""
+        self._watchdog.start()
+        return self._specs.mark
+
     @asynccontextmanager
     async def prepare(self, agent: Agent, gate: Gate, *, runs_own_tools: bool) -> AsyncIterator[LocalWorkspace]:
         self._watchdog.start()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from teams_tui.config.context import Context
 from teams_tui.config.home import expand, user_folder
+from teams_tui.config.mcp_servers import server_entries
 from teams_tui.schema.errors import UserError
 from teams_tui.workspace.commands.environment import allowed_environment
 from teams_tui.workspace.git.checkout import Checkout
@@ -74,6 +75,8 @@ class ProjectSurvey:
     def protected(self) -> list[Path]:
         engines = self._context.settings.engines.values()
         programs = [word for engine in engines for word in (*(engine.command or ()), *(engine.read_command or ()))]
+        servers = [entry for entry in server_entries(self._context)[0] if entry.is_approved(self._context)]
+        programs += [word for entry in servers for word in entry.scripts]
         found = protected_paths(self.project, self._checkout, self.environment.get("PATH", ""), programs)
         return [*own_code(self.project), *found]
 

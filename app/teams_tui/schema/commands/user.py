@@ -1,6 +1,6 @@
 """What the user can ask. A target is an agent's address, or a run's or team's id."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -238,9 +238,23 @@ class Redo(UserCommand):
 
 
 class TrustProject(UserCommand):
-    """Approve the project's defaults, as they are in the message of the Untrusted error."""
+    """Approve the project's defaults, or a server of its, as they are in the message of the Untrusted error."""
 
     message: str
+
+
+class CheckServers(UserCommand):
+    """Start the MCP servers that do not run. The reply has a line for each."""
+
+
+LoginChange = Literal["login", "logout"]
+
+
+class ConnectServer(UserCommand):
+    """Start an MCP server afresh. The reply lists its tools, or says what is wrong."""
+
+    name: str
+    login: LoginChange | None = None
 
 
 USER_COMMANDS: tuple[type[UserCommand], ...] = (
@@ -278,4 +292,6 @@ USER_COMMANDS: tuple[type[UserCommand], ...] = (
     Undo,
     Redo,
     TrustProject,
+    CheckServers,
+    ConnectServer,
 )

@@ -22,6 +22,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import WaitBegan
 from teams_tui.schema.events.graph import EditedByHand
 from teams_tui.schema.events.session import Noticed
+from teams_tui.session.agents.connected_tools import ConnectedTools
 from teams_tui.session.agents.host import AgentHost
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.agents.shell_steps import run_setup, run_step, run_trial
@@ -85,13 +86,15 @@ class Driver:
         # A question outlasts a stop. The agent starts once its history holds the answer.
         await self._core.until(lambda: not agent.wait)
         engine = await self._engine()
+        connected = ConnectedTools(self._services, link)
         preparing = self._services.machine.prepare(agent, link, runs_own_tools=engine.abilities.runs_own_tools)
         async with preparing as workspace, AsyncExitStack() as stack:
             stack.callback(setattr, self, "_child", None)
 
             async def child() -> Child:
                 if not self._child:
-                    spec, host = await self._spec(workspace), AgentHost(self._services, link, workspace)
+                    spec = await self._spec(workspace, connected)
+                    host = AgentHost(self._services, link, workspace, connected)
                     self._child = await stack.enter_async_context(engine.open(spec, host))
                 return self._child
 
@@ -99,7 +102,7 @@ class Driver:
             if isinstance(agent, Task):
                 await self._attempt(agent, child, link, workspace)
             else:
-                await self._converse(await child(), link, workspace)
+                await self._converse(await child(), link, workspace, connected)
 
     async def _engine(self) -> Engine:
         name, introduced = self._agent.profile.choice.engine_name, self._services.introduced
@@ -109,20 +112,24 @@ class Driver:
             self._core.record(Noticed(text=f"On {name}, {'; '.join(lacks)}."))
         return engine
 
-    async def _spec(self, workspace: Workspace) -> AgentSpec:
+    async def _spec(self, workspace: Workspace, connected: ConnectedTools) -> AgentSpec:
         agent, context = self._agent, self._services.context
         kind, choice = agent_kind(agent), agent.profile.choice
         endpoint = context.models.endpoint(choice.model or "") if choice.is_built_in else None
+        stall_seconds = context.settings.stall_seconds or usual_stall_seconds(endpoint)
+        await connected.gather(endpoint, stall_seconds)
         return AgentSpec(
             agent=agent.address,
             role_prompt=kind.instructions(agent, self._core.state),
             project_instructions=await workspace.project_instructions(),
             workspace_tools=workspace.tools,
+            connected_tools=connected.specs,
+            may_search=connected.may_search,
             core_tools=tuple(tool.spec() for tool in kind.tools(agent).values()),
             workspace=workspace.info,
             choice=choice,
             endpoint=endpoint,
-            stall_seconds=context.settings.stall_seconds or usual_stall_seconds(endpoint),
+            stall_seconds=stall_seconds,
             session_folder=str(self._core.folder),
             must_answer=isinstance(agent, Task),
         )
@@ -169,7 +176,7 @@ class Driver:
             self._core.record(WaitBegan(agent=task.address, on="editor", detail=workspace.info.folders[0]))
             await self._core.until(lambda: task.attempts[-1].is_edited)
 
-    async def _converse(self, child: Child, link: AgentLink, workspace: Workspace) -> None:
+    async def _converse(self, child: Child, link: AgentLink, workspace: Workspace, connected: ConnectedTools) -> None:
         """A member or the leader keeps its child from turn to turn."""
         agent, state = self._agent, self._core.state
         profile, conversation = agent.profile, agent.conversation
@@ -183,6 +190,7 @@ class Driver:
             link.send(Close, error=await self._services.machine.save(agent))
             with anyio.move_on_after(_IDLE_SECONDS):
                 await self._core.until(lambda: agent.working or round_is_over())
-            if not agent.working or agent.profile != profile or agent.conversation != conversation or not child.alive:
+            has_changed = agent.profile != profile or agent.conversation != conversation or connected.are_outdated
+            if not agent.working or has_changed or not child.alive:
                 return
             self._turn = link.turn = agent.turn

@@ -16,6 +16,7 @@ from teams_tui.schema.images import Image
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Budget, Usage
+from teams_tui.session.agents.connected_tools import ConnectedTools
 from teams_tui.session.agents.core_tools import CoreTools
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.services import Services
@@ -26,12 +27,13 @@ _INTERRUPTED = ToolReply(text="The user interrupted this call before it finished
 
 
 class AgentHost:
-    def __init__(self, services: Services, link: AgentLink, workspace: Workspace) -> None:
+    def __init__(self, services: Services, link: AgentLink, workspace: Workspace, connected: ConnectedTools) -> None:
         self._services = services
         self._core = services.core
         self._link = link
         self._agent = link.agent
         self._workspace = workspace
+        self._connected = connected
         choice = link.agent.profile.choice
         self._provider = (choice.model or choice.engine_name).partition("/")[0]
         self._running = anyio.CancelScope()
@@ -145,12 +147,15 @@ class AgentHost:
             return await CoreTools(self._services, self._link).answer(call)
         self.record_call(call)
         reply, names = _INTERRUPTED, [tool.name for tool in self._workspace.tools]
-        if call.name not in names:
-            mine = ", ".join([*names, *core_tools])
+        if call.name not in names and call.name not in self._connected:
+            mine = ", ".join([*names, *(tool.name for tool in self._connected.specs), *core_tools])
             reply = ToolReply(text=f"You have no tool named {call.name!r}. Yours are: {mine}.", ok=False)
         elif not self._calls_are_stopped:
             with anyio.CancelScope() as self._running:
-                reply = await self._workspace.run_tool(call)
+                if call.name in names:
+                    reply = await self._workspace.run_tool(call)
+                else:
+                    reply = await self._connected.run(call, self._workspace.info.secrets)
         if reply.images:
             self._core.journal.images.add(reply.images)
             reply = reply.model_copy(update={"images": ()})

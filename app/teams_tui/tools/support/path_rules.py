@@ -77,7 +77,7 @@ class PathRules:
         # Case is folded because macOS takes .GIT for .git.
         named = any(part.casefold() in PROTECTED_NAMES for part in path.relative_to(self._root).parts)
         if named or _within(path, *(real(self._root / name) for name in PROTECTED_NAMES)):
-            raise UserError(f"{shown} is in .git or .teams, which agents may not change.")
+            raise UserError(f"{shown} is in .git or .teams, or is .mcp.json, which agents may not change.")
         if _within(path, *self._policy.protected):
             raise UserError(f"{shown} is run outside the sandbox, so agents may not change it. Report what it needs.")
         if not _within(path, *self._paths):

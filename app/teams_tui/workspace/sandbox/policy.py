@@ -11,11 +11,12 @@ from typing import Literal
 
 from teams_tui.config.home import user_folder
 from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.schema.settings import MCP_FILE
 
 Right = Literal["hidden", "closed", "read", "write"]
 """The user can open what is closed, but not what is hidden."""
 
-PROTECTED_NAMES = (".git", ".teams")
+PROTECTED_NAMES = (".git", ".teams", MCP_FILE)
 PROJECT_SKILLS = (".teams/skills", ".agents/skills", ".pi/skills", ".claude/skills")
 USER_SKILLS = (".agents/skills", ".pi/agent/skills", ".claude/skills", ".codex/skills")
 
