@@ -304,3 +304,16 @@ async def test_mcp_tools_and_the_web_are_there_under_the_same_approvals(project,
     assert "UNTRUSTED" in asked[3].last and "# Prices" in asked[3].last
     assert len([tool for tool in asked[0].tools if "fetch" in tool.lower()]) == 1
     assert not project.alive()
+
+
+async def test_a_model_whose_server_refuses_images_is_told_and_goes_on(project, server, engine):
+    put(project.root, {"red.png": picture(RED)})
+
+    def answer(request):
+        if images_of(request):
+            return Reply(status=400, error="This model does not support image input")
+        return "I am blind." if "[image " in request.text else use(request, "read", path="red.png")
+
+    asked = script(server, answer)
+    assert (await run_task(project, **on(engine)))["result"] == "I am blind."
+    assert "You cannot see images" in asked[-1].text and "Count the crates" in asked[-1].text

@@ -45,3 +45,7 @@ def images_named(text: str) -> list[str]:
 def media_type_of(name: str) -> str | None:
     """Of a file that is shown as images, by its name."""
     return _MEDIA_TYPES.get(name.rpartition(".")[2].lower()) if "." in name else None
+
+
+def refusal_notice(agent: str, error: str) -> str:
+    return f"{agent} goes on without images, which its model refused. {error}"

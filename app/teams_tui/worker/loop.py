@@ -10,6 +10,7 @@ from pydantic_ai.models import ModelRequestParameters
 from teams_tui.journal.images import ImageStore
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
+from teams_tui.schema.images import refusal_notice
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
@@ -100,7 +101,7 @@ class Loop:
         second = await attempt(can_see=False)
         if isinstance(second, ModelResponse):
             self._can_see = False
-            words = f"{self.spec.agent} goes on without images, which its model refused. {first}"
+            words = refusal_notice(self.spec.agent, str(first))
             await self._parent.tell(protocol.Notice(text=mask(words, self.spec.workspace.secrets)))
         return second
 

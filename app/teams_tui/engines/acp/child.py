@@ -5,7 +5,7 @@ Messages are read as plain JSON: the library's typed layer drops the usage that 
 
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 from acp import RequestError
@@ -14,7 +14,7 @@ from acp.connection import Connection
 from teams_tui.engines.acp.dialects import Dialect, Launch, LaunchInputs
 from teams_tui.engines.acp.own_tools import OwnTools
 from teams_tui.engines.base import EngineHost
-from teams_tui.engines.external.child import CUT_OFF, ExternalChild, PromptResult
+from teams_tui.engines.external.child import CUT_OFF, ExternalChild, PromptResult, image_block
 from teams_tui.engines.external.process import Json, Process
 from teams_tui.engines.external.programs import Program
 from teams_tui.engines.external.resuming import ResumeToken, Resumption
@@ -22,7 +22,6 @@ from teams_tui.engines.external.tool_bridge import ToolBridge
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
-from teams_tui.schema.images import UNSEEN
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.task import Report
@@ -42,6 +41,12 @@ _NOT_COUNTED = "{} did not load our plugin, so the budget is checked only betwee
 _LINGER_SECONDS = 30
 
 
+class _SessionTerms(NamedTuple):
+    request: Json
+    role: str
+    model: str | None
+
+
 class AcpChild(ExternalChild):
     def __init__(
         self,
@@ -59,12 +64,13 @@ class AcpChild(ExternalChild):
         self._own = OwnTools(self, program.name, dialect.renamed)
         self._connection = Connection(self._handle, process)
         self._session = ""
+        self._terms = _SessionTerms({}, "", None)
         self._mode: str | None = None
         self._preamble = self._complaint = ""
         self._patience: anyio.CancelScope | None = None
         """Only during a prompt."""
         self._meter = dialect.meter(host, 0)
-        self._stopped_at_hook = self._has_warned = self._takes_images = False
+        self._stopped_at_hook = self._has_warned = False
 
     async def disconnect(self) -> None:
         if self._meter.pending.tokens:
@@ -80,7 +86,7 @@ class AcpChild(ExternalChild):
         }
         with self.starting():
             can = (await self._ask("initialize", hello)).get("agentCapabilities") or {}
-            self._takes_images = bool((can.get("promptCapabilities") or {}).get("image"))
+            self.can_see = bool((can.get("promptCapabilities") or {}).get("image"))
             request = {"cwd": cwd, **launch.session}
             if not self._program.known and not (can.get("mcpCapabilities") or {}).get("http"):
                 if Report.spec() not in self.spec.core_tools:
@@ -88,14 +94,23 @@ class AcpChild(ExternalChild):
                 request["mcpServers"] = []
             opened = await self._reload(can, request)
             self.resumption.reloaded = opened is not None
-            if opened is None:
-                opened = await self._ask("session/new", request)
-                self._session = opened["sessionId"]
-                self._preamble = "" if self._program.known else f"{inputs.role}\n\n"
-            self._mode = launch.mode
-            await self._set_mode()
-            if launch.model:
-                await self._choose_model(opened, launch.model)
+            self._mode, self._terms = launch.mode, _SessionTerms(request, inputs.role, launch.model)
+            await self._open(opened)
+
+    async def start_afresh(self) -> None:
+        self._meter = self._dialect.meter(self.host, 0)
+        with self.starting():
+            await self._open(None)
+
+    async def _open(self, reloaded: Json | None) -> None:
+        request, role, model = self._terms
+        if (opened := reloaded) is None:
+            opened = await self._ask("session/new", request)
+            self._session = opened["sessionId"]
+            self._preamble = "" if self._program.known else f"{role}\n\n"
+        await self._set_mode()
+        if model:
+            await self._choose_model(opened, model)
         self._keep_place()
 
     def _keep_place(self) -> None:
@@ -172,10 +187,8 @@ class AcpChild(ExternalChild):
         raise self.process.failure("would not stop after its turn had ended")
 
     def _message(self, text: str) -> Json:
-        images = self.images_in(text)
-        if images and not self._takes_images:
-            text, images = f"{text}\n{UNSEEN}", []
-        return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}, *images]}
+        text, images = self.with_images(text)
+        return {"sessionId": self._session, "prompt": [{"type": "text", "text": text}, *map(image_block, images)]}
 
     async def cancel(self) -> None:
         with suppress(ConnectionError):

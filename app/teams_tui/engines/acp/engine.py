@@ -56,7 +56,8 @@ class Acp:
         # The server must exist before the program does, and so before `child`.
         async def call(call: Call) -> ToolReply:
             reply = await child.call(call.model_copy(update={"name": ours.get(call.name, call.name)}))
-            return reply.model_copy(update={"images": tuple(host.images_in(reply.text))})
+            text, images = child.with_images(reply.text)
+            return reply.model_copy(update={"text": text, "images": tuple(images)})
 
         async def hook(body: Json) -> Json:
             return await child.hook(body)

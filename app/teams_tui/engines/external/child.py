@@ -1,6 +1,7 @@
 """The course of a turn, as it is for every outside program."""
 
 import base64
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from teams_tui.engines.external.tool_bridge import ToolBridge
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.entries import Call, Responded
-from teams_tui.schema.images import Image
+from teams_tui.schema.images import UNSEEN, Image, refusal_notice
 from teams_tui.schema.usage import Usage
 from teams_tui.workspace.secrets import mask
 
@@ -27,6 +28,7 @@ PROMPT_NOTE = (
 """For a program that has a system prompt of its own."""
 _START_SECONDS = 180
 _GO_ON = "Go on."
+_ABOUT_IMAGES = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
 
 
 class PromptResult(NamedTuple):
@@ -50,6 +52,7 @@ class ExternalChild(ABC):
         self.aside = ""
         """Something that the model must be told with its next prompt."""
         self._draft: dict[str, list[str]] = {"text": [], "thinking": []}
+        self.can_see = True
         host.started(process.pid)
 
     @abstractmethod
@@ -63,6 +66,10 @@ class ExternalChild(ABC):
     @abstractmethod
     async def steer(self, text: str) -> None:
         """Put `text` into the program's next request."""
+
+    @abstractmethod
+    async def start_afresh(self) -> None:
+        """Have the program begin a new conversation."""
 
     @property
     def alive(self) -> bool:
@@ -82,7 +89,21 @@ class ExternalChild(ABC):
             # Whatever goes wrong after a call has ended the turn, or after an interrupt, is not the turn's result.
             counts = self.bridge.open and not result.cancelled
             await self.bridge.settle()
-            self.record(usage=result.usage, final=counts, error=result.error if counts else None)
+            if counts and result.error and self._may_be_for_images(result.error):
+                self.record(usage=result.usage)
+                await self._go_on_without_images(result.error)
+            else:
+                self.record(usage=result.usage, final=counts, error=result.error if counts else None)
+
+    def _may_be_for_images(self, error: str) -> bool:
+        return self.can_see and bool(_ABOUT_IMAGES.search(error)) and self.resumption.has_images()
+
+    async def _go_on_without_images(self, error: str) -> None:
+        """The program would send them with every later request, so it is given the record in a new conversation."""
+        self.host.notice(refusal_notice(self.spec.agent, self.masked(error)))
+        self.can_see = False
+        await self.start_afresh()
+        self.aside = self.resumption.whole()
 
     async def between_requests(self) -> bool:
         """For a program that waits for us before each further request. Returns whether it may make it."""
@@ -109,8 +130,10 @@ class ExternalChild(ABC):
             response = Responded(agent=self.spec.agent, text=text, thinking=thinking, calls=calls)
             self.host.respond(response, usage=usage, final=final, error=error and self.masked(error))
 
-    def images_in(self, text: str) -> list[Json]:
-        return [image_block(image) for image in self.host.images_in(text)]
+    def with_images(self, text: str) -> tuple[str, list[Image]]:
+        """A prompt or a tool's result, as this program's model can take it."""
+        images = self.host.images_in(text)
+        return (text, images) if self.can_see or not images else (f"{text}\n{UNSEEN}", [])
 
     def masked(self, text: str) -> str:
         # JSON can carry half of a surrogate pair, which cannot be stored.

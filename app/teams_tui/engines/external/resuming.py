@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from teams_tui.engines.base import EngineHost
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.events.entries import Blob, Compacted, Entry, Prompted, Responded, ToolEnded, ToolStarted
+from teams_tui.schema.images import images_named
 from teams_tui.schema.limits import HANDOFF_BYTES, KIB
 from teams_tui.schema.tools.task import AskUser
 from teams_tui.schema.truncation import cut, newest
@@ -53,6 +54,13 @@ class Resumption:
         if isinstance(answer := past[-1], ToolEnded) and answer.name == AskUser.tool_name:
             return f"{stopped}\n\n{_ANSWERED.format(answer.text)}".strip()
         return f"{stopped}\n\n{_REPEATED.format(last.text)}".strip() if isinstance(last, Prompted) else stopped
+
+    def whole(self) -> str:
+        return _record(self._host.conversation())
+
+    def has_images(self) -> bool:
+        entries = self._host.conversation()
+        return any(images_named(entry.text) for entry in entries if isinstance(entry, Prompted | Compacted | ToolEnded))
 
     def since_prompt(self) -> str:
         """The last prompt and what came of it, for a program that has forgotten both."""

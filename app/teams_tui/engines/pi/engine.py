@@ -12,7 +12,15 @@ from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync
 
 from teams_tui.engines.base import Abilities, Child, EngineHost
-from teams_tui.engines.external.child import CUT_OFF, PROMPT_NOTE, ExternalChild, PromptResult, secrets_masked, spent
+from teams_tui.engines.external.child import (
+    CUT_OFF,
+    PROMPT_NOTE,
+    ExternalChild,
+    PromptResult,
+    image_block,
+    secrets_masked,
+    spent,
+)
 from teams_tui.engines.external.process import Json, Process, spawn
 from teams_tui.engines.external.programs import Program
 from teams_tui.engines.external.resuming import ResumeToken, Resumption
@@ -87,16 +95,29 @@ class _Pi(ExternalChild):
         self._window: int | None = None
 
     async def start(self) -> None:
+        state = await self._ask("get_state")
+        self.resumption.reloaded = bool(state["messageCount"])
+        self._window = (state.get("model") or {}).get("contextWindow")
+
+    async def start_afresh(self) -> None:
+        await self._ask("new_session")
+        self.resumption.keep(ResumeToken(session=(await self._ask("get_state"))["sessionId"]))
+
+    async def _ask(self, command: str) -> Json:
         with self.starting():
-            await self.process.send({"type": "get_state"})
-            while (event := await self._next()).get("command") != "get_state":
+            await self.process.send({"type": command})
+            while (event := await self._next()).get("command") != command:
                 self._take(event)
-        self.resumption.reloaded = bool(event["data"]["messageCount"])
-        self._window = (event["data"].get("model") or {}).get("contextWindow")
+        self._take(event)
+        return dict(event["data"])
+
+    def _content(self, key: str, text: str) -> Json:
+        text, images = self.with_images(text)
+        return {key: text, "images": list(map(image_block, images))}
 
     async def prompt(self, text: str) -> PromptResult:
         self._result = PromptResult(cancelled=True)
-        await self.process.send({"type": "prompt", "message": text, "images": self.images_in(text)})
+        await self.process.send({"type": "prompt", **self._content("message", text)})
         while (event := await self._next()).get("type") != "agent_settled":
             self._take(event)
         return self._result
@@ -106,7 +127,7 @@ class _Pi(ExternalChild):
 
     async def steer(self, text: str) -> None:
         self._steered = anyio.Event()
-        await self.process.send({"type": "steer", "message": text, "images": self.images_in(text)})
+        await self.process.send({"type": "steer", **self._content("message", text)})
         await self._steered.wait()
 
     async def _next(self) -> Json:
@@ -170,7 +191,7 @@ class _Pi(ExternalChild):
                 call = Call(**json.loads(text))
                 self._unserved.pop(call.id, None)
                 reply = await self.bridge.run(call)
-                answer = {"value": json.dumps(reply.model_dump() | {"images": self.images_in(reply.text)})}
+                answer = {"value": json.dumps(reply.model_dump() | self._content("text", reply.text))}
             case {"title": "teams-tui next input"}:
                 answer = {"confirmed": await self.between_requests()}
             case {"method": "confirm", "title": title}:
