@@ -1,5 +1,7 @@
 """The first minute, the prompt and its commands."""
 
+import shlex
+
 import pytest
 from textual import events
 
@@ -75,6 +77,19 @@ async def test_a_paste_is_sent_whole_and_one_past_the_limit_is_refused():
         await me.press("enter")
         await me.until(lambda: driver.working)
         assert driver.next_input("leader") == "\tline\n" * 5_000 + "end"
+
+
+async def test_an_image_that_is_dropped_on_the_terminal_is_attached_however_its_path_is_written(tmp_path):
+    (shot := tmp_path / "Ada's shot\u202f1.PNG").touch()
+    (notes := tmp_path / "notes.txt").touch()
+    escaped = str(shot).replace("'", "\\'").replace(" ", "\\ ")
+    driver = empty()
+    async with opened(driver, SMALL) as me:
+        for pasted in (f"{notes}", f"{shot}", f"{escaped} ", shlex.quote(str(shot)), f"{shot.as_uri()}\r\n"):
+            me.app.post_message(events.Paste(pasted))
+        await me.press("enter")
+        await me.until(lambda: driver.working)
+        assert driver.next_input("leader") == str(notes) + f' @"{shot}"' * 4
 
 
 async def test_ids_commands_and_paths_are_completed(tmp_path):

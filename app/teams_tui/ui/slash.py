@@ -162,6 +162,12 @@ async def _board(console: Console, argument: str) -> None:
     await console.run_action("screen.board")
 
 
+async def _servers(console: Console, argument: str) -> None:
+    from teams_tui.ui.servers import servers
+
+    await servers(console, argument)
+
+
 async def _clear(console: Console, argument: str) -> None:
     await console.send(user.ClearLeader())
 
@@ -194,6 +200,7 @@ COMMANDS = {
     "save": Slash("FILE", "Save the selected run or team as a YAML plan", _save),
     "export": Slash("[FILE]", "Write the session to a Markdown file", _export),
     "model": Slash("[PROVIDER/NAME]", "Choose the session's model", _model),
+    "servers": Slash("[NAME]", "Check the MCP servers, or approve and start one", _servers),
     "budget": Slash("[USD]", "Set the session's budget, or raise one that is spent", _budget),
     "theme": Slash("[NAME]", "Switch the theme, and remember it", _theme),
     "sessions": Slash("", "Open an earlier session of this project", _sessions),

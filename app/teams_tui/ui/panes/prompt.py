@@ -16,6 +16,7 @@ from teams_tui.schema.truncation import size
 from teams_tui.ui import keys, slash
 from teams_tui.ui.draw.text import Line, Span, cells, clean, clip, styled
 from teams_tui.ui.panes.completion import Completion, Suggestions, completions, last_word
+from teams_tui.ui.panes.dropped import as_attachments
 from teams_tui.ui.view.names import named
 from teams_tui.ui.view.needs import needs
 from teams_tui.ui.widgets.lines import ConsoleWidget, Lines
@@ -100,6 +101,8 @@ class Prompt(TextArea, ConsoleWidget):
         if len(text) > _LONG_PASTE:
             token = f"[paste {len(self._pastes) + 1}: {len(text):,} characters]"
             self._pastes[token], text = text, token
+        elif not (self.text.startswith("!") or _COMMAND.fullmatch(self.text)) and (dropped := as_attachments(text)):
+            text = f" {dropped}" if self._before[-1:].strip() else dropped
         self._type(clean(text, tabs=True))
 
     def _type(self, text: str) -> None:
