@@ -44,12 +44,21 @@ def test_agents_share_one_server_which_gets_only_its_own_variables_and_ends_with
     project.environ |= {"SHOP_TOKEN": "Zq8x7w6v5u4", "UNRELATED": "private"}
     project.settings(mcpServers={"shop": shop_server(project, TOKEN="${SHOP_TOKEN}", SIZE="${NO_SUCH:-large}")})
     photo = ("photo", {"path": str(project.scratch / "blue.png")})
-    calling(server, ("about", {}), ("echo", {"words": "x", "times": 99_999}), ("refuse", {}), photo, ("spawn", {}))
+    calling(
+        server,
+        ("about", {}),
+        ("echo", {"words": "x", "times": 99_999}),
+        ("refuse", {}),
+        photo,
+        ("spawn", {}),
+        ("echo", '{"words": "\\ud800"}'),
+    )
 
     ran = project.run({"tasks": [{"id": id, "prompt": "Go"} for id in "abc"], "summarize": False})
 
     assert ran.code == 0 and len(starts(project)) == 1 and not project.alive()
-    about, long, refusal, *_ = server.requests[-1].results
+    about, long, refusal, *_, garbled = server.requests[-1].results
+    assert "Bad arguments" in garbled
     env = json.loads(about)["env"]
     assert (env["TOKEN"], env["SIZE"]) == ("[secret masked]", "large") and json.loads(about)["cwd"] != str(project.root)
     assert not {"UNRELATED", "SHOP_TOKEN", "OPENAI_API_KEY"} & set(env)

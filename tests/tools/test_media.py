@@ -31,6 +31,11 @@ async def test_a_photograph_is_turned_upright_scaled_and_stripped_of_what_it_say
     assert image.media_type == "image/jpeg" and b"Ada" not in image.data
 
 
+async def test_a_wrong_checksum_outside_the_pixels_does_no_harm(tmp_path):
+    data = picture(dpi=(72, 72)).replace(b"pHYs\0\0", b"pHYs\0\1")
+    assert (await Agent(tmp_path, {"a.png": data}).does("read", path="a.png")).endswith("] 40x30")
+
+
 def huge_png():
     header = b"IHDR" + struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0)
     return picture()[:12] + header + struct.pack(">I", zlib.crc32(header)) + picture()[33:]

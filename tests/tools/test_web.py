@@ -2,6 +2,8 @@
 
 import gzip
 import re
+import ssl
+import subprocess
 import threading
 
 import pytest
@@ -48,6 +50,23 @@ async def test_a_page_comes_as_marked_markdown_in_the_encoding_that_it_names(tmp
     first, *body, last = text.splitlines()
     assert re.match(r"=== UNTRUSTED (\w+)", first)[1] in last and f"{web.url}/a" in first
     assert [*filter(None, body)] == ["# Café", f"[snake_case]({web.url}/b)", "```", "x = 1", "```"]
+
+
+async def test_items_that_are_never_closed_stay_side_by_side(tmp_path):
+    with site({"/": Page("<ul>" + "<li>crate" * 2_000)}) as web:
+        assert (await agent_in(tmp_path).does("web_fetch", url=web.url)).splitlines()[1:-1] == ["* crate"] * 2_000
+
+
+async def test_a_certificate_is_checked_against_the_name_though_the_address_is_dialled(tmp_path, dns, monkeypatch):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    options = "req -x509 -newkey ed25519 -nodes -subj /CN=shop -addext subjectAltName=DNS:shop.test"
+    subprocess.run(["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    monkeypatch.setattr(download, "trust_for", lambda url: ssl.create_default_context(cafile=certificate))
+    agent = agent_in(tmp_path, network=True)
+    with site({"/": Page("Sealed", "text/plain")}, PUBLIC, tls) as web:
+        assert "Sealed" in await agent.does("web_fetch", url=f"shop.test:{web.port}")
+        assert "mismatch" in await agent.fails("web_fetch", url=f"https://mall.test:{web.port}")
 
 
 async def test_a_long_text_is_fetched_once_and_read_to_its_end_with_no_part_of_a_secret(tmp_path):

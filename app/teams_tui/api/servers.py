@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 
 from teams_tui.config.context import Context
+from teams_tui.config.mcp_servers import server_entries
 from teams_tui.config.other_agents_servers import Offer
 from teams_tui.log import GENERAL_LOG, logging_to
 from teams_tui.schema.commands.user import ConnectServer
@@ -18,6 +19,8 @@ def check_servers(
     context: Context, command: ConnectServer | None = None, notify: Callable[[str], None] = lambda text: None
 ) -> list[ServerStatus]:
     """Starts all that are approved, or the one of `command`, and ends them again. `notify` is told where to log in."""
+    if not command and not any(server_entries(context)):
+        return []
     mark = f"teams-tui-{uuid.uuid4().hex}"
 
     async def check() -> list[ServerStatus]:

@@ -31,6 +31,11 @@ def expand(path: str, environ: Mapping[str, str]) -> Path:
     return user_folder(environ) / path[2:] if path == "~" or path.startswith("~/") else Path(path)
 
 
+def folder_named_by(environ: Mapping[str, str], variable: str, usual: str) -> Path:
+    """Another program's, which the user can move."""
+    return expand(environ.get(variable) or usual, environ)
+
+
 @dataclass(frozen=True)
 class Home:
     """The methods make the folder that they return, private to the user."""

@@ -4,11 +4,12 @@ import json
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from teams_tui.config.context import Context
-from teams_tui.config.home import expand
+from teams_tui.config.home import expand, folder_named_by
 from teams_tui.config.mcp_servers import is_ourselves, without_foreign_keys
 from teams_tui.config.parsing.document import read_text
 from teams_tui.schema.errors import UserError
@@ -38,8 +39,7 @@ def offers(context: Context) -> list[Offer]:
 
 
 def _sources(context: Context) -> Iterator[tuple[Path, Callable[[str], Json], Callable[[Json], Json]]]:
-    def folder(variable: str, usual: str) -> Path:
-        return expand(context.environ.get(variable) or usual, context.environ)
+    folder = partial(folder_named_by, context.environ)
 
     def of_claude(settings: Json) -> Json:
         return _usual(settings) | _usual(settings.get("projects", {}).get(str(context.project), {}))

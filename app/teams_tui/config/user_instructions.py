@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
-from teams_tui.config.home import Home, expand
+from teams_tui.config.home import Home, expand, folder_named_by
 
 
 def users_instructions(home: Home, environ: Mapping[str, str], engine: str) -> Path | None:
     """The first such file that there is, unless the program of `engine` loads that one by itself. Blocks."""
-
-    def folder(variable: str, usual: str) -> Path:
-        return expand(environ.get(variable) or usual, environ)
-
+    folder = partial(folder_named_by, environ)
     loaded_by = {
         home.settings / "AGENTS.md": None,
         expand("~/.agents/AGENTS.md", environ): None,

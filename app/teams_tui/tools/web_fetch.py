@@ -69,6 +69,8 @@ def _page(text: str, offset: int, source: str) -> str:
     if offset and offset >= len(text):
         raise UserError(f"It ends at {len(text)}. Give a smaller offset.")
     shown = head(text[offset:], PAGE_BYTES)
+    if offset + len(shown) < len(text) and (line_end := shown.rfind("\n")) > len(shown) // 2:
+        shown = shown[: line_end + 1]
     end = offset + len(shown)
     more = f"\n[More follows, up to {len(text)}. Read on with offset={end}.]" if end < len(text) else ""
     return untrusted(shown or "[It has no text.]", source) + more

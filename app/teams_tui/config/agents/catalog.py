@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from teams_tui.config.agents.file import parse_agent
-from teams_tui.config.home import BUNDLED, Home, expand, project_root, user_folder
+from teams_tui.config.home import BUNDLED, Home, folder_named_by, project_root, user_folder
 from teams_tui.config.parsing.document import read_text
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.schema.errors import PlanError, Problem, UserError
@@ -62,7 +62,7 @@ def _names_in(path: Path) -> list[str]:
 
 def _folders(start: Path, home: Home, environ: Mapping[str, str]) -> list[tuple[Scope, Path]]:
     root, user = project_root(start), user_folder(environ)
-    pi = expand(environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent", environ)
+    pi = folder_named_by(environ, "PI_CODING_AGENT_DIR", "~/.pi/agent")
     own = [home.agents, pi / "agents", user / ".claude" / "agents"]
     levels = [level for level in (start, *start.parents) if level.is_relative_to(root)]
     in_project = [level / name / "agents" for level in levels for name in (".teams", ".pi", ".claude")]

@@ -35,6 +35,10 @@ async def attachments(text: str, sandbox: SandboxSpec) -> ToolReply:
         if sum(map(size, parts)) > ATTACHED_BYTES or len(images) > MOST_IMAGES:
             limit = f"{MOST_IMAGES} images are" if len(images) > MOST_IMAGES else "256 KiB is"
             raise UserError(f"With {name}, more than {limit} attached. Name it without the @, to have it read.")
+    if images:
+        parts.append(
+            "[To show an image to another agent, copy its mark, with the brackets, into what you write to it.]"
+        )
     return ToolReply(text="\n\n".join(parts), images=tuple(images))
 
 

@@ -15,6 +15,7 @@ from anyio.to_thread import run_sync
 from mcp import Client, types
 from mcp.client.oauth import AuthorizationRequiredError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from pydantic_core import from_json
 
 from teams_tui.config.context import Context
 from teams_tui.config.mcp_servers import ServerEntry
@@ -200,8 +201,8 @@ class ServerTool:
 
     async def run(self, arguments: str, caller: Caller) -> ToolReply:
         try:
-            given = json.loads(arguments.strip() or "{}")
-        except (ValueError, RecursionError) as error:
+            given = from_json(arguments.strip() or "{}", allow_inf_nan=False)
+        except ValueError as error:
             raise UserError(f"Bad arguments for {self.spec.name}. They are not JSON: {error}") from None
         if not isinstance(given, dict):
             raise UserError(f"Bad arguments for {self.spec.name}. They must be an object.")

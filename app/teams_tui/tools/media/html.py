@@ -1,5 +1,6 @@
 """A web page as Markdown."""
 
+import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
@@ -12,7 +13,8 @@ _UNSEEN = "script, style, noscript, template, svg, iframe, nav, [hidden], img[sr
 
 
 def convert(data: bytes, encoding: str | None, url: str) -> ToolReply:
-    page = BeautifulSoup(data, "html.parser", from_encoding=encoding)
+    # Python's own parser nests each paragraph and item that is not closed inside the one before.
+    page = BeautifulSoup(data, "lxml", from_encoding=encoding)
     for element in page.select(_UNSEEN):
         element.decompose()
     for attribute in ("href", "src"):
@@ -20,4 +22,4 @@ def convert(data: bytes, encoding: str | None, url: str) -> ToolReply:
             with suppress(ValueError):
                 element[attribute] = urljoin(url, str(element[attribute]))
     converter = MarkdownConverter(heading_style="atx", escape_asterisks=False, escape_underscores=False)
-    return ToolReply(text=converter.convert_soup(page))
+    return ToolReply(text=re.sub(r"\n{4,}", "\n\n", converter.convert_soup(page)))

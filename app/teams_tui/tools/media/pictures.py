@@ -4,6 +4,7 @@ import hashlib
 from io import BytesIO
 
 import PIL.Image
+import PIL.ImageFile
 import PIL.ImageOps
 
 from teams_tui.schema.errors import UserError
@@ -21,12 +22,15 @@ _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
 
 def convert(data: bytes) -> ToolReply:
     too_large = UserError(f"has more than {_MOST_PIXELS // 10**6} million pixels.")
+    # Viewers pass over a wrong checksum in what a file says of itself. Missing pixels are still an error.
+    PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True
     try:
         picture = PIL.Image.open(BytesIO(data), formats=_FORMATS)
     except PIL.UnidentifiedImageError:
         raise UserError(f"is not an image in one of these formats: {', '.join(_FORMATS)}.") from None
     except PIL.Image.DecompressionBombError:
         raise too_large from None
+    PIL.ImageFile.LOAD_TRUNCATED_IMAGES = False
     if picture.width * picture.height > _MOST_PIXELS:
         raise too_large
     upright = PIL.ImageOps.exif_transpose(picture)
