@@ -86,8 +86,8 @@ async def test_it_is_told_of_the_sandbox_within_a_small_budget(project, server):
     async with opened(project) as session:
         await says(session, "Hello")
     assert "`network: true`" in asked[0].system
-    # Tokenisers take about four characters of this to a token.
-    assert len(asked[0].system) + len(json.dumps(asked[0].body["tools"], separators=(",", ":"))) < 3_000 * 4
+    # o200k_base takes 4.27 characters of this to a token. Where there is a search, that adds 80 tokens to these 2,900.
+    assert len(asked[0].system) + len(json.dumps(asked[0].body["tools"], separators=(",", ":"))) < 12_400
 
 
 async def test_files_are_attached_by_name_masked_and_bounded(project, server):

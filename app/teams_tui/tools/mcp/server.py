@@ -151,8 +151,9 @@ class Server:
                 if self.entry.settings.command:
                     await end_tree(mark)
             if not life.client and not life.scope.cancel_called:
-                self.problem = self._words(cause, "could not start", _last_words(stderr))
-                self._tell(f"{self.problem}. Agents go on without its tools.")
+                known, self.problem = self.problem, self._words(cause, "could not start", _last_words(stderr))
+                if self.problem != known:
+                    self._tell(f"{self.problem}. Agents go on without its tools.")
             elif cause or life.has_hung_up:
                 self._tell(f"{self._words(cause, 'stopped', _last_words(stderr))}. Its next call starts it again.")
         life.settled.set()
