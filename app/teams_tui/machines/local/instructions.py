@@ -43,7 +43,7 @@ class Instructions:
             pieces += self._with_imports(file, "The user's instructions", _EVERYWHERE, self.guard.is_the_users)
         cwd = self.guard.cwd
         pieces += self._of_folders(self.guard.folders_down_to(cwd))
-        pieces += self._of_places(cwd / path for path in self._sandbox.paths if self._sandbox.write)
+        pieces += self._of_places(cwd / path for path in self._sandbox.paths if self._sandbox.write and path != ".")
         self._at_start = set(self._folders), set(self._given)
         return _fitted(pieces, INSTRUCTIONS_BYTES)
 
@@ -72,7 +72,8 @@ class Instructions:
             if not self.guard.cwd.is_relative_to(folder):
                 title = f"Instructions for work in {os.path.relpath(folder, self.guard.cwd)}/"
             for name in _NAMES:
-                yield from self._with_imports(folder / name, title, folder, self.guard.is_the_projects)
+                if os.path.isfile(f"{folder}/{name}"):  # noqa: PTH113 (most are absent, and each agent's start looks)
+                    yield from self._with_imports(folder / name, title, folder, self.guard.is_the_projects)
 
     def _with_imports(self, first: Path, title: str, scope: Path, may_read: Callable[[Path], bool]) -> Iterator[Piece]:
         waiting, count = [(first, 0)], 0

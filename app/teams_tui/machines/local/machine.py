@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from anyio.to_thread import run_sync
@@ -50,6 +50,7 @@ class LocalMachine:
         self._recorder = recorder
         self._specs = SandboxSpecs(context, recorder.state, recorder.folder)
         self._worktrees = Worktrees(context, recorder, spawn)
+        self._users_instructions = cache(partial(users_instructions, context.home, context.environ))
         self._watchdog = Watchdog(self._specs.mark, recorder.folder, context.home.guards)
 
     def close(self) -> None:
@@ -80,8 +81,7 @@ class LocalMachine:
             await workspace.close()
 
     def _instructions(self, agent: Agent, sandbox: SandboxSpec) -> Instructions:
-        context, engine = self._context, agent.profile.choice.engine_name
-        return Instructions(sandbox, partial(users_instructions, context.home, context.environ, engine))
+        return Instructions(sandbox, partial(self._users_instructions, agent.profile.choice.engine_name))
 
     async def _place(self, agent: Agent, runs_own_tools: bool) -> AgentFolders:
         root, cwd = project_of(agent.job, self._context.project), Path(agent.profile.cwd)
