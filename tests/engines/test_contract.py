@@ -287,7 +287,7 @@ async def test_mcp_tools_and_the_web_are_there_under_the_same_approvals(project,
             case 1:
                 return use(request, "mcp_call", name="mcp__shop__order", arguments={"item": "nails"})
             case 2:
-                return use(request, "(web_fetch|fetch_url)", url=web.url)
+                return use(request, "web_fetch", url=web.url)
         return "Done."
 
     asked = script(server, answer)

@@ -30,6 +30,7 @@ MODELS = {
     "opencode": "mock/m1",
     "gemini": "gemini-2.5-pro",
 }
+ON_GEMINI = {"web_fetch": "fetch_url", "ask_user": "ask_the_user"}
 PLAIN_AGENT = [sys.executable, str(Path(__file__).with_name("plain_agent.py"))]
 
 _CODEX = """\
@@ -108,7 +109,8 @@ def on(engine):
 
 def use(request, name, /, **arguments):
     """A reply that calls one of our tools by whatever name the program has shown to its model."""
-    shown = [tool for tool in request.tools if re.fullmatch(rf"(mcp__team(__|\.)|(mcp_)?team_)?{name}", tool)]
+    either = f"({name}|{ON_GEMINI.get(name, name)})"
+    shown = [tool for tool in request.tools if re.fullmatch(rf"(mcp__team(__|\.)|(mcp_)?team_)?{either}", tool)]
     assert shown, f"{name} is not among {request.tools}"
     return Reply(calls=[Call(shown[0], arguments)])
 

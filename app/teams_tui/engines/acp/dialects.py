@@ -223,10 +223,11 @@ class Dialect(NamedTuple):
     """Its names for those of our tools that it would hide along with one of its own."""
 
 
+_FOR_GEMINI = {"web_fetch": "fetch_url", "ask_user": "ask_the_user"}
 DIALECTS = {
     "claude": Dialect(_claude, ClaudeMeter, hooked=True, cost_outlives_process=True),
     "codex": Dialect(_codex, CodexMeter),
     "opencode": Dialect(_opencode, OpenCodeMeter, cost_outlives_process=True),
-    "gemini": Dialect(_gemini, ContextMeter, forgets_when_cancelled=True, renamed={"web_fetch": "fetch_url"}),
+    "gemini": Dialect(_gemini, ContextMeter, forgets_when_cancelled=True, renamed=_FOR_GEMINI),
 }
 USERS_OWN = Dialect(lambda inputs: Launch({"mcpServers": inputs.servers}, model=inputs.spec.choice.model))
