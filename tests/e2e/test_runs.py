@@ -91,7 +91,6 @@ def test_cost_is_null_for_an_unknown_price_and_summed_for_a_known_one(project, s
     [
         (Reply(status=401, error="Incorrect API key provided"), "HTTP 401: Incorrect API key provided"),
         (Reply(status=404, error="The model m does not exist", error_code="model_not_found"), "does not exist"),
-        (Reply(status=429, error="You have no credit", error_code="insufficient_quota"), "You have no credit"),
         (Reply("Half a th", finish="length"), "cut off"),
         (call("teammate_message", subject="No", body="The schema is missing", status="failed"), "schema is missing"),
     ],

@@ -8,9 +8,11 @@ from dataclasses import replace
 import pytest
 from anyio.to_thread import run_sync
 
-from teams_tui.schema.commands.user import Answer, Cancel, Retry, Say, StartPlan
+from teams_tui.rules.limits import is_paused
+from teams_tui.schema.commands.user import Answer, Cancel, MoveOn, Retry, Say, StartPlan
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Responded, ToolEnded
+from teams_tui.schema.events.session import Noticed
 from tests.support.media import BLUE, RED, colours_of, images_of, picture
 from tests.support.model_server import Reply
 from tests.support.programs import engines, has_tool, live, on, result_of, run_task, script, start_task, until, use
@@ -22,6 +24,7 @@ pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("engine", engines())]
 
 STEERED = ("builtin", "pi", "claude")
 PRICED = ("pi", "claude", "opencode")
+WITHOUT_EFFORT = ("gemini",)
 USERS_FILES = {"pi": ".pi/agent/AGENTS.md", "codex": ".codex/AGENTS.md", "gemini": ".gemini/GEMINI.md"}
 
 
@@ -317,3 +320,48 @@ async def test_a_model_whose_server_refuses_images_is_told_and_goes_on(project, 
     asked = script(server, answer)
     assert (await run_task(project, **on(engine)))["result"] == "I am blind."
     assert "You cannot see images" in asked[-1].text and "Count the crates" in asked[-1].text
+
+
+async def test_an_effort_reaches_the_provider_or_the_user_is_told_that_it_does_not(project, server, engine):
+    async def run(effort):
+        asked = script(server, lambda request: "Done.")
+        async with live(project, effort) as session:
+            await start_task(session, **on(engine), effort=effort)
+            await result_of(session)
+            notices = [each.event.text for each in await session.past() if isinstance(each.event, Noticed)]
+        sent = {key: value for key, value in asked[0].body.items() if re.search("think|reason|config", key.lower())}
+        return sent, any("cannot be given an effort" in notice for notice in notices)
+
+    (low, is_told), (high, _) = await run("low"), await run("high")
+    assert (low == high) == is_told == (engine in WITHOUT_EFFORT)
+
+
+async def test_work_whose_quota_is_spent_pauses_and_goes_on_elsewhere_with_no_tool_run_twice(project, server, engine):
+    def answer(request):
+        if request.model == "spare":
+            return "Carried on."
+        if not request.step:
+            return use(request, "bash", command="echo once >> log.txt; echo $((6 * 7))th")
+        return Reply(status=400, error="Your credit balance is too low")
+
+    asked = script(server, answer)
+    async with live(project) as session:
+        task = await start_task(session, **on(engine), access="write")
+        await until(session, lambda: is_paused(task) or task.outcome)
+        assert "credit balance" in task.wait.detail.lower()
+        await session.send(MoveOn(agent="a", model="openai/spare"))
+        assert (await result_of(session))["tasks"]["a"]["result"] == "Carried on."
+    assert "42th" in asked[-1].text and "Count the crates" in asked[-1].text and project.read("log.txt") == "once\n"
+
+
+async def test_work_falls_back_to_it_with_what_has_happened(project, server, engine):
+    def answer(request):
+        if request.model != "spent":
+            return "Carried on."
+        spent = Reply(status=429, error="No credit", error_code="insufficient_quota")
+        return spent if request.step else use(request, "bash", command="echo $((6 * 7))th")
+
+    project.settings(fallback=[on(engine)])
+    asked = script(server, answer)
+    assert (await run_task(project, model="openai/spent"))["result"] == "Carried on."
+    assert "42th" in asked[-1].text and "Count the crates" in asked[-1].text

@@ -130,6 +130,14 @@ def asking():
     return driver
 
 
+def spent():
+    driver = Driver()
+    driver.start_run({"id": "api", "effort": "high"}, {"id": "docs"}, {"id": "check", "dependsOn": "api"})
+    for name in ("api", "docs"):
+        driver.act(name, core.Pause, cause="openai: HTTP 429: You have hit your weekly limit", until=driver.now + 7500)
+    return driver
+
+
 def building():
     """A team at work on its board."""
     table = teams.Table(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from teams_tui.schema.commands.user import Say
+from teams_tui.schema.commands.user import ListEngines, ListModels, MoveOn, Say
 from teams_tui.schema.events.entries import ToolEnded
 from tests.support.rules import Driver
 from tests.ui import scenes
@@ -81,3 +81,15 @@ async def test_copied_is_said_only_when_the_system_has_the_text(has_clipboard, s
         await me.press("y")
         await me.sees(said)
         assert "inspect" in copied[0]
+
+
+async def test_a_spent_quota_is_one_request_and_leads_to_a_choice_of_models_and_engines():
+    replies = {ListModels: "openai/m\nopenai/spare", ListEngines: "codex"}
+    async with opened(scenes.spent(), SMALL, replies) as me:
+        await me.sees("1 needs you")
+        await me.press("ctrl+r")
+        await me.sees("paused for 2 h", "weekly limit")
+        await me.press("2")
+        await me.sees("openai/spare", "codex")
+        await me.press("enter")
+        await me.until(lambda: MoveOn(agent="run_1/api", model="openai/spare") in me.client.sent)

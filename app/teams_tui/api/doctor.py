@@ -10,6 +10,7 @@ from teams_tui.api.location import Location
 from teams_tui.api.servers import check_servers, entry_to_copy
 from teams_tui.config.context import Context
 from teams_tui.config.home import user_folder
+from teams_tui.config.models import library
 from teams_tui.config.models.providers import PROVIDERS
 from teams_tui.config.other_agents_servers import offers
 from teams_tui.engines.external.programs import Program, programs
@@ -68,7 +69,15 @@ def as_text(report: Report, location: Location) -> str:
 
 
 def _models(context: Context, choices: list[str]) -> list[Finding]:
-    return [_provider(context, name, choices) for name in dict.fromkeys([*PROVIDERS, *context.settings.providers])]
+    ours = dict.fromkeys([*PROVIDERS, *context.settings.providers])
+    others = [name for name in sorted(library.names() - {*ours}) if library.key_variable(name, context.environ)]
+    return [*(_provider(context, name, choices) for name in ours), *(_other(context, name) for name in others)]
+
+
+def _other(context: Context, name: str) -> Finding:
+    if lack := library.lack(name, context.environ):
+        return Finding(name, lack, False)
+    return Finding(name, f"--model {name}/NAME, paid by {library.payer(name, context.environ)}", True)
 
 
 def _provider(context: Context, name: str, choices: list[str]) -> Finding:

@@ -10,6 +10,7 @@ from teams_tui.api.session import Session
 from teams_tui.api.starting import Start
 from teams_tui.engines.builtin.children import Children
 from teams_tui.journal.session_store import SessionStore
+from teams_tui.rules.limits import paused
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import BudgetSet
 from teams_tui.session.agents.mcp_leader import McpLeader
@@ -49,7 +50,8 @@ class LiveSession:
         """With nobody to ask: wait until its work has ended, or its budget is spent."""
         await self.session.wait()
         state = self.client.state
-        self.client.stop_reason = state.budget.reached(state.usage) or "it had ended"
+        quota = next((agent.wait.detail for agent in paused(state) if agent.wait), None)
+        self.client.stop_reason = state.budget.reached(state.usage) or quota or "it had ended"
 
     async def finish_in_background(self) -> None:
         await self.client.until(lambda: self.client.is_done and not self.attach_server.clients)

@@ -41,6 +41,7 @@ class Options(LocationOptions, total=False):
 
     model: str | None
     engine: str | None
+    effort: str | None
     max_agents: int | None
     max_cost: float | None
     max_tokens: int | None

@@ -1,5 +1,6 @@
 """A line for each thing that someone watching would want to know."""
 
+from teams_tui.rules.limits import moved_words, until_words
 from teams_tui.rules.state import LEADER, State
 from teams_tui.schema.events import agent, board, branches, graph, session, team
 from teams_tui.schema.events.base import AgentEvent, Event
@@ -34,6 +35,10 @@ def line(event: Event, state: State) -> str | None:
             return f"{who}: {event.outcome}" + (f": {event.error}" if event.error else "")
         case graph.RunEnded():
             return f"{event.run}: {event.outcome}"
+        case agent.WaitBegan(on="quota"):
+            return f"{who}: paused{until_words(event.until, state.at)}: {event.detail}"
+        case session.Moved():
+            return moved_words(event)
         case agent.WaitBegan(until=float(until)):
             return f"{who}: retry in {max(0, until - state.at):.0f} s: {event.detail}"
         case agent.WaitBegan(on="budget"):
@@ -52,7 +57,8 @@ def line(event: Event, state: State) -> str | None:
         case session.Noticed():
             return event.text
         case session.ModelChosen() if event.model or event.engine:
-            return f"session {state.id}: {' '.join(filter(None, [event.engine, event.model]))} (payer: {event.payer})"
+            choice = " ".join(filter(None, [event.engine, event.model, event.effort]))
+            return f"session {state.id}: {choice} (payer: {event.payer})"
         case team.TeamEvent():
             return (text := _team_line(event)) and f"{event.team}: {text}"
     return None

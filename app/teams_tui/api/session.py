@@ -134,6 +134,13 @@ class Session:
             await self._send(user.TrustProject, message=str(request))
         return await self._send(user.ConnectServer, name=name, login=login)
 
+    async def choose_effort(self, effort: str | None) -> None:
+        await self._send(user.ChooseEffort, effort=effort)
+
+    async def move_on(self, agent: str, *, model: str | None = None, engine: str | None = None) -> None:
+        """All agents that run on what this one does go on with that. `retry` tries a spent quota again."""
+        await self._send(user.MoveOn, agent=agent, model=model, engine=engine)
+
     def _is_at_rest(self) -> bool:
         return self._client.is_done or waits_for_user(self._client.state)
 

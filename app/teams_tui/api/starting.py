@@ -24,6 +24,7 @@ from teams_tui.schema.commands.core import start_command
 from teams_tui.schema.commands.user import Retry, Say, StartMerge
 from teams_tui.schema.errors import UserError, as_bad_input
 from teams_tui.schema.events.session import ModelChosen, SessionKind
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.session.planning import preflight
 
@@ -82,23 +83,30 @@ def for_resuming(terms: Terms, location: Location, session: str | None, children
     with stored(location, session) as (state, journal):
         start = Start(terms, journal.folder)
     options = terms.options
-    if options.engine not in (None, state.choice.engine_name):
-        raise UserError("A session keeps its engine. Start a new one to use another.")
+    moved = _asked_for(options, state.choice)
     going_on = (
         agent for agent in state.agents.values() if agent.working or (agent.job and agent.job.id in state.active)
     )
     choices = {agent.profile.choice for agent in going_on}
-    if options.model:
-        moved = state.choice.with_model(options.model)
+    if options.model or options.engine:
         choices = {moved, *(choice for choice in choices if not choice.runs_like(state.choice))}
     preflight.warm_up(terms.context, children, choices)
     preflight.confirm(terms.context, choices)
-    if options.model and options.model != state.choice.model:
-        start = replace(start, chosen=model_chosen(terms.context, state.choice.with_model(options.model)))
+    if moved != state.choice:
+        start = replace(start, chosen=model_chosen(terms.context, moved))
     leader = leader_of(state)
     if leader and not leader.working and leader.ending and leader.ending.error and not leader.ending.cancelled:
         start = replace(start, commands=(Retry(target=LEADER),))
     return start
+
+
+def _asked_for(options: ModelChoice, stored: ModelChoice) -> ModelChoice:
+    """A model's name is one for its engine, so it does not go with another."""
+    if options.engine not in (None, stored.engine_name):
+        if options.is_empty:
+            raise UserError("Name the model to go on with, with --model PROVIDER/NAME.")
+        return stored.moved_to(options)
+    return stored.model_copy(update={"model": options.model or stored.model, "effort": options.effort or stored.effort})
 
 
 @as_bad_input()

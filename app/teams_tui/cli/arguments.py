@@ -30,6 +30,9 @@ def _positive(kind: type[int] | type[float], most: float = math.inf) -> Callable
 
 def _model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PROVIDER/NAME", help="the session's model; also TEAMS_TUI_MODEL")
+    parser.add_argument(
+        "--effort", metavar="LEVEL", help="how hard models think: minimal, low, medium, high, xhigh, max"
+    )
     parser.add_argument("--engine", metavar="NAME", help="the program that runs agents: builtin, claude, codex, …")
 
 

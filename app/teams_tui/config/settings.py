@@ -53,6 +53,11 @@ def _read_file(home: Home) -> Settings:
             findings.add(("engines", name), f"The engine {quoted(name)} needs a `command`.")
     if settings.engine not in (None, *ENGINES, *settings.engines):
         findings.add(("engine",), unknown("engine", settings.engine or "", {*ENGINES, *settings.engines}))
+    for number, choice in enumerate(settings.fallback):
+        if choice.engine not in (None, *ENGINES, *settings.engines):
+            findings.add(("fallback", number), unknown("engine", choice.engine or "", {*ENGINES, *settings.engines}))
+        elif choice.is_built_in and "/" not in (choice.model or ""):
+            findings.add(("fallback", number), "Write each `fallback` as PROVIDER/NAME, or as {engine: …, model: …}.")
     for name in settings.providers:
         if "/" in name:
             findings.add(("providers", name), f"The provider name {quoted(name)} cannot hold a slash.")

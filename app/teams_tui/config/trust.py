@@ -107,7 +107,8 @@ def _in_format_1(subject: Resolved | Role) -> str:
 
 def _format_1_fields(model: FrozenModel) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    for name in [*_FORMAT_1_FIELDS[type(model)].split(), *sorted(model.model_fields_set)]:
+    later = sorted(name for name in model.model_fields_set if getattr(model, name) is not None)
+    for name in [*_FORMAT_1_FIELDS[type(model)].split(), *later]:
         value = getattr(model, name)
         nested = isinstance(value, tuple) and value and isinstance(value[0], FrozenModel)
         fields[to_camel(name)] = list(map(_format_1_fields, value)) if nested else value

@@ -83,6 +83,9 @@ class EngineHost(Protocol):
     def notice(self, text: str) -> None:
         """Tell the user something that must outlast the turn, however that ends."""
 
+    def set_effort(self, level: str | None) -> None:
+        """What has become of the effort that was asked for. None: the model has no such setting."""
+
     def estimate(self, usage: Usage | None) -> None:
         """What the request in flight has cost so far. None once it has failed at no cost."""
 

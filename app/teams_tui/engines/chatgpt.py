@@ -38,6 +38,7 @@ class ChatGpt:
     async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
         if Report.spec() not in spec.core_tools:
             raise UserError(ONLY_TASKS)
+        host.set_effort(None)
         program = self._program
         token = program.context.environ.get(program.token_variable, "").strip()
         agent = quote(spec.choice.model or "", safe="")

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from teams_tui.rules.limits import firsts_paused
 from teams_tui.rules.state import LEADER, State
 from teams_tui.schema.events.agent import TurnEnded, WaitBegan
 from teams_tui.schema.events.base import Event
@@ -11,7 +12,7 @@ from teams_tui.schema.events.team import MemberBlocked, RoundEnded
 
 
 class Alert(NamedTuple):
-    kind: Literal["approval", "question", "budget", "ended", "answered"]
+    kind: Literal["approval", "question", "budget", "quota", "ended", "answered"]
     about: str
     """An agent's address, or a job's id."""
     text: str
@@ -28,6 +29,8 @@ def alert(event: Event, state: State) -> Alert | None:
             first = next((agent for agent in state.waiting.values() if agent.wait and agent.wait.on == "budget"), None)
             if first and first.address == event.agent:
                 return Alert("budget", event.agent, f"Work is paused: {event.detail}")
+        case WaitBegan(on="quota") if state.agents[event.agent] in firsts_paused(state):
+            return Alert("quota", event.agent, f"Work is paused: {event.detail}")
         case MemberBlocked():
             member = state.agents[f"{event.team}/{event.member}"]
             return Alert("question", member.address, f"{member.label} asks: {event.reason}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from teams_tui.rules import questions
+from teams_tui.rules import limits, questions
 from teams_tui.rules.agent_kinds import job_kind
 from teams_tui.rules.leader import turns as leader
 from teams_tui.rules.leader.news import NEWS
@@ -33,6 +33,8 @@ def advance(tx: Tx) -> None:
         return
     if state.approvals and not state.attended:
         questions.dismiss_all(tx)
+    if state.waiting:
+        limits.release_moved(tx)
     spent = state.budget.reached(state.usage)
     for agent in list(state.waiting.values()):
         on = agent.wait and agent.wait.on

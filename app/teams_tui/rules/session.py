@@ -1,8 +1,10 @@
 """How the session's own events change its state."""
 
+from teams_tui.rules.limits import move
 from teams_tui.rules.state import State
 from teams_tui.rules.turns import resume_work, time_job
 from teams_tui.schema.events import session as ev
+from teams_tui.schema.model_choice import ModelChoice
 
 
 def on_session_opened(event: ev.SessionOpened, state: State) -> None:
@@ -61,8 +63,10 @@ def on_budget_set(event: ev.BudgetSet, state: State) -> None:
 def on_model_chosen(event: ev.ModelChosen, state: State) -> None:
     """Agents that were on the session's model move with it, from their next child on."""
     for agent in state.agents.values():
-        if agent.profile.choice.runs_like(state.choice) and not state.choice.is_empty:
-            agent.profile = agent.profile._replace(choice=agent.profile.choice.with_model(event.model))
+        choice = agent.profile.choice
+        if choice.runs_like(state.choice) and not state.choice.is_empty:
+            effort = event.effort if choice.effort == state.choice.effort else choice.effort
+            move(agent, ModelChoice(engine=event.engine_name, model=event.model, effort=effort))
     state.choice, state.payer = event.choice, event.payer
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.leader.state import Leader, leader_of
-from teams_tui.rules.state import Job, State
+from teams_tui.rules.state import Agent, Job, State
 from teams_tui.rules.team import results
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.listing import Listing
@@ -80,7 +80,7 @@ def result(state: State) -> dict[str, Any]:
         "kind": "leader",
         "status": status(state),
         "answer": (ending and ending.text) or None,
-        "error": ending and ending.error,
+        "error": ending.error if ending else leader and _why_paused(leader),
         "usage": _usage(state.usage),
         "runs": [job for job in jobs if job["kind"] == "run"],
         "teams": [job for job in jobs if job["kind"] == "team"],
@@ -108,6 +108,10 @@ def job_result(job: Job, state: State) -> dict[str, Any]:
     return {"session": state.id, **fields, "usage": _usage(job.usage), **_changes(job.id, state), **_branch(job)}
 
 
+def _why_paused(agent: Agent) -> str | None:
+    return agent.wait.detail if agent.wait and agent.wait.on == "quota" else None
+
+
 def _integration(run: Run, state: State) -> dict[str, Any] | None:
     task = run.integration
     if not task or task.outcome == "skipped" or not (task.outcome or task.working):
@@ -125,7 +129,7 @@ def _task(task: Task, state: State) -> dict[str, Any]:
         "status": task.status(state.live),
         "result": task.result,
         "data": task.data,
-        "error": task.error,
+        "error": task.error or _why_paused(task),
         "verified": task.verified,
         "attempts": len(task.attempts),
         **_changes(task.address, state),

@@ -110,6 +110,12 @@ class Agent:
     in_flight: Usage | None = None
     """The estimated cost of its request under way."""
     context: ContextMeasured | None = None
+    adjusted_effort: str | None = None
+    """What its model uses in place of the effort that was asked for. Empty for none."""
+    paused_on: ModelChoice | None = None
+    """What it ran on when it last found a quota spent."""
+    has_changed_engine: bool = False
+    """Since its last child, whose conversation the next one cannot read."""
     pid: int | None = None
     conversation: int = 0
     """How many of its conversations have ended between turns."""
@@ -118,6 +124,10 @@ class Agent:
     def label(self) -> str:
         """What it is called on screen."""
         return self.id
+
+    @property
+    def effort(self) -> str | None:
+        return self.profile.choice.effort if self.adjusted_effort is None else self.adjusted_effort
 
     @property
     def has_unread(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from teams_tui.rules import approvals, branches, changes, notes, session, turn_commands, turns, user_commands
+from teams_tui.rules import approvals, branches, changes, limits, notes, session, turn_commands, turns, user_commands
 from teams_tui.rules.graph import attempts
 from teams_tui.rules.graph import control as run_control
 from teams_tui.rules.graph import folds as run_folds
@@ -61,6 +61,8 @@ HANDLERS: dict[type[Command], Callable[[Any, Tx], Any]] = {
     core.CallTool: turn_commands.call_tool,
     core.Compact: turn_commands.compact,
     core.Fail: turn_commands.fail,
+    core.Pause: limits.pause,
+    core.Unpause: limits.unpause,
     core.Expire: turn_commands.expire,
     core.Close: turn_commands.close,
 }
@@ -85,6 +87,7 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     session_events.ProjectMoved: session.on_project_moved,
     session_events.Launched: session.on_launched,
     session_events.Stopped: session.on_stopped,
+    session_events.Moved: limits.on_moved,
     session_events.Slept: session.on_slept,
     session_events.BudgetSet: session.on_budget_set,
     session_events.ModelChosen: session.on_model_chosen,
@@ -99,6 +102,7 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     agent_events.Estimated: turns.on_estimated,
     agent_events.ContextMeasured: turns.on_context_measured,
     agent_events.ContextReset: turns.on_context_reset,
+    agent_events.EffortAdjusted: turns.on_effort_adjusted,
     agent_events.CallTaken: turns.on_call_taken,
     agent_events.WaitBegan: turns.on_wait_began,
     agent_events.WaitEnded: turns.on_wait_ended,

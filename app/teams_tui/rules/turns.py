@@ -26,7 +26,8 @@ def on_turn_started(event: ev.TurnStarted, state: State) -> None:
 
 
 def on_child_started(event: ev.ChildStarted, state: State) -> None:
-    state.agents[event.agent].pid = event.pid
+    agent = state.agents[event.agent]
+    agent.pid, agent.has_changed_engine = event.pid, False
 
 
 def on_turn_concluded(event: ev.TurnConcluded, state: State) -> None:
@@ -73,6 +74,10 @@ def on_context_measured(event: ev.ContextMeasured, state: State) -> None:
     state.agents[event.agent].context = event
 
 
+def on_effort_adjusted(event: ev.EffortAdjusted, state: State) -> None:
+    state.agents[event.agent].adjusted_effort = event.level or ""
+
+
 def on_context_reset(event: ev.ContextReset, state: State) -> None:
     state.agents[event.agent].context = None
 
@@ -86,7 +91,9 @@ def on_wait_began(event: ev.WaitBegan, state: State) -> None:
     agent.wait = Wait(event.on, event.detail, event.until)
     if event.on != "provider":
         agent.clock.stop(state.at)
-    if event.on == "approval":
+    if event.on == "quota":
+        agent.paused_on = agent.profile.choice
+    if event.on in ("approval", "quota"):
         state.slots.discard(agent.address)
     time_job(agent, state)
 

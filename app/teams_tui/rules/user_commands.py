@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from teams_tui.rules import approvals, questions
+from teams_tui.rules import approvals, limits, questions
 from teams_tui.rules.agent_kinds import controls
 from teams_tui.rules.changes import changes_of
 from teams_tui.rules.graph.control import check_listening
@@ -56,6 +56,9 @@ def cancel(command: Cancel, tx: Tx) -> None:
 def retry(command: Retry, tx: Tx) -> None:
     check_message(command.comment)
     target = tx.state.find(command.target)
+    if isinstance(target, Agent) and limits.is_paused(target) and not command.comment:
+        limits.try_again(target, tx)
+        return
     controls(target).retry(target, tx, command.comment)
     _inform_leader(target, tx, "sent back" if command.comment else "retried", command.comment)
 

@@ -1,13 +1,19 @@
 """What an agent runs on."""
 
-from pydantic import Field
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator, Field
 
 from teams_tui.schema.base import FrozenModel
-from teams_tui.schema.fields import OptionalName
+from teams_tui.schema.fields import OptionalName, as_keyword
 
 BUILT_IN = "builtin"
 CHATGPT = "chatgpt-workspace"
 ENGINES = (BUILT_IN, "claude", "codex", "opencode", "gemini", "pi", CHATGPT)
+
+Level = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[Level, ...] = get_args(Level)
+Effort = Annotated[Level, BeforeValidator(as_keyword)]
 
 
 class ModelChoice(FrozenModel):
@@ -17,6 +23,7 @@ class ModelChoice(FrozenModel):
     engine: OptionalName = Field(
         default=None, description="The program that runs the agent. Default: the agent's, then the session's."
     )
+    effort: Effort | None = Field(default=None, description="How hard the model thinks.")
 
     @property
     def choice(self) -> "ModelChoice":
@@ -38,6 +45,15 @@ class ModelChoice(FrozenModel):
 
     def with_model(self, model: str | None) -> "ModelChoice":
         return self.choice.model_copy(update={"model": model})
+
+    def moved_to(self, other: "ModelChoice") -> "ModelChoice":
+        """It keeps its effort, unless the other names one."""
+        return ModelChoice(engine=other.engine_name, model=other.model, effort=other.effort or self.effort)
+
+    @property
+    def runs_on(self) -> str:
+        """For people: the engine, unless it is ours, and the model."""
+        return " ".join(filter(None, [None if self.is_built_in else self.engine, self.model]))
 
     def runs_like(self, other: "ModelChoice") -> bool:
         return self.engine_name == other.engine_name and self.model == other.model

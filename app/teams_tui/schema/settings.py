@@ -21,7 +21,7 @@ from teams_tui.schema.fields import (
     refuse_switch,
 )
 from teams_tui.schema.limits import MAX_AGENTS
-from teams_tui.schema.model_choice import ModelChoice
+from teams_tui.schema.model_choice import ENGINES, ModelChoice
 
 MCP_FILE = ".mcp.json"
 """A project's MCP servers."""
@@ -55,6 +55,11 @@ def _inside(glob: str) -> str:
 
 def _words(command: object) -> object:
     return shlex.split(command) if isinstance(command, str) else command
+
+
+def _as_choice(entry: object) -> object:
+    """A name alone is an engine's or a model's."""
+    return {"engine" if entry in ENGINES else "model": entry} if isinstance(entry, str) else entry
 
 
 def _joined(keys: object) -> object:
@@ -108,6 +113,7 @@ class Settings(ModelChoice):
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
     engines: dict[str, EngineSettings] = Field(default_factory=dict)
     mcp_servers: dict[Name, McpServerSettings] = Field(default_factory=dict)
+    fallback: Annotated[tuple[Annotated[ModelChoice, BeforeValidator(_as_choice)], ...], BeforeValidator(as_list)] = ()
     max_agents: int = Field(default=8, ge=1, le=MAX_AGENTS)
     max_cost: float = Field(default=10.0, gt=0, allow_inf_nan=False)
     max_tokens: Positive | None = None

@@ -8,6 +8,7 @@ import anyio
 from teams_tui.config.context import Context
 from teams_tui.engines.registry import Engines
 from teams_tui.machines.base import Machine
+from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.session.agents.backoff import BackOff
 from teams_tui.session.core import Core
 from teams_tui.tools.mcp.servers import McpServers
@@ -26,8 +27,11 @@ class Services:
     """By provider."""
     introduced: set[str] = field(default_factory=set)
     """The engines whose limits the user has been told."""
-    budget_warnings: set[str] = field(default_factory=set)
+    warnings: set[str] = field(default_factory=set)
     """Those that the user has been given."""
+    given_up: list[ModelChoice] = field(default_factory=list)
+    """Those that have been spent or down in this launch."""
+    falling_back: anyio.Lock = field(default_factory=anyio.Lock)
     messages: anyio.Lock = field(default_factory=anyio.Lock)
     """Keeps the user's messages in the order in which they were sent."""
     shell: anyio.CancelScope | None = None

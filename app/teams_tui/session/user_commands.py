@@ -14,21 +14,22 @@ from teams_tui.config.parsing.document import Document
 from teams_tui.config.parsing.findings import read_fields
 from teams_tui.config.plans.lookup import load_plan
 from teams_tui.config.trust import Trust
-from teams_tui.engines.external.programs import model_chosen
+from teams_tui.engines.external.programs import model_chosen, programs
 from teams_tui.journal.journal import Journal
 from teams_tui.rules.approvals import lasting_permission
 from teams_tui.rules.dispatch import replay
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.leader.state import leader_of
-from teams_tui.rules.state import LEADER, job_of
+from teams_tui.rules.state import LEADER, Agent, job_of
 from teams_tui.rules.team.state import Team
 from teams_tui.rules.turns import is_stopping
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.commands.core import start_command
 from teams_tui.schema.errors import ModelNeeded, UserError
-from teams_tui.schema.events.session import Noticed, ShellEnded, ShellStarted
+from teams_tui.schema.events.session import Moved, Noticed, ShellEnded, ShellStarted
 from teams_tui.schema.model_choice import ModelChoice
+from teams_tui.session.agents.fallback import is_alternative, payer_if_usable
 from teams_tui.session.changes.review import Review
 from teams_tui.session.markdown import markdown
 from teams_tui.session.planning import resolving
@@ -132,6 +133,22 @@ async def _choose_model(command: user.ChooseModel, services: Services) -> None:
         await run_sync(lambda: context.remembered.remember(model=choice.model))
 
 
+async def _choose_effort(command: user.ChooseEffort, services: Services) -> None:
+    choice = services.core.state.choice.model_copy(update={"effort": command.effort})
+    services.core.record(model_chosen(services.context, choice))
+
+
+async def _list_engines(command: user.ListEngines, services: Services) -> str:
+    return "\n".join(await run_sync(lambda: [one.name for one in programs(services.context) if is_alternative(one)]))
+
+
+async def _move_on(command: user.MoveOn, services: Services) -> None:
+    if not isinstance(agent := services.core.state.find(command.agent), Agent):
+        raise UserError("Name one of its agents.")
+    payer = await run_sync(payer_if_usable, services.context, command.choice, abandon_on_cancel=True)
+    services.core.record(Moved(old=agent.profile.choice, new=command.choice, payer=payer))
+
+
 async def _choose_theme(command: user.ChooseTheme, services: Services) -> None:
     await run_sync(lambda: services.context.remembered.remember(theme=command.theme))
 
@@ -203,6 +220,9 @@ USER_COMMAND_HANDLERS: dict[type[Command], Callable[[Any, Services], Awaitable[s
     user.Cancel: _cancel,
     user.ListModels: _list_models,
     user.ChooseModel: _choose_model,
+    user.ChooseEffort: _choose_effort,
+    user.ListEngines: _list_engines,
+    user.MoveOn: _move_on,
     user.ChooseTheme: _choose_theme,
     user.StartFile: _start_file,
     user.StartPlan: _start_plan,

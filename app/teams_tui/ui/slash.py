@@ -8,12 +8,14 @@ from typing import NamedTuple
 from teams_tui.schema.commands import user
 from teams_tui.schema.errors import UntrustedDefaults, UserError
 from teams_tui.schema.listing import Listing
+from teams_tui.schema.model_choice import EFFORTS
 from teams_tui.ui.console import Console
 from teams_tui.ui.draw.figures import ago, compact, dollars
 from teams_tui.ui.draw.text import Line, Span, fit, one_line
 from teams_tui.ui.options import Switch
 
 Handler = Callable[[Console, str], Awaitable[None]]
+_USUAL = "default"
 _VIEWS = ("You argue for the simplest thing that works.", "You look for what could go wrong.", "You weigh both sides.")
 
 
@@ -96,6 +98,14 @@ async def _model(console: Console, argument: str) -> None:
         await ask_model(console, models)
     else:
         raise UserError("No model is set up. “teams-tui doctor” says how to get one.")
+
+
+async def _effort(console: Console, argument: str) -> None:
+    levels = {level: [Span(level)] for level in (_USUAL, *EFFORTS)}
+    if level := argument.lower() or await console.choose("Effort", levels, console.state.choice.effort):
+        if level not in levels:
+            raise UserError(f"Choose one of: {', '.join(levels)}.")
+        await console.send(user.ChooseEffort.model_validate({"effort": None if level == _USUAL else level}))
 
 
 async def _budget(console: Console, argument: str) -> None:
@@ -201,6 +211,7 @@ COMMANDS = {
     "export": Slash("[FILE]", "Write the session to a Markdown file", _export),
     "model": Slash("[PROVIDER/NAME]", "Choose the session's model", _model),
     "servers": Slash("[NAME]", "Check the MCP servers, or approve and start one", _servers),
+    "effort": Slash("[LEVEL]", "Choose how hard the session's models think", _effort),
     "budget": Slash("[USD]", "Set the session's budget, or raise one that is spent", _budget),
     "theme": Slash("[NAME]", "Switch the theme, and remember it", _theme),
     "sessions": Slash("", "Open an earlier session of this project", _sessions),

@@ -8,10 +8,12 @@ import threading
 
 
 def _load_ahead() -> None:
+    from teams_tui.schema.endpoint import LIBRARY
     from teams_tui.worker.providers import load
 
     for line in sys.stdin:
-        load(line.strip())
+        if (api := line.strip()) != LIBRARY:
+            load(api)
     # The parent has gone. This works even if the loop is stuck.
     os._exit(0)
 

@@ -9,6 +9,7 @@ from anyio.abc import UNIXSocketStream
 
 from teams_tui.channel import MessageChannel
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.outages import Outage, QuotaSpent
 from teams_tui.worker import protocol
 from teams_tui.worker.connection import connect
 from teams_tui.worker.loop import Loop
@@ -52,7 +53,7 @@ async def _be_agent(setup: protocol.Setup, parent: Parent) -> None:
     with parent.scope, parent.turns:
         async for go in parent.turns:
             try:
-                loop = loop or Loop(setup, parent, await connect(spec.endpoint, spec.stall_seconds))
+                loop = loop or Loop(setup, parent, await connect(spec.endpoint, spec.stall_seconds, spec.choice.effort))
                 await loop.turn(go)
                 over = protocol.TurnOver()
             except Exception as error:
@@ -71,7 +72,10 @@ async def _search(asked: protocol.Search, parent: Parent) -> None:
 
 def _failed(error: Exception, secrets: frozenset[str]) -> protocol.TurnOver:
     if isinstance(error, UserError):
-        return protocol.TurnOver(error=mask(sound(str(error)), secrets))
+        words = mask(sound(str(error)), secrets)
+        if isinstance(error, QuotaSpent):
+            return protocol.TurnOver(error=words, outage="quota", until=error.until)
+        return protocol.TurnOver(error=words, outage="down" if isinstance(error, Outage) else None)
     trace = "".join(traceback.format_exception(error))
     return protocol.TurnOver(
         error=mask(sound(f"{type(error).__name__}: {error}"), secrets), traceback=mask(sound(trace), secrets)

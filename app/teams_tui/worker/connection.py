@@ -7,28 +7,33 @@ from anyio.to_thread import run_sync
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from teams_tui.schema.endpoint import ModelEndpoint
+from teams_tui.schema.endpoint import LIBRARY, ModelEndpoint
+from teams_tui.schema.model_choice import Level
 from teams_tui.schema.tools.base import ToolSpec
-from teams_tui.worker import providers
+from teams_tui.worker import library, providers
 from teams_tui.worker.network import client_for
 from teams_tui.worker.quirks import Quirk, shown_by
 
-_CONNECTIONS: dict[tuple[ModelEndpoint, float], "Connection"] = {}
+_CONNECTIONS: dict[tuple[ModelEndpoint, float, Level | None], "Connection"] = {}
 
 
-async def connect(endpoint: ModelEndpoint, stall_seconds: float) -> "Connection":
-    if endpoint.api not in providers.loaded:
-        await run_sync(providers.load, endpoint.api)
-    if (key := (endpoint, stall_seconds)) not in _CONNECTIONS:
-        _CONNECTIONS[key] = Connection(endpoint, stall_seconds)
+async def connect(endpoint: ModelEndpoint, stall_seconds: float, effort: Level | None = None) -> "Connection":
+    if (key := (endpoint, stall_seconds, effort)) not in _CONNECTIONS:
+        if endpoint.api == LIBRARY:
+            await run_sync(library.look_up, endpoint)
+        elif endpoint.api not in providers.loaded:
+            await run_sync(providers.load, endpoint.api)
+    if key not in _CONNECTIONS:
+        _CONNECTIONS[key] = Connection(*key)
     return _CONNECTIONS[key]
 
 
 class Connection:
-    def __init__(self, endpoint: ModelEndpoint, stall_seconds: float) -> None:
+    def __init__(self, endpoint: ModelEndpoint, stall_seconds: float, effort: Level | None) -> None:
         self.endpoint = endpoint
         self.stall_seconds = stall_seconds
-        self.is_chat = endpoint.api in providers.CHAT_APIS
+        self.is_chat = providers.speaks_chat(endpoint)
+        self._effort = effort
         self.quirks: set[Quirk] = set()
         self._plain = providers.model_for(endpoint, stall_seconds)
         # OpenAI's newer models take tools only through Responses, which a gateway most likely passes on.
@@ -44,7 +49,14 @@ class Connection:
         endpoint = self.endpoint
         if self._prefers_responses and Quirk.CHAT_ONLY not in self.quirks:
             endpoint = endpoint.model_copy(update={"api": "openai-responses"})
-        return providers.model_for(endpoint, self.stall_seconds, self.quirks, fits_tools=False)
+        return providers.model_for(endpoint, self.stall_seconds, self.quirks, fits_tools=False, effort=self._effort)
+
+    @property
+    def has_effort(self) -> bool:
+        """Whether one goes with its requests."""
+        settings, profile = self.model.settings or {}, self.model.profile
+        can_think = profile.get("supports_thinking") or profile.get("thinking_always_enabled")
+        return "openai_reasoning_effort" in settings or bool("thinking" in settings and can_think)
 
     def definition(self, spec: ToolSpec) -> ToolDefinition:
         """Fitted to the provider once, where the library would do it for every request."""
@@ -61,6 +73,7 @@ class Connection:
         """Whether a request that was made with the `known` quirks is worth making again in another form."""
         impossible = {
             *known,
+            *([] if self._effort else [Quirk.NO_EFFORT]),
             *([] if self._prefers_responses else [Quirk.CHAT_ONLY]),
             *([] if self.endpoint.api == "openrouter" else [Quirk.NO_OUTPUT_CAP]),
         }

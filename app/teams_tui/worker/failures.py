@@ -3,11 +3,13 @@
 import json
 import re
 import ssl
+import time
 
 from pydantic_ai import exceptions
 
 from teams_tui.schema.endpoint import ModelEndpoint
-from teams_tui.schema.limits import KIB
+from teams_tui.schema.limits import KIB, LONGEST_RETRY_SECONDS
+from teams_tui.schema.outages import tells_of_spent_quota
 from teams_tui.schema.truncation import cut
 from teams_tui.worker.replies import sound
 
@@ -104,6 +106,22 @@ class Failure:
             return True
         is_final = isinstance(error, exceptions.ModelRequestRejectedError | exceptions.ModelQuotaExceededError)
         return getattr(error, "in_stream", False) and not is_final
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether a quota is used up, and no short wait will bring it back."""
+        if self.reset_time:
+            return self._status != 503
+        if self.is_transient or self.is_overflow or self.is_unreadable_call:
+            return False
+        is_named = isinstance(self._error, exceptions.ModelQuotaExceededError)
+        return is_named or self._is_for_the_day or tells_of_spent_quota(self._words)
+
+    @property
+    def reset_time(self) -> float | None:
+        """Where the provider names one that is too far off to wait for in a retry."""
+        seconds = getattr(self._error, "retry_after", None) or 0
+        return time.time() + seconds if seconds > LONGEST_RETRY_SECONDS else None
 
     def pause(self, failures: int) -> float | None:
         """In seconds, where the usual back-off would give up before a minute's limit ends or a model has loaded."""

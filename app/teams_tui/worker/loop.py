@@ -11,6 +11,7 @@ from teams_tui.journal.images import ImageStore
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.images import refusal_notice
+from teams_tui.schema.outages import Outage, QuotaSpent
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
@@ -44,6 +45,7 @@ class Loop:
         self._images = ImageStore(Path(spec.session_folder))
         self._conversation = Conversation(setup.history, size // CHARACTERS_PER_TOKEN, self._images)
         self._can_see = connection.model.profile.get("supports_image_input", True)
+        self._expects_effort = spec.choice.effort is not None
         self._compactions = 0
         """Since the last response."""
         self._rejected: list[tuple[replies.Defect, str]] = []
@@ -73,6 +75,9 @@ class Loop:
         outcome, broken = None, list[ModelResponse]()
         with parent.interruptible():
             outcome = await self._request(broken)
+        if self._expects_effort and not connection.has_effort:
+            self._expects_effort = False
+            await parent.tell(protocol.NoEffort())
         if isinstance(outcome, ModelResponse):
             return await self._take(outcome)
         await parent.tell(protocol.Stream(kind="reset"))
@@ -166,11 +171,13 @@ class Loop:
 
     async def _ride_out(self, failure: Failure, failures: int) -> None:
         words = mask(str(failure), self.spec.workspace.secrets)
+        if failure.is_spent:
+            raise QuotaSpent(words, until=failure.reset_time)
         if not failure.is_transient or failure.is_unreadable_call:
             raise UserError(words)
         question = protocol.RetryRequest(cause=words, failures=failures, retry_after=failure.pause(failures))
         if not (await self._parent.ask(question, protocol.RetryDecision)).try_again:
-            raise UserError(f"{words} (tried {failures} times)" if failures > 1 else words)
+            raise Outage(f"{words} (tried {failures} times)" if failures > 1 else words)
 
     async def _compact(self) -> Failure | None:
         outcome, broken = None, list[ModelResponse]()

@@ -115,6 +115,10 @@ class NotRun(FrozenModel):
     reply: ToolReply
 
 
+class NoEffort(FrozenModel):
+    """The model cannot be given one."""
+
+
 class Notice(FrozenModel):
     """For the user."""
 
@@ -125,6 +129,8 @@ class TurnOver(FrozenModel):
     error: str | None = None
     traceback: str | None = None
     """For the log, if the error is a fault of ours."""
+    outage: Literal["down", "quota"] | None = None
+    until: float | None = None
 
 
 class Ready(FrozenModel):
@@ -143,6 +149,7 @@ _FROM_THE_CHILD = (
     Waste,
     NotRun,
     Notice,
+    NoEffort,
     Searched,
     TurnOver,
     Dropped,

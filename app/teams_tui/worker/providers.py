@@ -12,7 +12,9 @@ from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.providers import Provider
 from pydantic_ai.settings import ModelSettings
 
-from teams_tui.schema.endpoint import Api, ModelEndpoint
+from teams_tui.schema.endpoint import LIBRARY, Api, ModelEndpoint
+from teams_tui.schema.model_choice import Level
+from teams_tui.worker import library
 from teams_tui.worker.network import client_for
 from teams_tui.worker.quirks import Quirk
 
@@ -28,7 +30,7 @@ _PARTS = {
     "openrouter": ("teams_tui.worker.openrouter", "OpenRouter", "openrouter", "OpenRouterProvider"),
 }
 """For each API, the module and class of its model, and those of its provider."""
-CHAT_APIS = ("openai-chat", "ollama", "openrouter")
+_CHAT_APIS = ("openai-chat", "ollama", "openrouter")
 
 loaded: dict[str, tuple[Any, Any]] = {}
 _loading = threading.Lock()
@@ -53,7 +55,7 @@ def load(api: str) -> tuple[Any, Any]:
 def _provider(api: Api, url: str, key: str, stall_seconds: float) -> Provider[Any]:
     """The core retries, so that it can share the back-off and show it. Google's SDK is told so with each request."""
     kind, http = load(api)[1], client_for(url, stall_seconds)
-    if api in CHAT_APIS:
+    if api in _CHAT_APIS:
         from teams_tui.worker.chat_client import ChatClient
 
         provider = kind(openai_client=ChatClient(api_key=key, base_url=url, http_client=http))
@@ -64,13 +66,36 @@ def _provider(api: Api, url: str, key: str, stall_seconds: float) -> Provider[An
     return cast(Provider[Any], provider)
 
 
+def speaks_chat(endpoint: ModelEndpoint) -> bool:
+    return library.look_up(endpoint).speaks_chat if endpoint.api == LIBRARY else endpoint.api in _CHAT_APIS
+
+
 def model_for(
-    endpoint: ModelEndpoint, stall_seconds: float, quirks: Collection[Quirk] = (), *, fits_tools: bool = True
+    endpoint: ModelEndpoint,
+    stall_seconds: float,
+    quirks: Collection[Quirk] = (),
+    *,
+    fits_tools: bool = True,
+    effort: Level | None = None,
 ) -> Model:
     """Without `fits_tools`, it takes tools' schemas as they are."""
     api = endpoint.api
     settings: dict[str, Any] = {"extra_headers": dict(endpoint.headers)}
     profile: dict[str, Any] = {} if fits_tools else {"json_schema_transformer": None}
+    if api == LIBRARY:
+        kind, provider, _ = library.look_up(endpoint)
+        settings = {"timeout": stall_seconds, "max_retries": 0, "cache": True, "openai_store": False}
+        if speaks_chat(endpoint):
+            del settings["openai_store"]
+    else:
+        kind, provider = load(api)[0], _provider(api, endpoint.base_url, endpoint.key or "none", stall_seconds)
+    if effort and Quirk.NO_EFFORT not in quirks:
+        settings["thinking"] = effort
+        # The library cannot know what a model on somebody's own server can do. The server will say if it cannot.
+        if api in ("openai-chat", "ollama") and not (provider.model_profile(endpoint.name) or {}).get(
+            "supports_thinking"
+        ):
+            settings["openai_reasoning_effort"] = effort
     if api == "google":
         settings["max_retries"] = 0
     if api in ("anthropic", "openrouter"):
@@ -81,14 +106,13 @@ def model_for(
         settings["openai_store"] = False
     if api == "openrouter" and Quirk.NO_OUTPUT_CAP not in quirks:
         settings["max_tokens"] = _OPENROUTER_OUTPUT_TOKENS
-    if api in CHAT_APIS:
+    if speaks_chat(endpoint):
         profile["openai_chat_streaming_repeats_usage_totals"] = True
     if Quirk.SHORT_CALL_IDS in quirks:
         profile["tool_call_id_length"] = 9
     if Quirk.CHAT_ONLY in quirks:
         profile["openai_chat_function_tools_require_reasoning_off"] = False
-    provider = _provider(api, endpoint.base_url, endpoint.key or "none", stall_seconds)
-    model = load(api)[0](
+    model = kind(
         endpoint.name, provider=provider, profile=cast(ModelProfile, profile), settings=cast(ModelSettings, settings)
     )
     return cast(Model, model)

@@ -12,17 +12,18 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
 
-from tests.support.model_server import anthropic_messages, gemini, openai_chat, openai_responses
+from tests.support.model_server import anthropic_messages, bedrock, gemini, openai_chat, openai_responses
 from tests.support.model_server.script import Reply, Request
 from tests.support.model_server.wire import Mark
 
 ROUTES = {
     "openai-chat": (r"/chat/completions$", openai_chat),
     "openai-responses": (r"/responses$", openai_responses),
-    "anthropic": (r"/messages$", anthropic_messages),
+    "anthropic": (r"/messages$|/models/(?P<model>.+):streamRawPredict$", anthropic_messages),
     "gemini": (r"/models/(?P<model>.+):(streamG|g)enerateContent$", gemini),
 }
 APIS = tuple(ROUTES)
+ROUTES["bedrock"] = (r"/model/(?P<model>.+)/converse-stream$", bedrock)
 KEY = "dummy-key-of-the-scripted-model"
 CLOSE_CHECK_SECONDS = 0.05
 
@@ -33,7 +34,7 @@ class ModelServer:
     def __init__(self, script=lambda request: "Done."):
         self.script = script
         self.requests = []
-        self.pages = {}  # the JSON to GET, by path
+        self.pages = {}  # other JSON to answer with, by path
         self._errors = []
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -145,9 +146,9 @@ class _Handler(BaseHTTPRequestHandler):
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 model = match.groupdict().get("model") or body["model"]
                 request = Request(api, model, headers, body, *protocol.read(body), at)
-                self._reply(protocol, request, streamed=body.get("stream") or ":streamGenerate" in path)
+                self._reply(protocol, request, streamed=body.get("stream") or re.search("[:-]stream", path))
                 return
-        self.send_error(404)
+        self.do_GET()
 
     def _read_body(self):
         if self.headers.get("Transfer-Encoding") != "chunked":
@@ -208,7 +209,7 @@ class _Handler(BaseHTTPRequestHandler):
                     flush()
                 self._hold(reply)
             else:
-                data = event.encode()
+                data = event if isinstance(event, bytes) else event.encode()
                 unsent.append(b"%x\r\n%b\r\n" % (len(data), data))
         return b"".join(unsent) + b"0\r\n\r\n"
 

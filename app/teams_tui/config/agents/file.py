@@ -9,12 +9,15 @@ from typing import Any
 from teams_tui.config.parsing.document import parse_yaml
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.schema.errors import PlanError, UserError
-from teams_tui.schema.fields import checked_name
+from teams_tui.schema.fields import as_keyword, checked_name
+from teams_tui.schema.model_choice import EFFORTS, Level
 from teams_tui.schema.permissions import is_mcp_pattern
 from teams_tui.schema.roles import ALL_TOOLS, Role, Scope, tool_named
 
 _KEYS = {
-    **{key: key for key in ("name", "description", "model", "engine", "tools")},
+    **{key: key for key in ("name", "description", "model", "engine", "effort", "tools")},
+    "thinking": "effort",
+    "reasoningeffort": "effort",
     "tool": "tools",
     "allowedtools": "tools",
     "disallowedtools": "disallowedTools",
@@ -53,6 +56,7 @@ def parse_agent(text: str, path: Path, scope: Scope) -> tuple[Role, list[str]]:
         denied_tools=denied_tools,
         model=_name("model", header.get("model")),
         engine=_name("engine", header.get("engine")),
+        effort=_effort(header.get("effort"), notes),
         scope=scope,
         source=str(path),
     )
@@ -68,6 +72,14 @@ def _name(key: str, value: object) -> str | None:
         return checked_name(value)
     except ValueError as error:
         raise UserError(f"`{key}` {error}.") from None
+
+
+def _effort(value: object, notes: list[str]) -> Level | None:
+    """Other programs have further levels, which are no reason to lose the agent."""
+    level = next((level for level in EFFORTS if level == as_keyword(value)), None)
+    if value and not level:
+        notes.append(f"The effort {quoted(str(value))} is left out. Known: {', '.join(EFFORTS)}.")
+    return level
 
 
 def _our_key(key: str) -> str | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from teams_tui.config.models import library
 from teams_tui.config.parsing.problems import did_you_mean, quoted, unknown
 from teams_tui.schema.endpoint import Api, ModelEndpoint, remote_host
 from teams_tui.schema.errors import UserError
@@ -74,14 +75,18 @@ class Models:
             meant = model.replace(":", "/", 1)
             example = meant if re.fullmatch(r"\w+/\S+", meant) else ALIASES.get(model, ALIASES["sonnet"])
             raise UserError(f"Write the model {quoted(model)} as PROVIDER/NAME, such as {quoted(example)}.")
-        if provider == "gemini" and provider not in self._providers:
-            provider = "google"
         if provider not in self._providers:
-            raise UserError(f"{unknown('provider', provider, self._providers)} Others can be added in settings.yaml.")
+            provider = library.OTHER_NAMES.get(provider, provider)
+        if provider not in self._providers and provider not in library.names():
+            known = {*self._providers, *library.names()}
+            raise UserError(f"{unknown('provider', provider, known)} Others can be added in settings.yaml.")
         return provider, name
 
     def endpoint(self, model: str) -> ModelEndpoint:
-        return self._endpoint(*self.split(model))
+        provider, name = self.split(model)
+        if provider in self._providers:
+            return self._endpoint(provider, name)
+        return library.endpoint(provider, name, self._environ)
 
     def alias(self, name: str) -> str | None:
         """The model that `sonnet`, `opus`, `haiku` or `fable` stands for, if Anthropic is set up."""
@@ -95,11 +100,13 @@ class Models:
     def secrets(self) -> set[str]:
         """The value of every provider key that is set."""
         providers = (*PROVIDERS.values(), *self._providers.values())
-        return {self._variable(name) for provider in providers for name in provider.key_variables} - {""}
+        ours = {self._variable(name) for provider in providers for name in provider.key_variables}
+        return (ours | library.keys(self._environ)) - {""}
 
     def payer(self, model: str) -> str:
         """Who pays for `model`, in a few words."""
-        provider = self._providers[self.split(model)[0]]
+        if not (provider := self._providers.get(name := self.split(model)[0])):
+            return library.payer(name, self._environ)
         if variable := self._key_variable(provider):
             return variable
         if provider.needs_key:

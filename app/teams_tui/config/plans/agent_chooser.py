@@ -70,7 +70,7 @@ class AgentChooser:
             model = self._checked_model(model, at, "" if asked.model else origin) or self._session_model(at)
         elif engine == session.engine_name:
             model = model or session.model
-        return ModelChoice(engine=engine, model=model)
+        return ModelChoice(engine=engine, model=model, effort=asked.effort or by_role.effort or session.effort)
 
     def _checked_model(self, model: str | None, at: Location, origin: str) -> str | None:
         if model and model.lower() in ALIASES:

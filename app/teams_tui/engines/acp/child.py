@@ -4,6 +4,7 @@ Messages are read as plain JSON: the library's typed layer drops the usage that 
 """
 
 from contextlib import suppress
+from datetime import datetime
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from acp import RequestError
 from acp.connection import Connection
 
 from teams_tui.engines.acp.dialects import Dialect, Launch, LaunchInputs
+from teams_tui.engines.acp.options import nearest_effort, option_for
 from teams_tui.engines.acp.own_tools import OwnTools
 from teams_tui.engines.base import EngineHost
 from teams_tui.engines.external.child import CUT_OFF, ExternalChild, PromptResult, image_block
@@ -23,11 +25,12 @@ from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.limits import KIB
+from teams_tui.schema.outages import QuotaSpent
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.task import Report
 from teams_tui.schema.truncation import cut
 
-_NOT_LOGGED_IN = -32000
+_NOT_LOGGED_IN, _QUOTA_EXCEEDED = -32000, -32003
 _FAILURES = {
     "max_tokens": CUT_OFF,
     "max_turn_requests": "the program reached its own limit on requests",
@@ -110,7 +113,8 @@ class AcpChild(ExternalChild):
             self._preamble = "" if self._program.known else f"{role}\n\n"
         await self._set_mode()
         if model:
-            await self._choose_model(opened, model)
+            opened = await self._choose_model(opened, model)
+        await self._choose_effort(opened)
         self._keep_place()
 
     def _keep_place(self) -> None:
@@ -133,13 +137,24 @@ class AcpChild(ExternalChild):
         if self._mode:
             await self._ask("session/set_mode", {"sessionId": self._session, "modeId": self._mode})
 
-    async def _choose_model(self, opened: Json, model: str) -> None:
-        options = [each for each in opened.get("configOptions") or () if "model" in (each["id"], each.get("category"))]
-        if options:
-            choice = {"sessionId": self._session, "configId": options[0]["id"], "value": model}
-            await self._ask("session/set_config_option", choice)
-        else:
-            await self._ask("session/set_model", {"sessionId": self._session, "modelId": model})
+    async def _choose_model(self, opened: Json, model: str) -> Json:
+        """Returns the session's options, which depend on the model."""
+        if option := option_for(opened, "model"):
+            return await self._set_option(option, model)
+        await self._ask("session/set_model", {"sessionId": self._session, "modelId": model})
+        return opened
+
+    async def _choose_effort(self, opened: Json) -> None:
+        if wanted := self.spec.choice.effort:
+            option = option_for(opened, "thought_level")
+            level = nearest_effort(option, wanted) if option else None
+            if option and level:
+                await self._set_option(option, level)
+            self.host.set_effort(level)
+
+    async def _set_option(self, option: Json, value: str) -> Json:
+        choice = {"sessionId": self._session, "configId": option["id"], "value": value}
+        return await self._ask("session/set_config_option", choice)
 
     async def _ask(self, method: str, params: Json) -> Json:
         try:
@@ -154,7 +169,10 @@ class AcpChild(ExternalChild):
             words = cut(f"{words} {data}".strip() if data and str(data) not in words else words, 4 * KIB)
             if error.code == _NOT_LOGGED_IN and self._program.known:
                 words += f". To log in, {self._program.known.log_in}."
-            raise UserError(f"{self._program.name}: {words or f'{method} failed'}") from None
+            words = f"{self._program.name}: {words or f'{method} failed'}"
+            if error.code == _QUOTA_EXCEEDED:
+                raise QuotaSpent(words, until=_reset_time(error.data)) from None
+            raise UserError(words) from None
 
     async def prompt(self, text: str) -> PromptResult:
         text, self._stopped_at_hook = self._preamble + text, False
@@ -167,6 +185,7 @@ class AcpChild(ExternalChild):
                 result = await self._ask("session/prompt", self._message(text))
             except UserError as error:
                 result, self._complaint = {}, str(error)
+                self.spent = error if isinstance(error, QuotaSpent) else None
             self._patience = None
             timer.cancel_scope.cancel()
         self._own.settle()
@@ -267,3 +286,10 @@ class AcpChild(ExternalChild):
             if self._meter.must_stop:
                 await self.interrupt()
         return None
+
+
+def _reset_time(data: object) -> float | None:
+    if isinstance(data, dict):
+        with suppress(ValueError):
+            return datetime.fromisoformat(str(data.get("resetsAt"))).timestamp()
+    return None

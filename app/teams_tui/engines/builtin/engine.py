@@ -13,6 +13,7 @@ from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.endpoint import ModelEndpoint
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.outages import Outage, QuotaSpent
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import protocol
 
@@ -83,6 +84,8 @@ class _Agent:
         self._is_at_rest = over is not None and not over.error and self._lane is not None
         if over and over.traceback:
             logger.error("%s failed in its child:\n%s", self._spec.agent, over.traceback)
+        if over and over.error and over.outage:
+            raise QuotaSpent(over.error, until=over.until) if over.outage == "quota" else Outage(over.error)
         if over and over.error:
             raise UserError(over.error + (where_logged() if over.traceback else ""))
 
@@ -172,6 +175,8 @@ class _Agent:
                 )
             case protocol.Waste():
                 self._host.waste(message.usage)
+            case protocol.NoEffort():
+                self._host.set_effort(None)
             case protocol.Notice():
                 self._host.notice(message.text)
             case protocol.NotRun():

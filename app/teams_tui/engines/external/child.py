@@ -17,6 +17,7 @@ from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.images import UNSEEN, Image, refusal_notice
+from teams_tui.schema.outages import QuotaSpent, outage_in
 from teams_tui.schema.usage import Usage
 from teams_tui.workspace.secrets import mask
 
@@ -53,6 +54,8 @@ class ExternalChild(ABC):
         """Something that the model must be told with its next prompt."""
         self._draft: dict[str, list[str]] = {"text": [], "thinking": []}
         self.can_see = True
+        self.spent: QuotaSpent | None = None
+        """Set if the program has said in so many words that this is why its last prompt failed."""
         host.started(process.pid)
 
     @abstractmethod
@@ -92,6 +95,9 @@ class ExternalChild(ABC):
             if counts and result.error and self._may_be_for_images(result.error):
                 self.record(usage=result.usage)
                 await self._go_on_without_images(result.error)
+            elif counts and result.error and (outage := self.spent or outage_in(result.error)):
+                self.record(usage=result.usage)
+                raise outage
             else:
                 self.record(usage=result.usage, final=counts, error=result.error if counts else None)
 
@@ -178,5 +184,6 @@ def secrets_masked(spec: AgentSpec) -> Iterator[None]:
         yield
     except Exception as error:
         if isinstance(cause := root_cause(error), UserError):
-            raise UserError(mask(str(cause), spec.workspace.secrets)) from None
+            cause.args = (mask(str(cause), spec.workspace.secrets).encode(errors="replace").decode(),)
+            raise cause from None
         raise

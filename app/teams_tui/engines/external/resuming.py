@@ -47,7 +47,7 @@ class Resumption:
             return ""
         stopped = _STOPPED if resuming else ""
         if not self.reloaded:
-            return f"{_record(past)}\n\n{stopped}".strip()
+            return f"{record_of(past)}\n\n{stopped}".strip()
         # A prompt that failed leaves a response with nothing in it, and some programs then drop the prompt.
         said = (entry for entry in reversed(past) if not isinstance(entry, Responded) or entry.text or entry.calls)
         last = next(entry for entry in said if isinstance(entry, Prompted | Responded | ToolStarted))
@@ -56,7 +56,7 @@ class Resumption:
         return f"{stopped}\n\n{_REPEATED.format(last.text)}".strip() if isinstance(last, Prompted) else stopped
 
     def whole(self) -> str:
-        return _record(self._host.conversation())
+        return record_of(self._host.conversation())
 
     def has_images(self) -> bool:
         entries = self._host.conversation()
@@ -65,12 +65,14 @@ class Resumption:
     def since_prompt(self) -> str:
         """The last prompt and what came of it, for a program that has forgotten both."""
         entries = self._host.conversation()
-        return _record(entries[max(at for at, entry in enumerate(entries) if isinstance(entry, Prompted)) :])
+        return record_of(entries[max(at for at, entry in enumerate(entries) if isinstance(entry, Prompted)) :])
 
 
-def _record(entries: list[Entry]) -> str:
+def record_of(entries: list[Entry]) -> str:
     """The first entry holds the assignment, and the newest ones the state of the work."""
-    first, *rest = _lines(entries)
+    if not (lines := list(_lines(entries))):
+        return ""
+    first, *rest = lines
     kept = newest(rest, HANDOFF_BYTES)
     gap = ["[cut]"] if len(kept) < len(rest) else []
     return _LOST.format("\n\n".join([first, *gap, *kept]))

@@ -65,6 +65,7 @@ class Pi:
                     *_OPTIONS,
                     *("--extension", str(_EXTENSION), "--append-system-prompt", str(role)),
                     *("--tools", ",".join(spec.name for spec in bridge.specs), "--session-id", resume_token.session),
+                    *(("--thinking", spec.choice.effort) if spec.choice.effort else ()),
                     *(("--model", spec.choice.model) if spec.choice.model else ()),
                 ]
                 async with AsyncExitStack() as stack:
@@ -98,6 +99,8 @@ class _Pi(ExternalChild):
         state = await self._ask("get_state")
         self.resumption.reloaded = bool(state["messageCount"])
         self._window = (state.get("model") or {}).get("contextWindow")
+        level = state.get("thinkingLevel")
+        self.host.set_effort(None if level == "off" else level)
 
     async def start_afresh(self) -> None:
         await self._ask("new_session")

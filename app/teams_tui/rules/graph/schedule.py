@@ -3,6 +3,7 @@
 from teams_tui.rules.graph.control import end_task
 from teams_tui.rules.graph.kinds.table import kind_of
 from teams_tui.rules.graph.state import Run, Task
+from teams_tui.rules.limits import firsts_paused, is_paused
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnStarted
@@ -50,6 +51,8 @@ def _next(run: Run, state: State) -> Task | None:
         return None
     candidates = run.ready if state.has_slot() else [t for t in run.ready if any(n.sender == "user" for n in t.notes)]
     blocked: set[tuple[str, ...]] = set()
+    if spent := [agent.profile.choice for agent in firsts_paused(state)]:
+        candidates = [task for task in candidates if not any(map(task.profile.choice.runs_like, spent))]
     for task in candidates:
         if task.territory not in blocked:
             if not _rival(task, running):
@@ -63,7 +66,7 @@ def _running(state: State) -> list[Task]:
 
 
 def _is_full(run: Run, running: list[Task]) -> bool:
-    return sum(task.job is run for task in running) >= run.resolved.plan.concurrency
+    return sum(task.job is run and not is_paused(task) for task in running) >= run.resolved.plan.concurrency
 
 
 def _rival(task: Task, running: list[Task]) -> Task | None:
@@ -84,4 +87,6 @@ def waits_for(task: Task, state: State) -> str:
     running = _running(state)
     if rival := _rival(task, running):
         return f"{rival.id if rival.job is task.job else rival.address}, which writes the same paths"
+    if any(task.profile.choice.runs_like(agent.profile.choice) for agent in firsts_paused(state)):
+        return "its quota"
     return "a free slot" if state.live else "the session to resume"

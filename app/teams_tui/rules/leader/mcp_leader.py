@@ -30,7 +30,7 @@ def needs_user(state: State) -> list[str]:
     needs += dict.fromkeys(
         f"Work is paused: {agent.wait.detail}"
         for agent in state.waiting.values()
-        if agent.wait and agent.wait.on == "budget"
+        if agent.wait and agent.wait.on in ("budget", "quota")
     )
     for team in state.active.values():
         if isinstance(team, Team) and team.parked:

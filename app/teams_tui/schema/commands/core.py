@@ -103,6 +103,17 @@ class Fail(TurnCommand):
     error: str
 
 
+class Pause(TurnCommand):
+    """Its quota is spent."""
+
+    cause: str
+    until: float | None
+
+
+class Unpause(TurnCommand):
+    """Its quota should have been reset by now."""
+
+
 class Expire(TurnCommand):
     pass
 

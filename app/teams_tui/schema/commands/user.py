@@ -10,6 +10,7 @@ from teams_tui.schema.events.board import ItemStatus
 from teams_tui.schema.events.session import Grant
 from teams_tui.schema.fields import Names, OptionalText, Text, as_list
 from teams_tui.schema.limits import ITEM_LENGTH
+from teams_tui.schema.model_choice import Effort, ModelChoice
 from teams_tui.schema.review import CommitDraft
 from teams_tui.schema.usage import Budget
 
@@ -114,6 +115,22 @@ class SetBudget(UserCommand):
 
 class ChooseModel(UserCommand):
     model: str
+
+
+class ChooseEffort(UserCommand):
+    """None leaves it to each model."""
+
+    effort: Effort | None = None
+
+
+class MoveOn(ModelChoice, UserCommand):
+    """Have all that run on what this agent does go on with another model or engine."""
+
+    agent: str
+
+
+class ListEngines(UserCommand):
+    """The reply has one outside engine that can run here a line."""
 
 
 class ListModels(UserCommand):
@@ -272,6 +289,9 @@ USER_COMMANDS: tuple[type[UserCommand], ...] = (
     EditNotes,
     SetBudget,
     ChooseModel,
+    ChooseEffort,
+    MoveOn,
+    ListEngines,
     ListModels,
     ChooseTheme,
     StartFile,

@@ -5,7 +5,7 @@ from typing import Literal
 from teams_tui.schema.events.base import AgentEvent
 from teams_tui.schema.usage import Usage
 
-WaitsOn = Literal["approval", "slot", "budget", "provider", "editor"]
+WaitsOn = Literal["approval", "slot", "budget", "quota", "provider", "editor"]
 
 
 class TurnStarted(AgentEvent):
@@ -69,6 +69,12 @@ class ContextMeasured(AgentEvent):
 
     tokens: int
     window: int | None = None
+
+
+class EffortAdjusted(AgentEvent):
+    """Its model does not have the effort that was asked for, and uses this one, or none."""
+
+    level: str | None
 
 
 class WaitBegan(AgentEvent):

@@ -61,6 +61,16 @@ class ModelChosen(ModelChoice, Event):
     payer: str = ""
 
 
+class Moved(Event):
+    """All agents that ran on one model or engine go on with another."""
+
+    old: ModelChoice
+    new: ModelChoice
+    payer: str
+    cause: str = ""
+    """The provider's words, if it was the `fallback` setting that moved them."""
+
+
 class Noticed(Event):
     """Something the user should know."""
 

@@ -11,7 +11,7 @@ from teams_tui.schema.tools.base import ToolSchema
 from teams_tui.schema.tools.task import ReadResult
 
 MAX_FANOUT = 32
-_RARE_FOR_AGENTS = ("model", "engine", "network")
+_RARE_FOR_AGENTS = ("model", "engine", "effort", "network")
 
 
 class StartRunTool(ToolSchema, RunPlan):

@@ -4,11 +4,12 @@ import random
 
 import anyio
 
+from teams_tui.schema.limits import LONGEST_RETRY_SECONDS
+
 _RETRIES = 7
 _RETRIES_WHEN_TOLD = 20
 _FIRST_SECONDS = 0.5
 _LONGEST_SECONDS = 16
-_LONGEST_WHEN_TOLD = 15 * 60
 
 
 class BackOff:
@@ -22,7 +23,7 @@ class BackOff:
 
     def failed(self, cause: str, failures: int, retry_after: float | None) -> bool:
         """Note one agent's failure, its `failures`th in a row. False: that agent should give up."""
-        if failures > (_RETRIES_WHEN_TOLD if retry_after else _RETRIES) or (retry_after or 0) > _LONGEST_WHEN_TOLD:
+        if failures > (_RETRIES_WHEN_TOLD if retry_after else _RETRIES) or (retry_after or 0) > LONGEST_RETRY_SECONDS:
             return False
         seconds = retry_after or min(_LONGEST_SECONDS, _FIRST_SECONDS * 2 ** (failures - 1)) * random.uniform(0.5, 1)
         if seconds > self.left:

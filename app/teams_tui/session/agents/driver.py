@@ -8,6 +8,7 @@ from typing import assert_never
 import anyio
 
 from teams_tui.engines.base import Child, Engine
+from teams_tui.engines.external.resuming import record_of
 from teams_tui.log import describe, logger
 from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind, time_limit
@@ -18,11 +19,15 @@ from teams_tui.rules.state import Agent
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.commands.core import Close, Conclude, Expire, Fail
 from teams_tui.schema.endpoint import usual_stall_seconds
-from teams_tui.schema.errors import UserError
+from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.agent import WaitBegan
 from teams_tui.schema.events.graph import EditedByHand
 from teams_tui.schema.events.session import Noticed
+from teams_tui.schema.model_choice import ModelChoice
+from teams_tui.schema.outages import Outage
+from teams_tui.schema.usage import Usage
 from teams_tui.session.agents.connected_tools import ConnectedTools
+from teams_tui.session.agents.fallback import ride_out
 from teams_tui.session.agents.host import AgentHost
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.agents.shell_steps import run_setup, run_step, run_trial
@@ -67,7 +72,7 @@ class Driver:
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._keep_time)
-                await self._work()
+                await self._work_through_outages()
                 tasks.cancel_scope.cancel()
         except Exception as error:
             if self._core.failure:
@@ -81,11 +86,25 @@ class Driver:
         await self._core.run_out(lambda: agent.clock, lambda: time_limit(agent) if agent.working else None)
         self._core.execute(Expire(agent=agent.address, turn=agent.turn))
 
+    async def _work_through_outages(self) -> None:
+        """After each, the turn goes on as it would after a stop."""
+        agent = self._agent
+        while True:
+            # A question outlasts a stop. The agent starts once its history holds the answer.
+            await self._core.until(lambda: not agent.wait)
+            choice = agent.profile.choice
+            try:
+                return await self._work()
+            except Exception as error:
+                if not isinstance(outage := root_cause(error), Outage):
+                    raise
+            await ride_out(outage, choice, AgentLink(self._core, agent), self._services)
+            self._resumed_turn = agent.turn
+
     async def _work(self) -> None:
         agent, link = self._agent, AgentLink(self._core, self._agent)
-        # A question outlasts a stop. The agent starts once its history holds the answer.
-        await self._core.until(lambda: not agent.wait)
-        engine = await self._engine()
+        choice = agent.profile.choice
+        engine = await self._engine(choice.engine_name)
         connected = ConnectedTools(self._services, link)
         preparing = self._services.machine.prepare(agent, link, runs_own_tools=engine.abilities.runs_own_tools)
         async with preparing as workspace, AsyncExitStack() as stack:
@@ -93,8 +112,10 @@ class Driver:
 
             async def child() -> Child:
                 if not self._child:
-                    spec = await self._spec(workspace, connected)
+                    spec = await self._spec(choice, workspace, connected)
                     host = AgentHost(self._services, link, workspace, connected)
+                    if agent.has_changed_engine and choice.is_built_in and (record := record_of(host.conversation())):
+                        host.compact(record, Usage())
                     self._child = await stack.enter_async_context(engine.open(spec, host))
                 return self._child
 
@@ -104,17 +125,17 @@ class Driver:
             else:
                 await self._converse(await child(), link, workspace, connected)
 
-    async def _engine(self) -> Engine:
-        name, introduced = self._agent.profile.choice.engine_name, self._services.introduced
+    async def _engine(self, name: str) -> Engine:
+        introduced = self._services.introduced
         engine = await self._services.engines.get(name)
         if (lacks := engine.abilities.lacks()) and name not in introduced:
             introduced.add(name)
             self._core.record(Noticed(text=f"On {name}, {'; '.join(lacks)}."))
         return engine
 
-    async def _spec(self, workspace: Workspace, connected: ConnectedTools) -> AgentSpec:
+    async def _spec(self, choice: ModelChoice, workspace: Workspace, connected: ConnectedTools) -> AgentSpec:
         agent, context = self._agent, self._services.context
-        kind, choice = agent_kind(agent), agent.profile.choice
+        kind = agent_kind(agent)
         endpoint = context.models.endpoint(choice.model or "") if choice.is_built_in else None
         stall_seconds = context.settings.stall_seconds or usual_stall_seconds(endpoint)
         await connected.gather(endpoint, stall_seconds)

@@ -8,7 +8,16 @@ import anyio
 from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.schema.commands import core as commands
-from teams_tui.schema.events.agent import ChildStarted, ContextMeasured, Estimated, Spent, WaitBegan, WaitEnded, Wasted
+from teams_tui.schema.events.agent import (
+    ChildStarted,
+    ContextMeasured,
+    EffortAdjusted,
+    Estimated,
+    Spent,
+    WaitBegan,
+    WaitEnded,
+    Wasted,
+)
 from teams_tui.schema.events.base import Delta, Row
 from teams_tui.schema.events.entries import Blob, Call, Entry, Responded
 from teams_tui.schema.events.session import ApprovalKind, Noticed
@@ -110,6 +119,22 @@ class AgentHost:
     def notice(self, text: str) -> None:
         self._core.record(Noticed(text=text))
 
+    def set_effort(self, level: str | None) -> None:
+        choice = self._agent.profile.choice
+        if choice.effort and level != choice.effort:
+            instead = (
+                f"has no effort `{choice.effort}`, and uses `{level}`"
+                if level
+                else f"cannot be given an effort, so `{choice.effort}` is not used"
+            )
+            self._warn_once(f"{choice.runs_on} {instead}.")
+            self._core.record(EffortAdjusted(agent=self._agent.address, level=level))
+
+    def _warn_once(self, text: str) -> None:
+        if text not in self._services.warnings:
+            self._services.warnings.add(text)
+            self.notice(text)
+
     def estimate(self, usage: Usage | None) -> None:
         """Journals the first estimate of a request, and then each that has grown by a quarter."""
         known = self._agent.in_flight
@@ -134,12 +159,9 @@ class AgentHost:
     def _warn_of_max_cost(self, why: str) -> None:
         """Once, and only to a user who has chosen a limit in dollars."""
         state, choice = self._core.state, self._agent.profile.choice
-        name = " ".join(filter(None, [None if choice.is_built_in else choice.engine, choice.model]))
-        text = f"The budget of ${state.budget.max_cost:.2f} (--max-cost) cannot bind {name}, {why}"
-        is_chosen = state.has_max_cost or state.budget.max_cost != Budget().max_cost
-        if is_chosen and text not in self._services.budget_warnings:
-            self._services.budget_warnings.add(text)
-            self.notice(text)
+        if state.has_max_cost or state.budget.max_cost != Budget().max_cost:
+            limit = f"The budget of ${state.budget.max_cost:.2f} (--max-cost)"
+            self._warn_once(f"{limit} cannot bind {choice.runs_on}, {why}")
 
     async def call(self, call: Call) -> ToolReply:
         core_tools = agent_kind(self._agent).tools(self._agent)

@@ -59,7 +59,7 @@ class Header(Lines):
         choose = "app.slash('model')"
         # In the order in which they are given room.
         optional = {
-            "model": Span(name, "muted", choose),
+            "model": Span(f"{name} {state.choice.effort or ''}".strip(), "muted", choose),
             "payer": Span(_who_pays(state.payer), "muted", choose),
             "title": Span(" teams-tui ", "bold accent", "app.palette"),
             "place": Span(f" {one_line(PurePath(state.project).name)}", "bold"),

@@ -27,7 +27,7 @@ def _role(task: Task) -> str:
 
 
 def _model(task: Task) -> str:
-    return short_model(task.profile.choice) if task.has_agent else ""
+    return short_model(task) if task.has_agent else ""
 
 
 def _history(task: Task) -> Line:
@@ -41,14 +41,15 @@ class Nodes(Targets):
     def __init__(self) -> None:
         super().__init__(id="nodes")
         self._tasks_seen = self._names = self._roles = self._models = 0
-        self._choice = NO_CHOICE
+        self._choice = (NO_CHOICE, "")
 
     def gather(self) -> None:
         """The newest run comes first. Only a new task means work."""
         state = self.console.state
         runs = [run for run in reversed(state.jobs.values()) if isinstance(run, Run)]
-        if (shown := sum(len(tree(run)) for run in runs)) != self._tasks_seen or state.choice != self._choice:
-            self._tasks_seen, self._choice = shown, state.choice
+        choice = (state.choice, state.payer)
+        if (shown := sum(len(tree(run)) for run in runs)) != self._tasks_seen or choice != self._choice:
+            self._tasks_seen, self._choice = shown, choice
             self._models = max((cell_len(_model(task)) for run in runs for task in tree(run)), default=0)
             known = set(self.items)
             for task in (task for run in runs for task in tree(run) if task not in known):
@@ -71,7 +72,7 @@ class Nodes(Targets):
         left = [Span(" "), status.mark, Span(" "), *fit(_name(item), min(self._names, width // 3)), Span("  ")]
         if width >= _WIDE:
             left += [*fit([Span(_role(item), "muted")], min(self._roles, 14)), Span("  ")]
-        left += [*fit([Span(_model(item), "muted")], min(self._models, width // 7)), Span("  ")]
+        left += [*fit([Span(_model(item), "muted")], min(self._models, width // 5)), Span("  ")]
         changes = state.changes.get(item.address)
         notes = [
             [Span("worktree kept", "error")] if changes and changes.error else [],

@@ -4,19 +4,22 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
+from teams_tui.rules.limits import until_words
 from teams_tui.rules.state import State
 from teams_tui.schema.commands.base import UserCommand
-from teams_tui.schema.commands.user import Answer, Say, SetBudget
+from teams_tui.schema.commands.user import Answer, Retry, Say, SetBudget
 from teams_tui.schema.events.session import Grant
 from teams_tui.schema.limits import MAX_OPTIONS
 from teams_tui.schema.printable import spell_out
 from teams_tui.ui import keys
+from teams_tui.ui.choosing import choose_other
 from teams_tui.ui.draw.blocks import Block, document, heading, remark
+from teams_tui.ui.draw.figures import moment
 from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, one_line
 from teams_tui.ui.panes.bars import Footer, Header
 from teams_tui.ui.screens.page import Overlay, TextPage
 from teams_tui.ui.view.names import named
-from teams_tui.ui.view.needs import BLOCKED, BUDGET, Need, needs
+from teams_tui.ui.view.needs import BLOCKED, BUDGET, QUOTA, TRY_AGAIN, Need, needs
 from teams_tui.ui.widgets.rows import Rows
 
 _WISHES = {
@@ -27,6 +30,7 @@ _WISHES = {
     "question": "asks",
     BLOCKED: "asks",
     BUDGET: "is paused",
+    QUOTA: "is paused",
 }
 
 
@@ -42,9 +46,16 @@ class Queue(Rows[Need]):
         return [Span("◆ ", "warning"), named(item.agent, self.console.state), Span(f"  {one_line(item.subject)}")]
 
 
-def _request(need: Need, state: State) -> list[Block]:
+def _request(need: Need, state: State, now: float) -> list[Block]:
     agent = state.agents[need.agent]
     title = heading(one_line(f"{agent.label}{f' of {agent.job.id}' if agent.job else ''} {_WISHES[need.kind]}"))
+    if need.kind == QUOTA and agent.wait:
+        title = heading(
+            one_line(f"All work on {agent.profile.choice.runs_on} is paused{until_words(agent.wait.until, now)}")
+        )
+        need = need._replace(
+            reason=f"If you wait, it goes on by itself at {moment(agent.wait.until)}." if agent.wait.until else ""
+        )
     if need.takes_text or need.options:
         details = [remark([], []), *document(need.reason)] if need.reason else []
         choices = [_choice(number, option) for number, option in enumerate(need.options, 1)]
@@ -108,7 +119,9 @@ class Approvals(Overlay):
 
     def _show(self, need: Need | None) -> None:
         self._shown = need
-        self._page.show(_request(need, self.console.state) if need else document("That request was withdrawn."))
+        self._page.show(
+            _request(need, self.console.state, self.console.now) if need else document("That request was withdrawn.")
+        )
         if need:
             self._input.display = need.takes_text
             self._input.placeholder = need.hint
@@ -133,9 +146,8 @@ class Approvals(Overlay):
 
     def _reply(self, text: str) -> None:
         async def reply(need: Need) -> None:
-            command: UserCommand = SetBudget() if need.kind == BUDGET else Say(to=need.agent, text=text)
-            if need.id:
-                command = Answer(approval=need.id, grant="once", reason=text)
+            if not (command := await self._command(need, text)):
+                return
             self._answered = need
             await self.console.send(command)
             self._input.clear()
@@ -143,6 +155,13 @@ class Approvals(Overlay):
 
         if self._shown and text.strip():
             self.console.start(reply(self._shown))
+
+    async def _command(self, need: Need, text: str) -> UserCommand | None:
+        if need.kind == QUOTA:
+            return Retry(target=need.agent) if text == TRY_AGAIN else await choose_other(self.console, need.agent)
+        if need.id:
+            return Answer(approval=need.id, grant="once", reason=text)
+        return SetBudget() if need.kind == BUDGET else Say(to=need.agent, text=text)
 
     def action_answer(self, grant: Grant) -> None:
         if self._shown and self._shown.id and self._is_approval:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from teams_tui.rules.changes import to_review
 from teams_tui.rules.graph.state import Task
+from teams_tui.rules.limits import moved_words
 from teams_tui.rules.state import LEADER, USER, Agent, State
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.events import agent as turn
@@ -194,6 +195,8 @@ class Chat:
                 return remark(
                     [Span("! ", "warning")], [Span(" ".join(clean(event.text[:LONGEST_LINE]).split()), "warning")]
                 )
+            case session.Moved():
+                return remark([Span("→ ", "warning")], [Span(one_line(moved_words(event)), "warning")])
             case session.Stopped():
                 return aside([Span(f"Stopped: {one_line(event.reason)}")])
             case changes.ChangesApplied():

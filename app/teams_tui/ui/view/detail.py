@@ -93,6 +93,7 @@ def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object],
     facts: dict[str, object] = {
         "Agent": profile.role and profile.role.name,
         "Model": profile.choice.model and f"{profile.choice.model} · {profile.choice.engine_name}",
+        "Effort": agent.effort,
         "Context": _context(agent),
         "Access": f"{profile.access} · {paths}{' · network' if profile.network else ''}",
         "Folder": profile.cwd,

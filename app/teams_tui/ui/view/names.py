@@ -6,7 +6,6 @@ import re
 
 from teams_tui.rules.state import LEADER, USER, Agent, State, Target
 from teams_tui.rules.team.state import ITEM, PATH, Team
-from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.ui.draw.styles import id_style
 from teams_tui.ui.draw.text import Span, one_line
 
@@ -39,7 +38,8 @@ def claim_words(resource: str) -> str:
     return one_line(resource.removeprefix(ITEM).removeprefix(PATH))
 
 
-def short_model(choice: ModelChoice) -> str:
-    """As people say it: without the provider, the family that they all share, or a date."""
+def short_model(agent: Agent) -> str:
+    """As people say it: without the provider, the family that they all share, or a date. Then its effort."""
+    choice = agent.profile.choice
     model = _SAID_WITHOUT.sub("", (choice.model or "").rpartition("/")[2])
-    return one_line(model if choice.is_built_in else f"{choice.engine} {model}")
+    return one_line(" ".join(filter(None, [None if choice.is_built_in else choice.engine, model, agent.effort])))

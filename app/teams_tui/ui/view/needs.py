@@ -2,18 +2,21 @@
 
 from typing import NamedTuple
 
+from teams_tui.rules.limits import firsts_paused
 from teams_tui.rules.state import State
 from teams_tui.rules.team.state import Team
 
 BUDGET = "budget"
 BLOCKED = "blocked"
+QUOTA = "quota"
+TRY_AGAIN, MOVE_ON = "Try again now", "Go on with another model or engine"
 
 
 class Need(NamedTuple):
     id: int | None
     """In the approvals' queue."""
     kind: str
-    """A kind of approval, BLOCKED or BUDGET."""
+    """A kind of approval, BLOCKED, QUOTA or BUDGET."""
     agent: str
     subject: str
     reason: str = ""
@@ -37,6 +40,9 @@ def needs(state: State) -> list[Need]:
     for team in state.jobs.values():
         if isinstance(team, Team) and not team.is_halted:
             found += [Need(None, BLOCKED, one.address, one.blocked_reason or "") for one in team.blocked.values()]
+    for agent in firsts_paused(state):
+        assert agent.wait
+        found.append(Need(None, QUOTA, agent.address, agent.wait.detail, options=(TRY_AGAIN, MOVE_ON)))
     for agent in state.waiting.values():
         if agent.wait and agent.wait.on == BUDGET:
             return [*found, Need(None, BUDGET, agent.address, agent.wait.detail, options=("Raise it, and go on",))]

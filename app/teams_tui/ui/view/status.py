@@ -7,6 +7,7 @@ from teams_tui.rules.graph.kinds.base import CommandStep, TrialStep
 from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.schedule import waits_for
 from teams_tui.rules.graph.state import Run, Task
+from teams_tui.rules.limits import until_words
 from teams_tui.rules.questions import question_of
 from teams_tui.rules.state import Agent, Job, State, Wait
 from teams_tui.rules.team.presence import awaited, presence
@@ -61,6 +62,8 @@ def spinner(now: float) -> str:
 
 
 def waiting(wait: Wait, now: float) -> str:
+    if wait.on == "quota":
+        return f"paused{until_words(wait.until, now)}: {wait.detail}"
     if wait.until is None:
         return _WAITS[wait.on] + wait.detail
     left = math.ceil(wait.until - now)
@@ -69,7 +72,7 @@ def waiting(wait: Wait, now: float) -> str:
 
 def needs_user(agent: Agent) -> bool:
     if agent.wait:
-        return agent.wait.on in ("approval", "budget")
+        return agent.wait.on in ("approval", "budget", "quota")
     return isinstance(agent, Member) and agent.lifecycle == "blocked" and not agent.job.is_halted
 
 
