@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         TeamResult,
         UsageResult,
     )
-    from teams_tui.api.running import ask, attach, open_session, resume, run, tell
+    from teams_tui.api.running import ask, attach, open_session, pick, resume, run, tell
     from teams_tui.api.session import Approval, Session
     from teams_tui.schema.errors import (
         ChangesCi,
@@ -80,6 +80,7 @@ __all__ = [
     "ask",
     "attach",
     "open_session",
+    "pick",
     "resume",
     "run",
     "tell",

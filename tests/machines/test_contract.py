@@ -11,6 +11,7 @@ from teams_tui.machines.local.machine import LocalMachine
 from teams_tui.schema.commands import core as commands
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.events.session import Launched
+from teams_tui.schema.script import Script
 from teams_tui.session import replay
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.core import Core
@@ -65,7 +66,7 @@ async def test_tools_and_commands_share_the_files_which_reach_dependents_and_not
         async with scene.workspace("a") as workspace:
             assert "Use tabs." in await workspace.project_instructions()
             await use(workspace, "write", path="new.txt", content="from a")
-            assert (await workspace.run_step("verify", "cat new.txt; exit 3"))[:2] == (3, "from a")
+            assert (await workspace.run_step("verify", Script("cat new.txt; exit 3")))[:2] == (3, "from a")
         await scene.complete("a")
         async with scene.workspace("b") as workspace:
             assert await use(workspace, "read", path="new.txt") == "1\tfrom a"

@@ -4,7 +4,7 @@ import itertools
 import json
 
 from teams_tui.rules.dispatch import begin, execute
-from teams_tui.rules.graph.kinds.base import CommandStep, EndStep
+from teams_tui.rules.graph.kinds.base import CommandStep, CrossStep, DiffStep, EndStep, TeamStep
 from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.state import State
 from teams_tui.schema.commands import core
@@ -22,13 +22,26 @@ ROLES = {
 ONE_REQUEST = Usage(input_tokens=10, output_tokens=5, requests=1, dollars=0.01)
 
 
-def resolved_run(*tasks, cwd="/shop", summarize=False, integrate=False, model="openai/m", **fields):
+def _filled(task, defaults):
+    task = {**defaults, **({} if {"run", "gate", "team"} & task.keys() else {"prompt": "Do it"}), **task}
+    if "review" in task:
+        task["review"] = defaults | task["review"]
+    if isinstance(task.get("best_of"), int):
+        task |= {"best_of": [defaults] * task["best_of"], "judge": task.get("judge", defaults)}
+    if "team" in task:
+        members = [{"id": id, **defaults} for id in ("ada", "bo")]
+        opening = {"initial_message": "Talk", "reporter_id": "ada", "max_turns": 99}
+        task["team"] = {"objective": "Talk", "members": members, **opening}
+    return TaskPlan(**task)
+
+
+def resolved_run(*tasks, cwd="/shop", summarize=False, integrate=False, model="openai/m", given=(), **fields):
     defaults = {"engine": BUILT_IN, "model": model}
-    plans = [TaskPlan(**{**defaults, **({} if "run" in task else {"prompt": "Do it"}), **task}) for task in tasks]
+    plans = [_filled(task, defaults) for task in tasks]
     summary = TaskPlan(id=SUMMARY, agent="observer", **defaults) if summarize else None
     integration = TaskPlan(id=INTEGRATION, access="write", **defaults) if integrate else None
     plan = RunPlan(tasks=plans, summarize=summarize, **fields)
-    return ResolvedRun(plan=plan, cwd=cwd, roles=ROLES, integration=integration, summary=summary)
+    return ResolvedRun(plan=plan, cwd=cwd, roles=ROLES, inputs=dict(given), integration=integration, summary=summary)
 
 
 class Driver:
@@ -92,20 +105,47 @@ class Driver:
         self.close(name)
         return prompt
 
-    def play(self, name, text="done", exit_code=0):
+    def play(self, name, text="done", exit_code=0, data=None):
         """Take every step that is left of a task's attempt. Returns the prompts that its agent was given."""
         task, prompts = self[name], []
         while step := next_step(task):
+            ran = {"exit_code": exit_code, "output": text}
             if isinstance(step, CommandStep):
-                self.act(name, core.FinishCommand, **step._asdict(), exit_code=exit_code, output=text)
+                self.act(name, core.FinishCommand, **step._asdict(), **ran)
+            elif isinstance(step, CrossStep):
+                self.act(
+                    name,
+                    core.FinishCommand,
+                    purpose="cross",
+                    command="",
+                    of=step.code.short_name if step.code else "",
+                    **ran,
+                )
+            elif isinstance(step, DiffStep):
+                self.act(name, core.ShowDiffs, text="the diff")
+            elif isinstance(step, TeamStep):
+                self.act(name, core.RunTeam)
+                self.settle(task.team, text)
             elif isinstance(step, EndStep):
                 self.act(name, core.Conclude, result=step.result)
             else:
                 prompts.append(self.next_input(name))
-                self.respond(name, text, final=True)
+                self.respond(name, text if data is None else json.dumps(data), final=True)
+        self.settle(task.team, text)
         self.close(name)
         return prompts
 
+    def settle(self, team, report):
+        """Have every member finish, and the reporter report."""
+        while team and (member := next(iter(team.running.values()), None)):
+            self.next_input(member.address)
+            if team.round.settlement:
+                self.respond(member.address, report, final=True)
+            else:
+                self.call(member.address, "team_finish", summary="Finished")
+            self.close(member.address)
+
     def fail(self, name, error="it broke"):
         self.act(name, core.Fail, error=error)
+        self.settle(getattr(self[name], "team", None), "")
         self.close(name)

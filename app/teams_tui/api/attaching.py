@@ -6,7 +6,7 @@ from pathlib import Path
 from teams_tui.api.location import Location
 from teams_tui.journal.database import FILE
 from teams_tui.journal.session_store import is_live
-from teams_tui.schema.commands.user import Say
+from teams_tui.schema.commands.user import Pick, Say
 from teams_tui.session.attach.client import attach_to, not_running, send_to_live, stop_live
 from teams_tui.session.client import SessionClient
 from teams_tui.workspace.concurrency import block_on
@@ -43,4 +43,11 @@ def tell(location: Location, session: str | None, to: str, text: str) -> str:
     """Returns the session's id."""
     folder = location.sessions.find(session)
     block_on(send_to_live, folder, Say(to=to, text=text.encode(errors="replace").decode()))
+    return folder.name
+
+
+def pick(location: Location, session: str | None, rival: str) -> str:
+    """Returns the session's id."""
+    folder = location.sessions.find(session)
+    block_on(send_to_live, folder, Pick(target=rival))
     return folder.name

@@ -63,15 +63,15 @@ def choose_target(
             return False
         return any(changes.files or changes.writes or changes.writing or changes.lost_refs for changes in parts)
 
-    changed = [job.id for job in state.jobs.values() if counts(job)]
+    changed = [job.id for job in state.own_jobs if counts(job)]
     if len(changed) > 1:
         others = listed(changed[:-1])
         return changed[-1], [f"Taking {changed[-1]}. Also changed files, and can be named with --run: {others}."]
     if not changed and (LEADER in state.changes or not state.jobs):
         return LEADER, []
-    if not changed and not applied_only and is_discarded(newest := next(reversed(state.jobs.values())), state):
+    if not changed and not applied_only and is_discarded(newest := state.own_jobs[-1], state):
         raise UserError(f"You have discarded the changes of {newest.id}. To take them after all, name it with --run.")
-    return (changed or list(state.jobs))[-1], []
+    return changed[-1] if changed else state.own_jobs[-1].id, []
 
 
 def select(location: Location, action: Action, session: str | None, task: str | None, run: str | None) -> Selection:
@@ -110,7 +110,7 @@ def _left_out(target: Target, state: State, action: Action) -> list[str]:
     if not target.worktree and action not in ("commit", "pr"):
         return []
     with_files = {owner for owner, changes in changes_of(target, state).items() if changes.files}
-    return [task.id for task in target.tasks.values() if task.outcome != "completed" and task.address in with_files]
+    return [task.id for task in target.workers if not (task.is_kept or task.has_lost) and task.address in with_files]
 
 
 def diff(location: Location, selection: Selection) -> Diff:

@@ -7,6 +7,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from teams_tui.api.session import Session
+from teams_tui.api.sessions import AWAITS_AN_ANSWER
 from teams_tui.api.starting import Start
 from teams_tui.engines.builtin.children import Children
 from teams_tui.journal.session_store import SessionStore
@@ -51,7 +52,8 @@ class LiveSession:
         await self.session.wait()
         state = self.client.state
         quota = next((agent.wait.detail for agent in paused(state) if agent.wait), None)
-        self.client.stop_reason = state.budget.reached(state.usage) or quota or "it had ended"
+        otherwise = AWAITS_AN_ANSWER if state.approvals else "it had ended"
+        self.client.stop_reason = state.budget.reached(state.usage) or quota or otherwise
 
     async def finish_in_background(self) -> None:
         await self.client.until(lambda: self.client.is_done and not self.attach_server.clients)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, TypedDict
 from pydantic import BeforeValidator, Field
 
 from teams_tui.config.parsing.findings import read_fields
-from teams_tui.schema.fields import Positive, as_list
+from teams_tui.schema.fields import AnyText, Positive, as_list
 from teams_tui.schema.limits import MAX_AGENTS
 from teams_tui.schema.model_choice import ModelChoice
 
@@ -22,6 +22,8 @@ class SessionOptions(ModelChoice):
     """Commands that start with one of these may run outside the sandbox."""
     trust: bool = False
     """Approves whatever plans and the project ask for."""
+    answers: dict[str, AnyText] = Field(default_factory=dict)
+    """To gates and races, by their tasks' ids."""
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
@@ -47,3 +49,4 @@ class Options(LocationOptions, total=False):
     max_tokens: int | None
     allow: Sequence[str]
     trust: bool
+    answers: Mapping[str, str]

@@ -5,6 +5,7 @@ from teams_tui.rules.state import LEADER, State
 from teams_tui.schema.events import agent, board, branches, graph, session, team
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.events.entries import ToolStarted
+from teams_tui.schema.plan import INTEGRATION
 from teams_tui.schema.truncation import listed
 
 
@@ -23,8 +24,16 @@ def line(event: Event, state: State) -> str | None:
             return f"{who}: verify {'passed' if event.exit_code == 0 else 'failed'}"
         case graph.FaultTraced():
             return f"{who}: {event.text}"
-        case graph.TaskEnded(outcome="skipped"):
+        case graph.TaskEnded(outcome="skipped") if event.agent.endswith(f"/{INTEGRATION}"):
             return None
+        case graph.PartsAdded(part="item" | "rival"):
+            return f"{who}: {len(event.names):,} {event.part}{'' if len(event.names) == 1 else 's'}"
+        case graph.Returned():
+            return f"{who}: sent back by its review"
+        case graph.WinnerChosen():
+            return f"{who}: {event.winner} wins"
+        case graph.OutputRefused():
+            return f"{who}: its data does not match: {event.problem}"
         case branches.FixRequested():
             return f"{event.job}: {listed(event.checks, 5)} failed, and went back to its agents"
         case branches.BranchProgressed(passed=None):

@@ -14,9 +14,10 @@ from teams_tui.config.plans.lookup import Plan
 from teams_tui.machines.local.leftovers import Leftover
 from teams_tui.rules.team.audit import Chain
 from teams_tui.schema.commands.user import Apply, Commit, Discard, OpenPullRequest, Redo, Undo
-from teams_tui.schema.listing import Listing
+from teams_tui.schema.listing import Listing, PlanSummary
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.review import CommitDraft
+from teams_tui.schema.stats import ModelStats
 
 
 class Project:
@@ -103,9 +104,17 @@ class Project:
     def prune(self, session: str | None = None, *, dry_run: bool = False, refs: bool = False) -> list[Leftover]:
         return pruning.prune(self._location, session, dry_run=dry_run, refs=refs)
 
-    def check(self, plan: Plan, **choice: str | None) -> checking.CheckedPlan:
-        """It takes `model` and `engine`."""
-        return checking.check(self._location, plan, read_fields(ModelChoice, choice))
+    def check(
+        self, plan: Plan, *, inputs: Mapping[str, object] | None = None, **choice: str | None
+    ) -> checking.CheckedPlan:
+        """It takes `model`, `engine` and `effort`."""
+        return checking.check(self._location, plan, read_fields(ModelChoice, choice), inputs or {})
+
+    def plans(self) -> list[PlanSummary]:
+        return checking.plans(self._location)
+
+    def stats(self) -> list[ModelStats]:
+        return sessions.stats(self._location)
 
     def agents(self) -> Catalog:
         return checking.agents(self._location)

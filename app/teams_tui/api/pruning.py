@@ -53,7 +53,7 @@ def prune(location: Location, session: str | None, *, dry_run: bool, refs: bool)
 def _refs(context: Context, state: State) -> Iterator[Leftover]:
     """A session's refs are the only copy of work that was not applied."""
     review, prefix = Review(context, state), ref_name(state.id)
-    isolated = [job for job in state.jobs.values() if job.worktree]
+    isolated = [job for job in state.own_jobs if job.worktree]
     for root in {project_of(job, context.project) for job in state.jobs.values()}:
         if not (root / ".git").exists():
             continue

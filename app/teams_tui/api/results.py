@@ -8,12 +8,12 @@ from teams_tui.rules import session_result
 from teams_tui.rules.state import State
 from teams_tui.schema.base import FrozenModel
 
-Status = Literal["pending", "running", "interrupted", "completed", "failed", "cancelled"]
+Status = Literal["pending", "running", "waiting", "interrupted", "completed", "failed", "cancelled", "skipped"]
 
 
 class _Json(FrozenModel):
     def to_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude_unset=True)
 
 
 class UsageResult(_Json):
@@ -38,6 +38,35 @@ class TaskResult(_Json):
     changed: list[str]
     worktree: str | None
     usage: UsageResult
+    items: "list[TaskResult] | None" = None
+    item: JsonValue = None
+    reviews: "list[ReviewResult] | None" = None
+    candidates: "list[CandidateResult] | None" = None
+    winner: int | None = None
+    matrix: "list[TestsResult] | None" = None
+    judge: "TaskResult | None" = None
+    team: "TeamResult | None" = None
+
+
+class ReviewResult(TaskResult):
+    findings: list[dict[str, JsonValue]]
+
+
+class CandidateResult(TaskResult):
+    id: str
+    engine: str | None
+    model: str | None
+    effort: str | None
+
+
+class TestsResult(_Json):
+    """One rival's."""
+
+    passes: list[bool | None]
+    """On each rival's code. None where they were not run."""
+    has_tests: bool
+    proves_nothing: bool
+    """They pass on the unchanged code."""
 
 
 class IntegrationResult(_Json):

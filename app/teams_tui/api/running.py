@@ -1,6 +1,6 @@
 """The Python API's ways to run agents."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, Unpack
 
@@ -20,9 +20,13 @@ from teams_tui.schema.errors import NotRunning
 from teams_tui.workspace.concurrency import block_on
 
 
-def run(plan: Plan, **options: Unpack[Options]) -> RunResult | TeamResult:
+def run(
+    plan: Plan, *, inputs: Mapping[str, object] | None = None, **options: Unpack[Options]
+) -> RunResult | TeamResult:
     """Run a plan to its end, with nobody to ask. `plan` is a path, a plan's name or a dict."""
-    result = _run_to_end(options, lambda terms, _, children: starting.for_plan(terms, plan, children), job=True)
+    result = _run_to_end(
+        options, lambda terms, _, children: starting.for_plan(terms, plan, inputs or {}, children), job=True
+    )
     assert not isinstance(result, SessionResult)
     return result
 
@@ -46,6 +50,13 @@ def tell(task: str, message: str, session: str | None = None, **options: Unpack[
     return _run_to_end(
         options,
         lambda terms, location, children: starting.for_telling(terms, location, session, task, message, children),
+    )
+
+
+def pick(rival: str, session: str | None = None, **options: Unpack[Options]) -> Result:
+    """Make a rival the winner in a session that is not running, and wait until what builds on it has ended again."""
+    return _run_to_end(
+        options, lambda terms, location, children: starting.for_picking(terms, location, session, rival, children)
     )
 
 

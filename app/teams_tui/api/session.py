@@ -4,6 +4,9 @@ import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import yaml
+from pydantic.alias_generators import to_camel
+
 from teams_tui.api.changes import choose_target
 from teams_tui.api.events import Event
 from teams_tui.api.options import SessionOptions
@@ -52,11 +55,27 @@ class Session:
     async def _send(self, command: type[UserCommand], /, **fields: object) -> str:
         return await self._client.send(read_fields(command, fields))
 
-    async def start(self, plan: Plan) -> str:
+    async def start(self, plan: Plan, *, inputs: Mapping[str, object] | None = None) -> str:
         """Start a run or a team, and return its id."""
+        given = dict(inputs or {})
         if isinstance(plan, Mapping):
-            return await self._send(user.StartPlan, plan=dict(plan), by_hand=False)
-        return await self._send(user.StartFile, path=str(find_plan(os.fspath(plan), self._context).absolute()))
+            return await self._send(user.StartPlan, plan=dict(plan), inputs=given, by_hand=False)
+        path = find_plan(os.fspath(plan), self._context).absolute()
+        return await self._send(user.StartFile, path=str(path), inputs=given)
+
+    async def edit_task(self, target: str, **fields: object) -> None:
+        """Change a pending task. The fields are a plan's, in snake_case."""
+        plan = yaml.safe_load(await self._send(user.ReadTask, target=target))
+        edited = plan | {to_camel(name): value for name, value in fields.items()}
+        await self._send(user.EditTask, target=target, text=yaml.safe_dump(edited))
+
+    async def drop(self, target: str) -> None:
+        """Skip a pending task, and what depends on it."""
+        await self._send(user.DropTask, target=target)
+
+    async def pick(self, rival: str) -> None:
+        """Make it its race's winner."""
+        await self._send(user.Pick, target=rival)
 
     async def ask(self, goal: str) -> None:
         """Write to the leader."""

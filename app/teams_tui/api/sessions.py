@@ -1,5 +1,6 @@
 """Reading a project's sessions, whether or not they are live."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -15,8 +16,12 @@ from teams_tui.rules.state import Agent, State
 from teams_tui.rules.team.audit import Chain, verify_audit
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.base import Record
+from teams_tui.schema.stats import ModelStats
 from teams_tui.schema.truncation import listed
 from teams_tui.session import markdown, replay
+from teams_tui.session.stats import stats as gather_stats
+
+AWAITS_AN_ANSWER = "it waits for your answer"
 
 
 @contextmanager
@@ -54,7 +59,15 @@ def next_steps(state: State) -> list[str]:
             f"Read them with `teams-tui diff {state.id}`, "
             f"and take them with `teams-tui commit {state.id}` or `teams-tui apply {state.id}`."
         )
-    if status(state) == "interrupted":
+    for asked in [asked for asked in state.approvals.values() if asked.is_decision][:10]:
+        answer = shlex.quote(
+            f"{asked.agent if len(state.own_jobs) > 1 else state.agents[asked.agent].id}={asked.options[0]}"
+        )
+        steps.append(
+            f"{state.agents[asked.agent].label} waits for you: {asked.subject} ({', '.join(asked.options)}) "
+            f"Answer as in `teams-tui resume {state.id} --answer {answer}`."
+        )
+    if status(state) == "interrupted" and state.stop_reason != AWAITS_AN_ANSWER:
         higher = " with a higher --max-cost or --max-tokens" if session_result.is_paused(state) else ""
         steps.append(f"Interrupted: {state.stop_reason}. Continue with `teams-tui resume {state.id}`{higher}.")
     return steps
@@ -87,3 +100,7 @@ def audit(location: Location, session: str | None) -> list[Chain]:
         rows = journal.rows()
         records = decode(rows)
     return verify_audit(records, rows)
+
+
+def stats(location: Location) -> list[ModelStats]:
+    return gather_stats(location.context)

@@ -3,6 +3,7 @@
 Everything here blocks. With `children`, the built-in agents' processes warm up meanwhile.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,17 +12,21 @@ from teams_tui.api.changes import choose_target
 from teams_tui.api.location import Location
 from teams_tui.api.sessions import stored
 from teams_tui.api.terms import Terms
-from teams_tui.config.plans.lookup import Plan, load_plan
+from teams_tui.config.parsing.problems import unknown
+from teams_tui.config.plans.lookup import Plan, load_plan, read_inputs, required_inputs
 from teams_tui.engines.builtin.children import Children
 from teams_tui.engines.external.programs import model_chosen
+from teams_tui.rules.dispatch import begin
+from teams_tui.rules.graph.amending import pick
 from teams_tui.rules.graph.control import check_listening
+from teams_tui.rules.graph.decisions import check_given_answer, read_answer
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.leader.state import leader_of
 from teams_tui.rules.state import LEADER, Agent
 from teams_tui.rules.turns import check_message
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.commands.core import start_command
-from teams_tui.schema.commands.user import Retry, Say, StartMerge
+from teams_tui.schema.commands.user import Pick, Retry, Say, StartMerge
 from teams_tui.schema.errors import UserError, as_bad_input
 from teams_tui.schema.events.session import ModelChosen, SessionKind
 from teams_tui.schema.model_choice import ModelChoice
@@ -44,10 +49,17 @@ class Start:
 
 
 @as_bad_input()
-def for_plan(terms: Terms, plan: Plan, children: Children | None = None) -> Start:
+def for_plan(terms: Terms, plan: Plan, inputs: Mapping[str, object], children: Children | None = None) -> Start:
     terms.check_model()
     context, document = terms.context, load_plan(plan, terms.context)
-    resolved = terms.with_a_model(lambda: context.resolver(terms.choice).resolve(document))
+    given = terms.with_missing(read_inputs(inputs), required_inputs(document))
+    resolved = terms.with_a_model(lambda: context.resolver(terms.choice).resolve(document, given))
+    tasks = {task.id: task for task in resolved.plan.tasks} if isinstance(resolved, ResolvedRun) else {}
+    for id, answer in terms.options.answers.items():
+        if id not in tasks:
+            raise UserError(unknown("task", id, tasks))
+        check_given_answer(answer, tasks[id])
+        terms.answers[f"run_1/{id}"] = answer
     preflight.warm_up(context, children, preflight.choices_in(resolved))
     preflight.check(context, resolved)
     terms.require_trust(resolved)
@@ -83,11 +95,19 @@ def for_resuming(terms: Terms, location: Location, session: str | None, children
     with stored(location, session) as (state, journal):
         start = Start(terms, journal.folder)
     options = terms.options
+    for name, answer in options.answers.items():
+        if not isinstance(task := state.find(name), Task):
+            raise UserError(f"{name} is not a task.")
+        if task.question:
+            read_answer(answer, task.plan, state.approvals[task.question].options)
+        else:
+            check_given_answer(answer, task.plan)
+        terms.answers[task.address] = answer
     moved = _asked_for(options, state.choice)
     going_on = (
         agent for agent in state.agents.values() if agent.working or (agent.job and agent.job.id in state.active)
     )
-    choices = {agent.profile.choice for agent in going_on}
+    choices = {agent.profile.choice for agent in going_on if not isinstance(agent, Task) or agent.has_agent}
     if options.model or options.engine:
         choices = {moved, *(choice for choice in choices if not choice.runs_like(state.choice))}
     preflight.warm_up(terms.context, children, choices)
@@ -135,6 +155,17 @@ def for_telling(
         preflight.warm_up(terms.context, children, [reader.profile.choice])
         preflight.confirm(terms.context, [reader.profile.choice])
     return replace(start, commands=(*start.commands, Say(to=to, text=text)))
+
+
+@as_bad_input()
+def for_picking(
+    terms: Terms, location: Location, session: str | None, rival: str, children: Children | None = None
+) -> Start:
+    with stored(location, session) as (state, _):
+        # On a state that is thrown away, so that a refusal starts nothing.
+        pick(Pick(target=rival), begin(state, state.at))
+    start = for_resuming(terms, location, state.id, children)
+    return replace(start, commands=(*start.commands, Pick(target=rival)))
 
 
 @as_bad_input()

@@ -1,6 +1,6 @@
 """The terms of a launch: its model, its budget, and the user's approval. The console's first frame imports this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
 from teams_tui.api.location import current_branch
@@ -30,12 +30,16 @@ class Asker(Protocol):
 
     def confirm(self, question: str) -> bool: ...
 
+    def ask(self, question: str) -> str: ...
+
 
 class Terms:
     def __init__(self, context: Context, options: SessionOptions, asker: Asker | None = None) -> None:
         self.context = context
         self.options = options
         self.choice = with_defaults(options.with_model(context.asked_model(options.model)), context.settings)
+        self.answers: dict[str, str] = {}
+        """Those of the options, by their tasks' addresses."""
         self._asker = asker
 
     def check_model(self) -> None:
@@ -62,6 +66,12 @@ class Terms:
         self.context.remembered.remember(model=model)
         return model
 
+    def with_missing(self, inputs: Mapping[str, str], required: Mapping[str, str]) -> dict[str, str]:
+        """Asks for the inputs that were not given, if there is someone to ask."""
+        missing = (name for name in required if name not in inputs)
+        asked = {name: self._asker.ask(f"{required[name] or name}: ") for name in missing} if self._asker else {}
+        return {**inputs, **asked}
+
     def require_trust(self, subject: Resolved | Role) -> None:
         trust = Trust(self.context, subject)
         if trust.needs and not self.options.trust:
@@ -86,6 +96,7 @@ class Terms:
             max_agents=self.options.max_agents or usual,
             allowed=(*self.options.allow, *self.context.remembered.allowed),
             has_max_cost=self.options.max_cost is not None,
+            answers=tuple(self.answers.items()),
         )
 
     def blank_state(self) -> State:

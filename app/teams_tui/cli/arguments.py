@@ -28,6 +28,21 @@ def _positive(kind: type[int] | type[float], most: float = math.inf) -> Callable
     return read
 
 
+class _Pairs(argparse.Action):
+    """Gathers NAME=TEXT into a dictionary."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: Any, option: str | None = None) -> None:
+        name, equals, text = value.encode(errors="replace").decode().partition("=")
+        if not equals or not name.strip() or name.strip() in (given := getattr(namespace, self.dest)):
+            parser.error(f"{option} takes {self.metavar}, once for each name")
+        setattr(namespace, self.dest, given | {name.strip(): text})
+
+
+def _input_option(parser: argparse.ArgumentParser) -> None:
+    help = "one of the plan's inputs; repeatable"
+    parser.add_argument("--input", dest="inputs", action=_Pairs, default={}, metavar="NAME=TEXT", help=help)
+
+
 def _model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PROVIDER/NAME", help="the session's model; also TEAMS_TUI_MODEL")
     parser.add_argument(
@@ -44,6 +59,7 @@ def _session_options(parser: argparse.ArgumentParser, *, output: bool = True) ->
     add("--max-tokens", type=_positive(int), metavar="N", help="the budget in tokens (default: 20 million unpriced)")
     add("--allow", action="append", default=[], metavar="WHAT", help=_ALLOW)
     add("--trust", action="store_true", help="approve what the plan or project asks for")
+    parser.set_defaults(answers={})
     if output:
         _output_options(parser)
         add("--detach", action="store_true", help="start in the background, print the session id and return")
@@ -76,8 +92,9 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         return parser
 
     _session_options(command("console", "open the console and talk to the leader (the default)"), output=False)
-    run = command("run", "start a run or a team from a YAML or JSON file")
+    run = command("run", "start a run or a team from a YAML or JSON file, or by a plan's name")
     run.add_argument("file")
+    _input_option(run)
     _session_options(run)
     ask = command("ask", "give the leader a goal")
     ask.add_argument("goal", nargs="+", help="`-` reads it from standard input")
@@ -85,8 +102,11 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _output_options(command("demo", "a scripted tour in a scratch repository: no key, no network"))
     check = command("check", "validate a plan, and print it with its defaults filled in")
     check.add_argument("file")
+    _input_option(check)
     _model_options(check)
     _json_option(check)
+    _json_option(command("plans", "list the plans that can be run by name"))
+    _json_option(command("stats", "say how each model and engine has done in this project"))
     _json_option(command("agents", "list the agents in force, and each file's problems"))
     command("schema", "print the JSON Schema of a plan file").add_argument("kind", choices=("run", "team"))
     command("doctor", "say which models, engines, MCP servers and sandbox are usable")
@@ -99,7 +119,13 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
     show.add_argument("--agent", metavar="ID", help="print this task's or member's whole history")
     show.add_argument("--markdown", action="store_true", help="print everything, as Markdown")
     _json_option(show)
-    _session_options(command("resume", "continue a session that was stopped", session=True))
+    _session_options(resume := command("resume", "continue a session that was stopped", session=True))
+    for parser in (run, resume):
+        help = "answer a gate, or name a race's winner; repeatable"
+        parser.add_argument("--answer", dest="answers", action=_Pairs, default={}, metavar="TASK=TEXT", help=help)
+    pick = command("pick", "make another rival the winner of its race", session=True)
+    pick.add_argument("--task", metavar="ID", required=True, help="the rival, such as fix.b")
+    _session_options(pick)
     tell = command("tell", "write to a task or member; one that has finished goes on")
     tell.add_argument(
         "words", nargs="*", metavar="[SESSION] MESSAGE", help="a message of `-` is read from standard input"

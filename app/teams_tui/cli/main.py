@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 # agents, and then its own arguments by name. It returns the exit status, or what the console was left for.
 _MODULES = {
     "console": ("console",),
-    "start": ("run", "ask", "resume", "merge", "tell"),
+    "start": ("run", "ask", "resume", "merge", "tell", "pick"),
     "demo": ("demo",),
-    "check": ("check", "agents", "schema"),
+    "check": ("check", "plans", "agents", "schema"),
     "doctor": ("doctor",),
     "servers": ("servers",),
-    "sessions": ("sessions",),
+    "sessions": ("sessions", "stats"),
     "show": ("show", "audit"),
     "attach": ("attach", "stop"),
     "changes": ("diff", "apply", "undo", "redo", "discard"),
@@ -31,7 +31,7 @@ _MODULES = {
     "prune": ("prune",),
     "mcp": ("mcp",),
 }
-_STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "tell", "pr", "mcp")
+_STARTS_AGENTS = ("console", "run", "ask", "resume", "merge", "tell", "pick", "pr", "mcp")
 
 
 def main() -> None:

@@ -38,14 +38,14 @@ class TerminalAsker:
     """Asks at the terminal, if there is one."""
 
     def confirm(self, question: str) -> bool:
-        return self._ask(f"{question} [y/N] ").lower() in ("y", "yes")
+        return self.ask(f"{question} [y/N] ").lower() in ("y", "yes")
 
     def choose(self, question: str, choices: list[str]) -> str | None:
         menu = {str(number): choice for number, choice in enumerate(choices, 1)}
         lines = "".join(f"  {number}. {choice}\n" for number, choice in menu.items())
-        return menu.get(self._ask(f"{lines}{question} "))
+        return menu.get(self.ask(f"{lines}{question} "))
 
-    def _ask(self, question: str) -> str:
+    def ask(self, question: str) -> str:
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             return ""
         print(printable(question), end="", file=sys.stderr, flush=True)

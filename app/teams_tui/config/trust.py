@@ -17,7 +17,6 @@ from teams_tui.schema.plan import (
     EphemeralAgent,
     MemberPlan,
     Resolved,
-    ResolvedRun,
     RunPlan,
     TaskPlan,
     TeamPlan,
@@ -48,9 +47,9 @@ def defaults_need(defaults: str | None) -> str:
 
 
 def _plan_needs(resolved: Resolved, project: Path) -> list[str]:
-    agents = resolved.plan.tasks if isinstance(resolved, ResolvedRun) else resolved.plan.members
     needs = []
-    if online := [quoted(agent.id) for agent in agents if agent.network]:
+    agents = (agent for agent in resolved.agent_plans if agent.id != INTEGRATION)
+    if online := list(dict.fromkeys(quoted(agent.id) for agent in agents if agent.network)):
         needs.append(f"The commands of {listed(online, 10)} can reach the network (`network: true`).")
     if not Path(resolved.cwd).is_relative_to(project.resolve()):
         needs.append(f"It works in {resolved.cwd}, which is outside the project.")
@@ -108,7 +107,7 @@ def _in_format_1(subject: Resolved | Role) -> str:
 def _format_1_fields(model: FrozenModel) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     later = sorted(name for name in model.model_fields_set if getattr(model, name) is not None)
-    for name in [*_FORMAT_1_FIELDS[type(model)].split(), *later]:
+    for name in [*_FORMAT_1_FIELDS.get(type(model), "").split(), *later]:
         value = getattr(model, name)
         nested = isinstance(value, tuple) and value and isinstance(value[0], FrozenModel)
         fields[to_camel(name)] = list(map(_format_1_fields, value)) if nested else value

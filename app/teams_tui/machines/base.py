@@ -13,6 +13,7 @@ from teams_tui.schema.agent_spec import WorkspaceInfo
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.sandbox_spec import Backend
+from teams_tui.schema.script import Script
 from teams_tui.schema.tools.base import ToolReply, ToolSpec
 from teams_tui.tools.runner import Gate, OwnToolUse
 
@@ -37,6 +38,8 @@ class StepResult(NamedTuple):
     output: str
     notes: str
     """Of its effects on files."""
+    stdout: str | None = None
+    """If the script keeps that apart."""
 
 
 class Workspace(Protocol):
@@ -61,7 +64,7 @@ class Workspace(Protocol):
     async def run_tool(self, call: Call) -> ToolReply:
         """One of `tools`. A cancel ends what the call has started."""
 
-    async def run_step(self, purpose: str, command: str) -> StepResult:
+    async def run_step(self, purpose: str, script: Script) -> StepResult:
         """A `setup`, `run` or `verify`."""
 
     async def tree(self) -> str:
@@ -82,7 +85,7 @@ class Machine(Protocol):
         """Leaving ends the workspace's processes, and keeps its files. The same agent later finds them as they were."""
 
     async def try_checks(
-        self, agent: Agent, gate: Gate, commits: Sequence[str], checks: Sequence[str]
+        self, agent: Agent, gate: Gate, commits: Sequence[str], checks: Sequence[Script]
     ) -> list[tuple[str, StepResult]]:
         """Run the job's `setup` and then `checks`, up to the first that fails, in a workspace that is thrown away.
 

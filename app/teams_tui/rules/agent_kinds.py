@@ -77,6 +77,7 @@ AGENT_KINDS: dict[type[Agent], AgentKind[Any]] = {
         recap=attempts.recap,
         request_limit=lambda task: task.plan.turn_budget,
         time_limit=attempts.time_limit,
+        on_response=attempts.on_response,
         tell=run_control.tell_task,
         cancel=run_control.cancel_task,
         retry=run_control.retry_task,

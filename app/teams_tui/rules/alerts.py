@@ -8,6 +8,7 @@ from teams_tui.schema.events.agent import TurnEnded, WaitBegan
 from teams_tui.schema.events.base import Event
 from teams_tui.schema.events.branches import BranchProgressed
 from teams_tui.schema.events.graph import RunEnded
+from teams_tui.schema.events.session import ApprovalAsked
 from teams_tui.schema.events.team import MemberBlocked, RoundEnded
 
 
@@ -25,6 +26,8 @@ def alert(event: Event, state: State) -> Alert | None:
             if any(asked.agent == event.agent and asked.kind == "question" for asked in state.approvals.values()):
                 return Alert("question", event.agent, f"{name} asks: {event.detail}")
             return Alert("approval", event.agent, f"{name} needs approval: {event.detail}")
+        case ApprovalAsked(is_decision=True) if state.approvals:
+            return Alert("question", event.agent, f"{state.agents[event.agent].label} asks: {event.subject}")
         case WaitBegan(on="budget"):
             first = next((agent for agent in state.waiting.values() if agent.wait and agent.wait.on == "budget"), None)
             if first and first.address == event.agent:
@@ -38,7 +41,7 @@ def alert(event: Event, state: State) -> Alert | None:
             return Alert("ended", event.run, f"{event.run} {event.outcome}: {state.jobs[event.run].title}")
         case BranchProgressed(passed=bool()):
             return Alert("ended", event.job, event.text)
-        case RoundEnded():
+        case RoundEnded() if not state.jobs[event.team].host:
             return Alert("ended", event.team, f"{event.team} has ended: {state.jobs[event.team].title}")
         case TurnEnded() if event.agent == LEADER and (ending := state.agents[LEADER].ending):
             if ending.error and not ending.cancelled:

@@ -3,6 +3,7 @@
 import re
 
 from teams_tui.rules import questions
+from teams_tui.rules.graph.folds import on_decision_asked, on_decision_made
 from teams_tui.rules.state import State
 from teams_tui.rules.turns import current
 from teams_tui.rules.tx import Tx
@@ -47,7 +48,9 @@ def opened_folders(state: State) -> list[str]:
 
 def on_approval_asked(event: ApprovalAsked, state: State) -> None:
     state.approvals[state.seq] = event
-    if event.kind != "question":
+    if event.is_decision:
+        on_decision_asked(event.agent, state)
+    elif event.kind != "question":
         # Only an answer to this very request can turn it into a yes.
         state.agents[event.agent].refusal = "The request was withdrawn."
 
@@ -55,11 +58,16 @@ def on_approval_asked(event: ApprovalAsked, state: State) -> None:
 def on_approval_answered(event: ApprovalAnswered, state: State) -> None:
     asked = state.approvals.pop(event.approval)
     agent = state.agents[event.agent]
+    if asked.is_decision:
+        on_decision_made(event.agent, event.reason, state)
+        return
     if asked.kind == "question":
         agent.told += [] if event.grant == "deny" else [f"(Asked: {asked.subject}) {event.reason}"]
         return
     agent.refusal = event.reason if event.grant == "deny" else None
-    if event.prefix:
+    if asked.kind == "plan":
+        agent.edited_plan = "" if agent.refusal else event.reason
+    elif event.prefix:
         state.prefixes.append(event.prefix)
     elif event.grant in ("session", "always"):
         state.granted.add((asked.kind, asked.subject))
@@ -93,7 +101,9 @@ def answer(command: Answer, tx: Tx) -> None:
         prefix = (command.prefix or asked.subject).strip()
         if not covers(prefix, asked.subject):
             raise UserError(f"{prefix!r} does not cover this command. Allow the whole command, or allow it once.")
-    reason = f"The user refused. {command.reason}".strip() if command.grant == "deny" else ""
+    reason = command.reason if asked.kind == "plan" else ""
+    if command.grant == "deny":
+        reason = f"The user refused. {command.reason}".strip()
     _settle(
         ApprovalAnswered(
             agent=asked.agent, approval=command.approval, grant=command.grant, prefix=prefix, reason=reason

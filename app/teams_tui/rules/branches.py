@@ -24,9 +24,9 @@ def request_fix(command: RequestFix, tx: Tx) -> None:
     """A run's only author has the context. Of several, its integration has all the files."""
     job, text = tx.state.jobs[command.job], _FIX.format(checks=listed(command.checks), logs=command.logs)
     if isinstance(job, Run):
-        authors = [task for task in job.all_tasks if task.has_changes and task.outcome == "completed"]
-        fixer = authors[0] if len(authors) == 1 and authors[0].has_agent else job.integration
-        if not fixer or not fixer.has_agent:
+        authors = [task for task in job.all_tasks if task.has_changes and task.is_kept]
+        fixer = authors[0] if len(authors) == 1 and authors[0].listens else job.integration
+        if not fixer or not fixer.listens:
             raise Unverified(f"{listed(command.checks, 5)} failed, and {job.id} has no agent that could fix it.")
         send_note(fixer, tx, "runtime", text)
     else:

@@ -7,15 +7,25 @@ from teams_tui.schema.truncation import listed
 
 
 def owner_of(target: Target) -> str:
-    """A task's files are its own; a team's are shared."""
-    if isinstance(target, Job):
-        return target.id
-    return target.job.id if target.job and not isinstance(target, Task) else target.address
+    """A task's files are its own; a team's are shared, and are those of the task that it does, if any."""
+    job = job_of(target)
+    if isinstance(target, Task) or not job:
+        return target.id if isinstance(target, Job) else target.address
+    return job.host.address if job.host else job.id
+
+
+def work_of(target: Target) -> Target:
+    """Whose changes are meant: a race's are its winner's, and a team's may be a task's."""
+    if (job := job_of(target)) and job.host:
+        return job.host
+    return target.winner or target if isinstance(target, Task) else target
 
 
 def changes_of(target: Target, state: State) -> dict[str, Changes]:
-    """By owner: the target's own work and, for a run, its tasks'."""
-    tasks = target.all_tasks if isinstance(target, Run) else ()
+    """By owner: the target's own work and that of its tasks or items."""
+    tasks = target.all_tasks if isinstance(target, Run) else []
+    if isinstance(target, Task):
+        tasks = [part for part in target.family if part.is_chosen]
     owners = [owner_of(target), *(task.address for task in tasks)]
     return {owner: state.changes[owner] for owner in owners if owner in state.changes}
 
@@ -26,11 +36,11 @@ def is_applied(target: Target, state: State) -> bool:
     if not isinstance(job, Run):
         changes = state.changes.get(owner_of(target))
         return changes is not None and job is not None and _last_whole_apply(job, state) > changes.saved_seq
-    waiting = _unapplied(job, state)
+    waiting = unapplied(job, state)
     if isinstance(target, Task):
         return target not in waiting and bool((changes := state.changes.get(target.address)) and changes.files)
     came_in = _last_whole_apply(job, state) or any(_last_apply(task.changes) for task in job.all_tasks)
-    return bool(came_in) and not any(task.outcome == "completed" for task in waiting)
+    return bool(came_in) and not any(task.is_kept for task in waiting)
 
 
 def last_changed(job: Job, state: State) -> int:
@@ -55,7 +65,7 @@ def finished_owners(job: Job, state: State) -> list[str]:
             return True
         if task is task.job.integration:
             return holds_final_files(task) or not job.worktree
-        return task.outcome == "completed"
+        return task.is_kept
 
     return [owner for owner, changes in changes_of(job, state).items() if changes.had_files and is_finished(owner)]
 
@@ -73,10 +83,10 @@ def holds_final_files(integration: Task) -> bool:
 
 def awaits_review(job: Job, state: State) -> bool:
     """Whether it has changes in worktrees that are not in the user's files, on a branch, or discarded."""
-    if not job.worktree or is_discarded(job, state) or is_committed(job, state):
+    if not job.worktree or job.host or is_discarded(job, state) or is_committed(job, state):
         return False
     if isinstance(job, Run):
-        return bool(_unapplied(job, state))
+        return bool(unapplied(job, state))
     return job.id in state.changes and bool(state.changes[job.id].files) and not is_applied(job, state)
 
 
@@ -105,14 +115,15 @@ def _began(run: Run) -> int:
     return min((task.attempts[0].seq for task in run.tasks.values() if task.attempts), default=0)
 
 
-def _unapplied(run: Run, state: State) -> set[Task]:
+def unapplied(run: Run, state: State) -> set[Task]:
     """The tasks with changes that came in neither by themselves, nor with the run, nor with a task built on them."""
-    whole, came_in, waiting = _last_whole_apply(run, state), dict[Task, int](), set()
+    whole, with_later, waiting = _last_whole_apply(run, state), dict[Task, int](), set()
     for task in sorted(run.all_tasks, key=lambda task: task.rank, reverse=True):
-        is_finished = task.outcome == "completed" or (task is run.integration and holds_final_files(task))
-        with_others = [whole, *(came_in[fed] for fed in task.file_targets)] if is_finished else []
-        came_in[task] = max([_last_apply(task.changes), *with_others])
-        if task.changes and task.changes.files and came_in[task] < task.changes.saved_seq:
+        is_finished = task.is_kept or (task is run.integration and holds_final_files(task))
+        came_in = max(_last_apply(task.changes), *((whole, with_later.get(task, 0)) if is_finished else (0,)))
+        for source in task.file_sources if came_in else ():
+            with_later[source] = max(with_later.get(source, 0), came_in)
+        if task.has_changes and task.changes and came_in < task.changes.saved_seq and not task.has_lost:
             waiting.add(task)
     return waiting
 
@@ -129,6 +140,9 @@ def on_changes_based(event: ev.ChangesBased, state: State) -> None:
     changes.base, changes.head, changes.start_tree = event.commit, event.head, event.tree
     changes.conflicts, changes.details = event.conflicts, event.details
     changes.ever_conflicted.update(event.conflicts)
+    if event.start:
+        changes.commit, changes.own_commits = event.start, []
+    changes.is_displaced = False
 
 
 def on_worktree_ready(event: ev.WorktreeReady, state: State) -> None:

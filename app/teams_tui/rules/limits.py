@@ -55,7 +55,17 @@ def move(agent: Agent, choice: ModelChoice) -> None:
     agent.profile, agent.adjusted_effort = agent.profile._replace(choice=choice), None
 
 
+def as_moved(choice: ModelChoice, state: State, *, since: int) -> ModelChoice:
+    """For an agent that comes to be later than its plan: what it would run on had it been there all along."""
+    for seq, old, new in state.moves:
+        if seq > since and choice.runs_like(old):
+            effort = new.effort if choice.effort == old.effort else choice.effort
+            choice = ModelChoice(engine=new.engine_name, model=new.model, effort=effort)
+    return choice
+
+
 def on_moved(event: Moved, state: State) -> None:
+    state.moves.append((state.seq, event.old, event.old.moved_to(event.new)))
     for agent in state.agents.values():
         if agent.profile.choice.runs_like(event.old):
             move(agent, agent.profile.choice.moved_to(event.new))

@@ -1,5 +1,7 @@
 """Questions for the user. They wait in the approvals' queue, never time out, and outlast a stop."""
 
+from teams_tui.rules.graph import decisions
+from teams_tui.rules.graph.state import task_in
 from teams_tui.rules.state import Agent, State
 from teams_tui.rules.turns import answer as answer_call
 from teams_tui.rules.turns import check_message
@@ -38,12 +40,15 @@ def ask_user(agent: Agent, tx: Tx, tool: AskUser, call_id: str) -> ToolReply | N
 def answer(id: int, tx: Tx, text: str | None, attached: str = "") -> None:
     """None: the user declines."""
     asked = tx.state.approvals[id]
+    if text is not None and not (text := text.strip()):
+        raise UserError("The answer is empty.")
+    check_message(text or "")
+    if asked.is_decision:
+        decisions.answer(task_in(tx.state, asked.agent), tx, text)
+        return
     if text is None:
         _settle(id, tx, None, f"The user has chosen not to answer. {_GO_ON}")
         return
-    if not (text := text.strip()):
-        raise UserError("The answer is empty.")
-    check_message(text)
     if text not in asked.options:
         text = {str(number): option for number, option in enumerate(asked.options, 1)}.get(text, text)
     _settle(id, tx, text, f"The user answered: {text}\n\n{attached}".rstrip())

@@ -28,14 +28,15 @@ def on_launched(event: ev.Launched, state: State) -> None:
     state.live, state.stop_reason, state.launch_seq = True, None, state.seq
     state.attended, state.branch, state.max_agents = event.attended, event.branch, event.max_agents
     state.allowed, state.has_max_cost = list(event.allowed), event.has_max_cost
+    state.answers = dict(event.answers)
     for job in state.active.values():
         job.clock.start(state.at)
     asking = {asked.agent for asked in state.approvals.values() if asked.kind == "question"}
     for agent in state.working.values():
         if agent.address not in asking:
             resume_work(agent, state)
-    for agent in state.waiting.values():
-        time_job(agent, state)
+    for address in {*state.waiting, *asking}:
+        time_job(state.agents[address], state)
 
 
 def on_stopped(event: ev.Stopped, state: State) -> None:
@@ -67,6 +68,8 @@ def on_model_chosen(event: ev.ModelChosen, state: State) -> None:
         if choice.runs_like(state.choice) and not state.choice.is_empty:
             effort = event.effort if choice.effort == state.choice.effort else choice.effort
             move(agent, ModelChoice(engine=event.engine_name, model=event.model, effort=effort))
+    if not state.choice.is_empty:
+        state.moves.append((state.seq, state.choice, event.choice))
     state.choice, state.payer = event.choice, event.payer
 
 

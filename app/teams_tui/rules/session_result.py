@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from teams_tui.rules.changes import changes_of, owner_of, work_of
+from teams_tui.rules.graph.matrix import Examination, matrix_of
+from teams_tui.rules.graph.reviews import findings_of
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.leader.state import Leader, leader_of
 from teams_tui.rules.state import Agent, Job, State
@@ -25,8 +28,10 @@ def is_paused(state: State) -> bool:
 def waits_for_user(state: State) -> bool:
     """Whether nothing can go on until the user approves, answers or raises the budget."""
     waits = [agent.wait.on for agent in state.waiting.values() if agent.wait and agent.wait.on != "provider"]
-    is_asked = any(on != "slot" for on in waits) or any(
-        isinstance(job, Team) and job.parked for job in state.active.values()
+    is_asked = (
+        any(on not in ("slot", "team") for on in waits)
+        or bool(state.approvals)
+        or any(isinstance(job, Team) and job.parked for job in state.active.values())
     )
     leader = leader_of(state)
     return is_asked and len(waits) + bool(leader and leader.awaits) >= len(state.working)
@@ -42,7 +47,7 @@ def status(state: State) -> str:
         # The leader has seen what came of its runs and teams, and had the last word.
         if state.kind == "leader":
             return "completed"
-    return next((end for job in state.jobs.values() if (end := _ending(job)) != "completed"), "completed")
+    return next((end for job in state.own_jobs if (end := _ending(job)) != "completed"), "completed")
 
 
 def _ending(job: Job) -> str:
@@ -70,7 +75,7 @@ def _title(state: State) -> str:
 
 
 def result(state: State) -> dict[str, Any]:
-    jobs = [job_result(job, state) for job in state.jobs.values()]
+    jobs = [job_result(job, state) for job in state.own_jobs]
     leader = leader_of(state)
     if state.kind != "leader" and len(jobs) == 1 and not leader:
         return jobs[0]
@@ -98,7 +103,7 @@ def job_result(job: Job, state: State) -> dict[str, Any]:
         fields = {
             "id": job.id,
             "kind": "run",
-            "name": job.resolved.plan.name,
+            "name": job.resolved.title or job.resolved.plan.name,
             "status": job.status(state.live),
             "summary": summary.result if summary and summary.outcome == "completed" else None,
             "summaryError": summary and summary.error,
@@ -132,8 +137,43 @@ def _task(task: Task, state: State) -> dict[str, Any]:
         "error": task.error or _why_paused(task),
         "verified": task.verified,
         "attempts": len(task.attempts),
-        **_changes(task.address, state),
-        "usage": _usage(task.usage),
+        **_changes(owner_of(work_of(task)), state),
+        "usage": _usage(task.total_usage),
+        **_by_kind(task, state),
+    }
+
+
+def _by_kind(task: Task, state: State) -> dict[str, Any]:
+    """Only what its plan asks for, so that a plain task's fields are those that they always were."""
+    fields: dict[str, Any] = {"item": task.item} if task.part == "item" else {}
+    if task.kind == "each":
+        changed = (change.path for changes in changes_of(task, state).values() for change in changes.files)
+        return {"items": [_task(item, state) for item in task.parts], "changed": list(dict.fromkeys(changed))}
+    if task.kind == "race":
+        return fields | _race(task, state)
+    if task.plan.review:
+        reviews = task.parts_that_are("review")
+        fields["reviews"] = [_task(review, state) | {"findings": findings_of(review)} for review in reviews]
+    return fields | ({"team": task.team and job_result(task.team, state)} if task.kind == "team" else {})
+
+
+def _race(race: Task, state: State) -> dict[str, Any]:
+    rivals, judges, matrix = race.parts_that_are("rival"), race.parts_that_are("judge"), matrix_of(race)
+
+    def row(rival: Task) -> dict[str, Any]:
+        found = matrix.get(rival.short_name, Examination({}))
+        passes = [found.verdicts.get(other.short_name) for other in rivals]
+        return {
+            "passes": [verdict and verdict == "passes" for verdict in passes],
+            "hasTests": found.has_tests,
+            "provesNothing": found.proves_nothing,
+        }
+
+    return {
+        "candidates": [_task(rival, state) | {"id": rival.id, **dict(rival.profile.choice)} for rival in rivals],
+        "winner": rivals.index(race.winner) if race.winner else None,
+        "matrix": list(map(row, rivals)) if matrix else None,
+        "judge": _task(judges[-1], state) if judges else None,
     }
 
 

@@ -96,6 +96,8 @@ class Agent:
     wait: Wait | None = None
     refusal: str | None = None
     """Why its last request for approval was not granted."""
+    edited_plan: str = ""
+    """What the user made of the last plan that it showed them."""
     clock: Stopwatch = field(default_factory=Stopwatch)
     requests: int = 0
     """In this turn."""
@@ -130,6 +132,10 @@ class Agent:
         return self.profile.choice.effort if self.adjusted_effort is None else self.adjusted_effort
 
     @property
+    def is_stopping(self) -> bool:
+        return self.working and self.ending is not None and self.ending.aborted
+
+    @property
     def has_unread(self) -> bool:
         """Whether, having said its last word, it must read something first."""
         return bool(self.notes)
@@ -150,6 +156,8 @@ class Job:
     branch: Branch | None = None
     ended_seq: int = 0
     discarded_seq: int = 0
+    host: Agent | None = field(default=None, repr=False)
+    """For a team, the task that it does. Its files and its outcome are that task's."""
 
     @property
     def is_halted(self) -> bool:
@@ -194,6 +202,8 @@ class Changes:
     path: str | None = None
     """Its worktree, while that exists."""
     set_up: bool = False
+    is_displaced: bool = False
+    """Its commit builds on a rival that is no longer the winner."""
     error: str | None = None
     ref: str | None = None
     commit: str | None = None
@@ -273,12 +283,21 @@ class State:
     """Those that the user approved for this session when asked."""
     granted: set[tuple[str, str]] = field(default_factory=set)
     """Other requests approved for this session, as kind and subject."""
+    answers: dict[str, str] = field(default_factory=dict)
+    """Those given in advance for this launch, by their tasks' addresses."""
+    moves: list[tuple[int, ModelChoice, ModelChoice]] = field(default_factory=list)
+    """Each time that the work on one model went on with another."""
     changes: dict[str, Changes] = field(default_factory=dict)
     undos: list[UndoRecord] = field(default_factory=list)
     """Those that have not been redone, oldest first."""
     news: list[News] = field(default_factory=list)
     shell_command: str | None = None
     """The user's own, while it runs."""
+
+    @property
+    def own_jobs(self) -> list[Job]:
+        """Without the teams that do a run's task."""
+        return [job for job in self.jobs.values() if not job.host]
 
     def has_slot(self, *, for_user: bool = False) -> bool:
         """An agent that the user writes to may pass the cap by one."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from teams_tui.rules import approvals, branches, changes, limits, notes, session, turn_commands, turns, user_commands
-from teams_tui.rules.graph import attempts
+from teams_tui.rules.graph import amending, attempts, growth, hosting
 from teams_tui.rules.graph import control as run_control
 from teams_tui.rules.graph import folds as run_folds
 from teams_tui.rules.leader import calls as leader_calls
@@ -50,6 +50,11 @@ HANDLERS: dict[type[Command], Callable[[Any, Tx], Any]] = {
     core.Ask: approvals.ask,
     core.FinishCommand: attempts.finish_command,
     core.StartRun: run_control.start_run,
+    core.AmendRun: amending.amend,
+    user.DropTask: amending.drop,
+    user.Pick: amending.pick,
+    core.ShowDiffs: attempts.show_diffs,
+    core.RunTeam: hosting.run_team,
     core.ExpireRun: run_control.expire_run,
     core.Dispatch: leader_calls.dispatch,
     core.ReadNews: mcp_leader.read_news,
@@ -112,7 +117,7 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     agent_events.NotesBounced: notes.on_notes_bounced,
     session_events.ApprovalAsked: approvals.on_approval_asked,
     session_events.ApprovalAnswered: approvals.on_approval_answered,
-    run_events.RunStarted: run_folds.on_run_started,
+    run_events.RunStarted: growth.on_run_started,
     run_events.AttemptStarted: run_folds.on_attempt_started,
     run_events.TaskAssigned: run_folds.on_task_assigned,
     run_events.Reported: run_folds.on_reported,
@@ -122,7 +127,14 @@ FOLDS: dict[type[Event], Callable[[Any, State], None] | None] = {
     run_events.TasksReset: run_folds.on_tasks_reset,
     run_events.RunHalted: run_folds.on_run_halted,
     run_events.RunEnded: run_folds.on_run_ended,
-    run_events.TasksAdded: run_folds.on_tasks_added,
+    run_events.RunAmended: growth.on_run_amended,
+    run_events.PartsAdded: growth.on_parts_added,
+    run_events.TaskDecided: run_folds.on_task_decided,
+    run_events.Submitted: run_folds.on_submitted,
+    run_events.Returned: run_folds.on_returned,
+    run_events.WinnerChosen: run_folds.on_winner_chosen,
+    run_events.DiffsRead: run_folds.on_diffs_read,
+    run_events.OutputRefused: run_folds.on_output_refused,
     run_events.EditedByHand: run_folds.on_edited_by_hand,
     run_events.FaultTraced: run_folds.on_fault_traced,
     leader_events.NewsDelivered: news.on_news_delivered,

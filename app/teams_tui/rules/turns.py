@@ -62,8 +62,11 @@ def charge(event: ev.Spent | ev.Wasted, state: State) -> None:
     agent.in_flight = None
     agent.usage += event.usage
     state.usage += event.usage
-    if agent.job:
-        agent.job.usage += event.usage
+    if job := agent.job:
+        job.usage += event.usage
+        if job.host and job.host.job:
+            job.host.usage += event.usage
+            job.host.job.usage += event.usage
 
 
 def on_estimated(event: ev.Estimated, state: State) -> None:
@@ -93,7 +96,7 @@ def on_wait_began(event: ev.WaitBegan, state: State) -> None:
         agent.clock.stop(state.at)
     if event.on == "quota":
         agent.paused_on = agent.profile.choice
-    if event.on in ("approval", "quota"):
+    if event.on in ("approval", "quota", "team"):
         state.slots.discard(agent.address)
     time_job(agent, state)
 
@@ -109,16 +112,29 @@ def resume_work(agent: Agent, state: State) -> None:
     if agent.job:
         state.slots.add(agent.address)
         agent.job.clock.start(state.at)
+        _time_host(agent.job, state)
 
 
 def time_job(agent: Agent, state: State) -> None:
-    """A job is off the clock while all of its working agents wait for the user."""
+    """A job is off the clock while all of its work waits for the user."""
     if job := agent.job:
-        peers = [peer for peer in state.working.values() if peer.job is job] if state.waiting else []
-        if peers and all(peer.clock.since is None for peer in peers):
+        asks = any(asked.is_decision and state.agents[asked.agent].job is job for asked in state.approvals.values())
+        peers = [peer for peer in state.working.values() if peer.job is job] if state.waiting or asks else []
+        if (peers or asks) and all(peer.clock.since is None for peer in peers):
             job.clock.stop(state.at)
         else:
             job.clock.start(state.at)
+        _time_host(job, state)
+
+
+def _time_host(team: Job, state: State) -> None:
+    """A task that a team does is on the clock while a member is."""
+    if (host := team.host) and host.wait and host.wait.on == "team":
+        if any(member.job is team and member.clock.since is not None for member in state.working.values()):
+            host.clock.start(state.at)
+        else:
+            host.clock.stop(state.at)
+        time_job(host, state)
 
 
 def _stop_waiting(agent: Agent, state: State) -> None:
@@ -143,7 +159,7 @@ def is_stopping(cancelled: Target, state: State) -> bool:
     """Whether a cancel has yet to come true. What has been started again since does not count."""
     if isinstance(cancelled, Job):
         return cancelled.id in state.active and cancelled.is_halted
-    return cancelled.working and cancelled.ending is not None and cancelled.ending.aborted
+    return cancelled.is_stopping
 
 
 def take_call(

@@ -75,7 +75,7 @@ def send_comments(command: SendComments, tx: Tx) -> str:
         elif len(texts) > 1:
             raise UserError("Comments for a team cannot be sent together with others.")
     # A task that another builds on goes first, so that the other waits for it.
-    for author in sorted(texts, key=lambda author: author.rank if isinstance(author, Task) else (0, 0)):
+    for author in sorted(texts, key=lambda author: author.rank if isinstance(author, Task) else (0,)):
         controls(author).tell(author, tx, Note("user", texts[author]))
         _inform_leader(author, tx, "commented on the changes of", " / ".join(each.text for each in by_author[author]))
     return f"Sent to {listed([author.label if isinstance(author, Agent) else author.id for author in texts], 10)}."

@@ -1,5 +1,6 @@
 """Field types that accept a value in the forms in which people and models write it."""
 
+import json
 import re
 from typing import Annotated
 
@@ -13,6 +14,21 @@ NAME_LENGTH = 200
 
 class Switch(str):
     """`true`, `no` or the like, as a file has it without quotes."""
+
+
+class Number(str):
+    """One as a file has it without quotes."""
+
+
+def as_json(value: object) -> object:
+    """What a file holds, with its numbers and booleans, which are otherwise read as text."""
+    if isinstance(value, dict):
+        return {str(key): as_json(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(inner) for inner in value]
+    if isinstance(value, Number) or (isinstance(value, Switch) and value.lower() in ("true", "false")):
+        return json.loads(value.lower())
+    return str(value) if isinstance(value, str) else value
 
 
 def refuse_switch(value: object) -> object:

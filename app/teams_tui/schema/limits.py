@@ -17,3 +17,6 @@ ITEM_LENGTH = 1_000
 NOTES_BYTES = 16 * KIB
 MAX_OPTIONS = 9
 LONGEST_RETRY_SECONDS = 15 * 60
+MAX_RIVALS = 8
+VARIABLE_BYTES = 100 * KIB
+"""For an input or an item. Linux allows a variable 128 KiB."""

@@ -11,3 +11,13 @@ class Listing(NamedTuple):
     started: float
     tokens: int
     cost: float | None
+
+
+class PlanSummary(NamedTuple):
+    name: str
+    scope: str
+    description: str
+    required: dict[str, str]
+    """Its inputs that have no default, each with its description."""
+    optional: dict[str, str]
+    source: str

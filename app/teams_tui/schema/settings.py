@@ -16,6 +16,7 @@ from teams_tui.schema.fields import (
     Positive,
     ShellCommand,
     Text,
+    as_keyword,
     as_list,
     as_text,
     refuse_switch,
@@ -114,6 +115,7 @@ class Settings(ModelChoice):
     engines: dict[str, EngineSettings] = Field(default_factory=dict)
     mcp_servers: dict[Name, McpServerSettings] = Field(default_factory=dict)
     fallback: Annotated[tuple[Annotated[ModelChoice, BeforeValidator(_as_choice)], ...], BeforeValidator(as_list)] = ()
+    confirm_plans: Annotated[Literal["large", "always", "never"], BeforeValidator(as_keyword)] = "large"
     max_agents: int = Field(default=8, ge=1, le=MAX_AGENTS)
     max_cost: float = Field(default=10.0, gt=0, allow_inf_nan=False)
     max_tokens: Positive | None = None

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from teams_tui.journal.journal import Journal
+from teams_tui.rules.graph.matrix import matrix_words
+from teams_tui.rules.graph.reviews import in_words
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.session_result import job_result, status
 from teams_tui.rules.state import LEADER, Job, State
@@ -21,11 +23,11 @@ def spending(usage: Usage) -> str:
 
 def account(state: State) -> str:
     """What came of the session."""
-    sections = [text for job in state.jobs.values() for text in _job(job, state)]
+    sections = [text for job in state.own_jobs for text in _job(job, state)]
     if (leader := state.agents.get(LEADER)) and leader.ending and not leader.working:
         # The leader has already drawn on the results.
         last_word = leader.ending.text or f"The leader failed: {leader.ending.error}"
-        sections = [last_word, *(_heading(job, state) for job in state.jobs.values())]
+        sections = [last_word, *(_heading(job, state) for job in state.own_jobs)]
     return "\n\n".join(sections)
 
 
@@ -42,6 +44,12 @@ def _job(job: Job, state: State) -> Iterator[str]:
         for id, task in result["tasks"].items():
             yield f"### {id}: {task['status']}{', verified' if task['verified'] else ''}"
             yield from filter(None, [task["error"], task["result"]])
+            if winner := job.tasks[id].winner:
+                yield "\n".join(filter(None, [f"Winner: {winner.id}", matrix_words(job.tasks[id])]))
+            if findings := in_words(
+                task["reviews"][-1]["findings"] if task.get("reviews") and not task["error"] else []
+            ):
+                yield f"Its last review found:\n{findings}"
             if task["changed"]:
                 yield f"Changed: {', '.join(task['changed'])}"
         if (integration := result["integration"]) and job.integration:

@@ -2,36 +2,28 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import anyio
-import yaml
 from anyio.to_thread import run_sync
 
-from teams_tui.config.home import expand
-from teams_tui.config.parsing.document import Document
 from teams_tui.config.parsing.findings import read_fields
-from teams_tui.config.plans.lookup import load_plan
 from teams_tui.config.trust import Trust
 from teams_tui.engines.external.programs import model_chosen, programs
 from teams_tui.journal.journal import Journal
 from teams_tui.rules.approvals import lasting_permission
 from teams_tui.rules.dispatch import replay
-from teams_tui.rules.graph.state import Run
 from teams_tui.rules.leader.state import leader_of
-from teams_tui.rules.state import LEADER, Agent, job_of
-from teams_tui.rules.team.state import Team
+from teams_tui.rules.state import LEADER, Agent
 from teams_tui.rules.turns import is_stopping
 from teams_tui.schema.commands import user
 from teams_tui.schema.commands.base import Command
-from teams_tui.schema.commands.core import start_command
 from teams_tui.schema.errors import ModelNeeded, UserError
 from teams_tui.schema.events.session import Moved, Noticed, ShellEnded, ShellStarted
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.session.agents.fallback import is_alternative, payer_if_usable
-from teams_tui.session.changes.review import Review
 from teams_tui.session.markdown import markdown
+from teams_tui.session.plan_commands import PLAN_HANDLERS, write_new
 from teams_tui.session.planning import resolving
 from teams_tui.session.planning.preflight import confirm
 from teams_tui.session.review_commands import REVIEW_HANDLERS
@@ -153,62 +145,13 @@ async def _choose_theme(command: user.ChooseTheme, services: Services) -> None:
     await run_sync(lambda: services.context.remembered.remember(theme=command.theme))
 
 
-async def _start_file(command: user.StartFile, services: Services) -> str:
-    document = await run_sync(load_plan, command.path.strip(), services.context)
-    resolved, trust = await resolving.resolve(services, document)
-    trust.require(
-        trusting=services.trusting, remedy=f"To approve that once, start it with `teams-tui run {command.path}`."
-    )
-    return str(services.core.execute(start_command(resolved)))
-
-
-async def _start_plan(command: user.StartPlan, services: Services) -> str:
-    resolved, trust = await resolving.resolve(services, Document.of(command.plan), by_hand=command.by_hand)
-    trust.require(trusting=services.trusting, remedy="Nothing was started. Open the session with trust to approve it.")
-    return str(services.core.execute(start_command(resolved)))
-
-
-async def _save_plan(command: user.SavePlan, services: Services) -> str:
-    job = job_of(services.core.state.find(command.target))
-    if not isinstance(job, Run | Team):
-        raise UserError("Choose a run or a team to save.")
-    plan = job.resolved.plan.model_dump(mode="json", exclude_defaults=True, exclude={"base", "background"})
-    # Leave out what only this session supplied, so that the file runs on whatever model its next one has.
-    choice = services.core.state.choice
-    for agent in plan.get("tasks") or plan["members"]:
-        for key, usual in (choice.model_dump() | {"engine": choice.engine_name}).items():
-            if agent.get(key) == usual:
-                agent.pop(key, None)
-    text = await run_sync(lambda: yaml.safe_dump(plan, sort_keys=False, allow_unicode=True))
-    return await run_sync(_write_new, command.path, text, services)
-
-
 async def _export(command: user.Export, services: Services) -> str:
     def write() -> str:
         # With a state of its own, which cannot change under it.
         with closing(Journal(services.core.folder)) as journal:
-            return _write_new(command.path, markdown(replay(journal.events()), journal), services)
+            return write_new(command.path, markdown(replay(journal.events()), journal), services)
 
     return await run_sync(write)
-
-
-def _path(typed: str, services: Services) -> Path:
-    return services.context.cwd / expand(typed.strip(), services.context.environ)
-
-
-def _write_new(typed: str, text: str, services: Services) -> str:
-    path = _path(typed, services)
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from None
-    return f"Saved {path}."
-
-
-async def _start_merge(command: user.StartMerge, services: Services) -> str | None:
-    plan = Review(services.context, services.core.state).merge_plan(services.core.state.find(command.target))
-    return await _start_plan(user.StartPlan(plan=plan), services)
 
 
 USER_COMMAND_HANDLERS: dict[type[Command], Callable[[Any, Services], Awaitable[str | None]]] = {
@@ -224,12 +167,9 @@ USER_COMMAND_HANDLERS: dict[type[Command], Callable[[Any, Services], Awaitable[s
     user.ListEngines: _list_engines,
     user.MoveOn: _move_on,
     user.ChooseTheme: _choose_theme,
-    user.StartFile: _start_file,
-    user.StartPlan: _start_plan,
-    user.SavePlan: _save_plan,
     user.Export: _export,
     user.RunShell: _run_shell,
     user.StopShell: _stop_shell,
     **REVIEW_HANDLERS,
-    user.StartMerge: _start_merge,
+    **PLAN_HANDLERS,
 }

@@ -13,6 +13,7 @@ from teams_tui.schema.events.entries import Call
 from teams_tui.schema.events.session import ApprovalKind
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.schema.script import Script
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.tools.base import Effect, Tool, ToolContext
@@ -108,10 +109,10 @@ class ToolRunner:
             reply = ToolReply(text=str(error), ok=False)
         return finished(reply, self._context.sandbox.secrets, self.take_notes() + instructions)
 
-    async def run_step(self, purpose: str, command: str) -> CommandResult:
+    async def run_step(self, purpose: str, script: Script) -> CommandResult:
         async with self._tracking():
-            await self._begin_command(command, only_checks=purpose == "verify")
-            return await self._steps.run(purpose, command)
+            await self._begin_command(script.command, only_checks=purpose == "verify")
+            return await self._steps.run(purpose, script)
 
     def take_notes(self) -> str:
         """What the agent must know of its calls' effects, to go at the end of a result."""

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import ApprovalKind
-from teams_tui.schema.limits import MESSAGE_BYTES
+from teams_tui.schema.script import Script
 from teams_tui.tools.base import ToolContext
-from teams_tui.workspace.commands.run import CommandResult, run_command
+from teams_tui.workspace.commands.run import CommandResult
+from teams_tui.workspace.commands.scripts import run_script
 from teams_tui.workspace.sandbox.refusals import why_outside
 
 
@@ -20,8 +21,9 @@ class ShellSteps:
         self._denied: dict[str, str] = {}
         """So that a failing check does not ask again each time."""
 
-    async def run(self, purpose: str, command: str) -> CommandResult:
-        result = await self._run(purpose, command, outside=await self._starts_outside(command))
+    async def run(self, purpose: str, script: Script) -> CommandResult:
+        command = script.command
+        result = await self._run(purpose, script, outside=await self._starts_outside(command))
         while result.refusal and result.exit_code:
             words, closed = result.refusal
             reason = f"`{purpose}` failed, and the sandbox may be why: {words}."
@@ -35,7 +37,7 @@ class ShellSteps:
                 )
             if closed:
                 await self._context.open(closed)
-            result = await self._run(purpose, command, outside=not closed)
+            result = await self._run(purpose, script, outside=not closed)
         return result
 
     async def _starts_outside(self, command: str) -> bool:
@@ -48,12 +50,11 @@ class ShellSteps:
             raise UserError(f"`{command}` was not run: there is no sandbox, so it needs approval. {denied}")
         return not denied
 
-    async def _run(self, purpose: str, command: str, *, outside: bool) -> CommandResult:
+    async def _run(self, purpose: str, script: Script, *, outside: bool) -> CommandResult:
         sandbox = self._context.sandbox
         if purpose == "setup":
             sandbox = sandbox.model_copy(update={"write": True, "paths": (".",)})
-        show = self._context.show_output
-        return await run_command(command, sandbox, timeout=None, outside=outside, limit=MESSAGE_BYTES, show=show)
+        return await run_script(script, sandbox, outside=outside, show=self._context.show_output)
 
     async def _ask(self, kind: ApprovalKind, subject: str, reason: str) -> str | None:
         if kind == "read" and subject in self._context.sandbox.readable:

@@ -13,7 +13,7 @@ def job_to_commit(console: Console) -> Job:
     """The one that the user has selected, or else the newest that changed files."""
     state = console.state
     chosen = [console.selected_job] if console.selected_seq else []
-    for job in filter(None, [*chosen, *reversed(state.jobs.values())]):
+    for job in filter(None, [*chosen, *reversed(state.own_jobs)]):
         if last_changed(job, state) and not is_discarded(job, state):
             return job
     raise UserError("No run or team has changes to commit.")

@@ -12,7 +12,7 @@ from textual.app import App, SuspendNotSupported
 from textual.screen import Screen
 from textual.widget import Widget
 
-from teams_tui.rules.graph.state import Run
+from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Job, State, Target, job_of
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.commands.base import UserCommand
@@ -45,6 +45,8 @@ class Console(App[Switch | None]):
         super().__init__(Terminal, ansi_color=True if colourless else None)
         self.state, self.options = state, options
         self.selected: Target | None = None
+        self.unfolded: set[Task] = set()
+        """The tasks all of whose parts are shown."""
         self.selected_seq = 0
         """When the user made the selection. 0 for one that we made for them."""
         self.comments: defaultdict[str, dict[LineKey, LineComment]] = defaultdict(dict)

@@ -29,6 +29,10 @@ MAIN = (
     Key("leader", "l", "screen.leader", "leader", "Write to the leader"),
     Key("detail", "enter", "screen.detail", "detail", "Show all about the selection"),
     Key("diff", "d", "screen.diff", "diff", "Review the changes: comment, apply, commit or undo"),
+    Key("fold", "o", "screen.fold", "open", "Show all of a task's items, rivals or reviews, or fold them"),
+    Key("race", "R", "screen.race", "race", "Compare a race's rivals, and pick the winner"),
+    Key("edit-task", "E", "screen.edit_task", "edit", "Edit a task that has not started"),
+    Key("drop-task", "D", "screen.drop_task", "drop", "Skip a task that has not started, and its dependents"),
     Key("approvals", "a", "app.respond", "respond", "Answer questions and requests for approval"),
     Key("board", "B", "screen.board", "board", "Show and edit the team's board and notes"),
     Key("budget", "b", "screen.budget", "raise budget", "Raise a spent budget and go on"),
@@ -92,6 +96,21 @@ APPROVALS = (
 )
 QUESTIONS = (
     Key("write-answer", "i,enter", "screen.write", "write", "Answer in your own words; 1 to 9 choose an option"),
+    Key("compare", "R", "screen.race", "compare", "Compare the rivals that you are asked about"),
+)
+PLAN = (
+    Key("accept-plan", "y", "screen.accept", "start it", "Start the leader's plan"),
+    Key("edit-plan", "e", "screen.edit_plan", "edit", "Edit it, and start that"),
+    Key("refuse-plan", "n", "screen.refuse", "refuse", "Refuse it, with a comment if you like"),
+)
+PLAN_TEXT = (
+    Key("save-plan", "ctrl+s", "screen.save", "done", "Take the edited plan or task"),
+    Key("leave-plan", "escape", "screen.close", "back", "Leave it as it was"),
+)
+RACE = (
+    Key("left-rival", "left", "screen.turn(0)", "left side", "Show the next rival on the left"),
+    Key("right-rival", "right", "screen.turn(1)", "right side", "Show the next rival on the right"),
+    Key("pick", "w", "screen.pick", "pick the winner", "Pick the winner, or overrule the judge"),
 )
 BOARD = (
     Key("add-item", "a", "screen.add", "add", "Add an item"),
@@ -115,6 +134,8 @@ SECTIONS = {
     "Diff": DIFF + PAGE,
     "Commit": COMMIT,
     "Needs you": QUESTIONS + APPROVALS,
+    "The leader's plan": PLAN + PLAN_TEXT,
+    "Race": RACE,
     "Board": BOARD + NOTES,
 }
 BY_ID = {key.id: key for section in SECTIONS.values() for key in section}

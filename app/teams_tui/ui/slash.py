@@ -1,6 +1,7 @@
 """The commands that are typed after a slash, and offered in the palette."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from math import isfinite
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from teams_tui.ui.console import Console
 from teams_tui.ui.draw.figures import ago, compact, dollars
 from teams_tui.ui.draw.text import Line, Span, fit, one_line
 from teams_tui.ui.options import Switch
+from teams_tui.ui.planning import choose_plan, with_its_inputs
 
 Handler = Callable[[Console, str], Awaitable[None]]
 _USUAL = "default"
@@ -53,7 +55,21 @@ async def _start(console: Console, command: user.StartFile | user.StartPlan) -> 
 
 
 async def _run(console: Console, argument: str) -> None:
-    await _start(console, user.StartFile(path=_path(argument)))
+    if command := await with_its_inputs(console, _path(argument)):
+        await _start(console, command)
+
+
+async def _plans(console: Console, argument: str) -> None:
+    if name := await choose_plan(console):
+        await _run(console, name)
+
+
+async def _stats(console: Console, argument: str) -> None:
+    from teams_tui.ui.screens.page import Page
+    from teams_tui.ui.view.stats import stats_blocks
+
+    blocks = stats_blocks(json.loads(await console.send(user.ReadStats())))
+    console.push_screen(Page("How each model has done in this project", lambda: blocks))
 
 
 async def _task(console: Console, argument: str) -> None:
@@ -199,7 +215,9 @@ async def _quit(console: Console, argument: str) -> None:
 
 
 COMMANDS = {
-    "run": Slash("FILE", "Start a run or a team from a plan file", _run),
+    "run": Slash("FILE", "Start a run or a team from a plan's file or name", _run),
+    "plans": Slash("", "Choose a plan to start", _plans),
+    "stats": Slash("", "Show how each model has done in this project", _stats),
     "task": Slash("PROMPT", "Give one task to one agent", _task),
     "team": Slash("OBJECTIVE", "Put a question to three members that only read", _team),
     "board": Slash("", "Show and edit the team's board and notes", _board),

@@ -1,4 +1,4 @@
-"""`check`, `schema` and `agents`: what the user's files come to."""
+"""`check`, `schema`, `plans` and `agents`: what the user's files come to."""
 
 from typing import Literal
 
@@ -11,8 +11,8 @@ from teams_tui.cli.exit_status import OK
 from teams_tui.cli.output import note, say, say_json, say_table
 
 
-def check(location: Location, file: str, as_json: bool, **choice: str | None) -> int:
-    checked = checking.check(location, file, SessionOptions.read(choice))
+def check(location: Location, file: str, inputs: dict[str, str], as_json: bool, **choice: str | None) -> int:
+    checked = checking.check(location, file, SessionOptions.read(choice), inputs)
     for text in checked.notes:
         note(text)
     if as_json:
@@ -24,6 +24,19 @@ def check(location: Location, file: str, as_json: bool, **choice: str | None) ->
 
 def schema(location: Location, kind: Literal["run", "team"]) -> int:
     say_json(checking.schema(kind))
+    return OK
+
+
+def plans(location: Location, as_json: bool) -> int:
+    found = checking.plans(location)
+    if as_json:
+        say_json([plan._asdict() for plan in found])
+        return OK
+    rows = [
+        (plan.name, plan.scope, " ".join([*plan.required, *(f"[{name}]" for name in plan.optional)]), plan.description)
+        for plan in found
+    ]
+    say_table(("PLAN", "SCOPE", "INPUTS", "DOES"), rows)
     return OK
 
 

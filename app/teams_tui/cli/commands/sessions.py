@@ -1,4 +1,4 @@
-"""`sessions`."""
+"""`sessions` and `stats`."""
 
 import time
 
@@ -27,4 +27,19 @@ def sessions(location: Location, as_json: bool) -> int:
             for each in listings
         ]
         say_table(("SESSION", "STARTED", "KIND", "STATUS", "TOKENS", "COST", "TITLE"), rows)
+    return OK
+
+
+def stats(location: Location, as_json: bool) -> int:
+    from teams_tui.api.sessions import stats
+    from teams_tui.schema.stats import as_table
+
+    found = stats(location)
+    headings, *rows = as_table(found)
+    if as_json:
+        say_json([each.model_dump() for each in found])
+    elif rows:
+        say_table(headings, rows)
+    else:
+        say("No model has worked in this project yet.")
     return OK

@@ -1,4 +1,4 @@
-"""`run`, `ask`, `resume`, `merge` and `tell`."""
+"""`run`, `ask`, `resume`, `merge`, `tell` and `pick`."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from teams_tui.ui.options import Switch
 
 
-def run(invocation: Invocation, file: str) -> "int | Switch":
-    return run_session(invocation, starting.for_plan(invocation.terms(), file, invocation.children_to_warm))
+def run(invocation: Invocation, file: str, inputs: dict[str, str]) -> "int | Switch":
+    return run_session(invocation, starting.for_plan(invocation.terms(), file, inputs, invocation.children_to_warm))
 
 
 def ask(invocation: Invocation, goal: list[str]) -> "int | Switch":
@@ -39,8 +39,19 @@ def tell(invocation: Invocation, session: str | None, task: str, message: str) -
     if not attaching.is_running(location, session):
         start = starting.for_telling(invocation.terms(), location, session, task, text, invocation.children_to_warm)
         return run_session(invocation, start)
-    id = attaching.tell(location, session, task, text)
+    return _sent(invocation, attaching.tell(location, session, task, text), task)
+
+
+def pick(invocation: Invocation, session: str | None, task: str) -> "int | Switch":
+    location = invocation.location
+    if attaching.is_running(location, session):
+        return _sent(invocation, attaching.pick(location, session, task), task)
+    start = starting.for_picking(invocation.terms(), location, session, task, invocation.children_to_warm)
+    return run_session(invocation, start)
+
+
+def _sent(invocation: Invocation, session: str, task: str) -> int:
     if invocation.as_json:
-        say_json({"session": id, "sent": task})
-    note(f"Sent. `teams-tui attach {id}` shows what comes of it.")
+        say_json({"session": session, "sent": task})
+    note(f"Sent. `teams-tui attach {session}` shows what comes of it.")
     return OK

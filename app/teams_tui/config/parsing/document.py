@@ -19,9 +19,10 @@ from pydantic.alias_generators import to_snake
 
 from teams_tui.config.parsing.problems import quoted
 from teams_tui.schema.errors import PlanError, Problem, UserError
-from teams_tui.schema.fields import Switch
+from teams_tui.schema.fields import Number, Switch
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS, MB, PLAN_BYTES
 
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 Location = tuple[str | int, ...]
 MAX_DEPTH = 32
 MAX_ENTRIES = 10_000
@@ -157,6 +158,8 @@ def _yaml_events(text: str, source: str) -> Iterator[_Event]:
             value = None if plain and event.value in ("", "~", "null", "Null", "NULL") else event.value
             if plain and event.value[:6].lower() in _SWITCHES:
                 value = Switch(value)
+            elif plain and _NUMBER.fullmatch(event.value):
+                value = Number(value)
             key = event.value
             yield "merge" if plain and value == "<<" else "scalar", line, value, event.anchor
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -184,7 +187,7 @@ def _json_events(text: str) -> Iterator[_Event]:
         elif token in _SWITCHES:
             yield "scalar", line, Switch(token), None
         else:
-            yield "scalar", line, json.loads(token) if token[0] == '"' or token == "null" else token, None
+            yield "scalar", line, json.loads(token) if token[0] == '"' or token == "null" else Number(token), None
 
 
 @dataclass(slots=True)

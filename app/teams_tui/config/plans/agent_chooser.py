@@ -72,6 +72,13 @@ class AgentChooser:
             model = model or session.model
         return ModelChoice(engine=engine, model=model, effort=asked.effort or by_role.effort or session.effort)
 
+    def choose_or(self, otherwise: ModelChoice, role: Role | None, asked: ModelChoice, at: Location) -> ModelChoice:
+        """A plan whose tasks all say what they run on should not need a session's model for what we add to it."""
+        names_none = not any(each.engine or each.model for each in (asked, role) if each)
+        if self._defaults.choice.is_empty and names_none and otherwise.engine:
+            return otherwise.model_copy(update={"effort": asked.effort or otherwise.effort})
+        return self.choose(role, asked, at)
+
     def _checked_model(self, model: str | None, at: Location, origin: str) -> str | None:
         if model and model.lower() in ALIASES:
             alias, model = model, self._defaults.models.alias(model)

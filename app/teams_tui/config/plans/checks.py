@@ -7,18 +7,22 @@ from graphlib import CycleError, TopologicalSorter
 from teams_tui.config.parsing.document import Location
 from teams_tui.config.parsing.findings import Findings
 from teams_tui.config.parsing.problems import did_you_mean, quoted
+from teams_tui.rules.graph.cel import OPENING
 from teams_tui.rules.graph.kinds.table import TASK_KINDS
+from teams_tui.rules.graph.outputs import fault_in
+from teams_tui.schema.limits import MAX_TASKS
+from teams_tui.schema.paths import normal_path
 from teams_tui.schema.plan import TaskPlan
-from teams_tui.schema.printable import CONTROL
 
 _MAX_CYCLES = 10
-_MAX_PATH = 4096
 
 
-def check_names(findings: Findings, section: str, key: str, names: Sequence[str], reserved: Collection[str]) -> None:
+def check_names(
+    findings: Findings, section: Location, key: str, names: Sequence[str], reserved: Collection[str]
+) -> None:
     seen: set[str] = set()
     for index, name in enumerate(names):
-        at = (section, index, key)
+        at = (*section, index, key)
         if findings.spoiled(*at):
             continue
         if name.lower() in reserved:
@@ -32,14 +36,15 @@ def check_graph(findings: Findings, tasks: Sequence[TaskPlan]) -> None:
     places = {task.id: index for index, task in enumerate(tasks)}
     graph: dict[str, list[str]] = {}
     for index, task in enumerate(tasks):
-        graph[task.id] = [name for name in task.depends_on if name in places]
-        for position, name in enumerate(task.depends_on):
-            if name not in places:
-                hint = "" if findings.has_many else did_you_mean(name, places)
-                if "," in name:
-                    hint = " Write several as a list: [a, b]."
-                message = f"It depends on {quoted(name)}, which is no task of this run.{hint}"
-                findings.add_within(("tasks", index, "dependsOn", position), message)
+        graph[task.id] = [name for name in (*task.depends_on, *task.after) if name in places]
+        for key, names, verb in (("dependsOn", task.depends_on, "depends on"), ("after", task.after, "comes after")):
+            for position, name in enumerate(names):
+                if name not in places:
+                    hint = "" if findings.has_many else did_you_mean(name, places)
+                    if "," in name:
+                        hint = " Write several as a list: [a, b]."
+                    message = f"It {verb} {quoted(name)}, which is no task of this run.{hint}"
+                    findings.add_within(("tasks", index, key, position), message)
     for _ in range(_MAX_CYCLES):
         try:
             TopologicalSorter(graph).prepare()
@@ -57,24 +62,70 @@ def check_kind(findings: Findings, task: TaskPlan, at: Location) -> None:
     given = [field for field, kind in kinds.items() if kind.matches(task)]
     if len(given) > 1:
         findings.add_within((*at, given[1]), f"It has both `{given[0]}` and `{given[1]}`. Keep one, or make two tasks.")
-    elif given and task.verify and not kinds[given[0]].has_agent:
-        findings.add_within(
-            (*at, "verify"), f"`verify` checks an agent's work. Add the command to `{given[0]}` instead."
-        )
     elif not given and not any(findings.spoiled(*at, field) for field in kinds):
         findings.add_within(at, f"It needs {', or '.join(kind.field_in_words for kind in kinds.values())}.")
 
 
-def normal_paths(findings: Findings, task: TaskPlan, at: Location) -> tuple[str, ...]:
-    """The task's paths with forward slashes, and without a leading `./` or a trailing slash."""
+def check_options(findings: Findings, task: TaskPlan, at: Location, *, worktree: bool) -> None:
+    """The fields that apply only beside others."""
+
+    def refuse(key: str, message: str) -> None:
+        findings.add_within((*at, key), message)
+
+    if task.run or task.gate:
+        if task.verify and not task.prompt:
+            refuse(
+                "verify", f"`verify` checks an agent's work.{' Add the command to `run` instead.' if task.run else ''}"
+            )
+        if task.review:
+            refuse("review", "`review` is for the work of an agent or a team.")
+    if task.best_of and (task.run or task.gate or task.team):
+        refuse("bestOf", "`bestOf` is for a task with a `prompt`.")
+    elif task.best_of and task.access == "write" and not worktree:
+        refuse("bestOf", "Rivals that write need worktrees of their own. Give the run `worktree: true`.")
+    for key, value in (("crossTests", task.cross_tests), ("judge", task.judge)):
+        if value and not task.best_of and not findings.spoiled(*at, "bestOf"):
+            refuse(key, f"`{key}` applies only with `bestOf`.")
+    if task.cross_tests and not (task.verify and task.access == "write"):
+        refuse("crossTests", "`crossTests` needs `access: write`, and a `verify` that runs the tests.")
+    if task.options and not task.gate:
+        refuse("options", "`options` applies only with `gate`.")
+    elif len({option.lower() for option in task.options}) < len(task.options):
+        refuse("options", "`options` holds one twice.")
+    if task.output is not None and (task.gate or task.team):
+        refuse("output", "`output` is for a task with a `prompt` or a command to `run`.")
+    elif task.output is not None and (fault := fault_in(task.output)):
+        refuse("output", f"`output` is not a JSON Schema: {fault}.")
+
+
+def check_size(findings: Findings, tasks: Sequence[TaskPlan]) -> None:
+    """With the items and rivals that are known already. Their ids are their task's, a dot and a name."""
+    total, stems = len(tasks), {task.id for task in tasks if task.for_each is not None or task.best_of or task.review}
+    for index, task in enumerate(tasks if stems else ()):
+        items = len(task.for_each) if isinstance(task.for_each, tuple) else 0
+        total += items + max(items, 1) * len(task.best_of)
+        if stem := next(
+            (task.id[:at] for at, sign in enumerate(task.id) if sign == "." and task.id[:at] in stems), None
+        ):
+            findings.add_within(
+                ("tasks", index, "id"), f"Ids that start with `{stem}.` are for the parts of that task."
+            )
+    if total > MAX_TASKS:
+        findings.add(("tasks",), f"With its items and rivals it has {total:,} tasks, and may have {MAX_TASKS:,}.")
+
+
+def normal_paths(findings: Findings, task: TaskPlan, at: Location, *, is_expanded: bool) -> tuple[str, ...]:
+    """One with an expression stays as it is, until that is filled in."""
     good: list[tuple[list[str], int]] = []
+    later = tuple(path for path in task.paths if is_expanded and OPENING in path)
     for position, written in enumerate(task.paths):
-        slashed = written.strip().replace("\\", "/")
-        path = slashed.removeprefix("./").rstrip("/") or "."
-        if fault := _path_fault(slashed, path):
+        try:
+            if written not in later:
+                if re.search(r"[*?\[\]{}]", path := normal_path(written)):
+                    raise ValueError("holds one of *?[]{}; name a file or a folder, not a pattern")
+                good.append(([] if path == "." else path.split("/"), position))
+        except ValueError as fault:
             findings.add_within((*at, "paths", position), f"The path {quoted(written)} {fault}.")
-        else:
-            good.append(([] if path == "." else path.split("/"), position))
     # Sorted, whatever lies inside a path comes directly after it.
     outer: list[str] | None = None
     for parts, position in sorted(good):
@@ -83,16 +134,4 @@ def normal_paths(findings: Findings, task: TaskPlan, at: Location) -> tuple[str,
             findings.add_within((*at, "paths", position), f"The path {covered} is covered by {covering}. Keep one.")
         else:
             outer = parts
-    return tuple("/".join(parts) or "." for parts, _ in good)
-
-
-def _path_fault(slashed: str, path: str) -> str | None:
-    if re.match(r"/|~(/|$)|[A-Za-z]:", slashed):
-        return "is absolute; write it relative to the run's folder"
-    if len(path) > _MAX_PATH or CONTROL.search(path):
-        return f"holds a control character or is longer than {_MAX_PATH:,} characters"
-    if re.search(r"[*?\[\]{}]", path):
-        return "holds one of *?[]{}; name a file or a folder, not a pattern"
-    if path != "." and {"", ".", ".."} & set(path.split("/")):
-        return "has an empty, `.` or `..` part; write it straight down from the run's folder"
-    return None
+    return (*("/".join(parts) or "." for parts, _ in good), *later)

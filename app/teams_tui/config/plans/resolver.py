@@ -1,7 +1,7 @@
 """From a plan as written to one that can start, or to everything that is wrong with it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
@@ -12,13 +12,16 @@ from teams_tui.config.agents.catalog import load_catalog
 from teams_tui.config.home import Home, expand, project_root
 from teams_tui.config.models.default import with_defaults
 from teams_tui.config.models.providers import Models
-from teams_tui.config.parsing.document import Document, Location
+from teams_tui.config.parsing.document import Document
 from teams_tui.config.parsing.findings import Findings, M
 from teams_tui.config.parsing.problems import quoted, unknown
 from teams_tui.config.plans.agent_chooser import AgentChooser, Defaults
-from teams_tui.config.plans.checks import check_graph, check_kind, check_names, normal_paths
+from teams_tui.config.plans.checks import check_graph, check_names, check_size
+from teams_tui.config.plans.expression_checks import check_expressions, title_of, values_of_inputs
+from teams_tui.config.plans.filling import filled_task, filled_team
 from teams_tui.config.project_defaults import described, load_defaults
-from teams_tui.rules.graph.kinds.table import kind_for
+from teams_tui.rules.graph.cel import OPENING
+from teams_tui.rules.graph.kinds.table import working_kind
 from teams_tui.schema.errors import PlanError, Problem, UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.model_choice import CHATGPT, ENGINES, NO_CHOICE, ModelChoice
@@ -42,7 +45,7 @@ from teams_tui.schema.settings import ProjectDefaults, Settings
 
 Plan = TypeVar("Plan", RunPlan, TeamPlan)
 
-_RESERVED_MEMBERS = ("user", "runtime", "all")
+_NONE: Mapping[str, str] = {}
 # Stand-ins for required fields that are bad, or that are read apart. None is left in a plan that resolves.
 _SOME_ID = {"id": "?"}
 _RUN = {"tasks": [_SOME_ID]}
@@ -70,20 +73,27 @@ class Resolver:
             raise UserError(unknown("engine", choice.engine_name, engines))
         self._defaults = Defaults(choice, engines, Models(settings, environ), need_models)
 
-    def resolve(self, document: Document) -> Resolved:
+    def resolve(self, document: Document, inputs: Mapping[str, str] = _NONE) -> Resolved:
         data = _mapping(document)
-        is_team = "tasks" not in data and ("members" in data or "objective" in data)
-        return self.team(document) if is_team else self.run(document)
+        if "tasks" in data or not ("members" in data or "objective" in data):
+            return self.run(document, inputs)
+        if inputs:
+            raise PlanError.of([Problem(document.source, "A team's plan has no inputs. Make it a task's `team`.")])
+        return self.team(document)
 
-    def run(self, document: Document) -> ResolvedRun:
+    def run(self, document: Document, inputs: Mapping[str, str] = _NONE) -> ResolvedRun:
         data, findings = _mapping(document), Findings(document)
         tasks = _entries(findings, data, "tasks", TaskPlan, _SOME_ID, (1, MAX_TASKS))
         some_agent = {"name": "?", "prompt": "?"}
         inline = _entries(findings, data, "ephemeralAgents", EphemeralAgent, some_agent, (0, MAX_EPHEMERAL_AGENTS))
         plan = findings.read(RunPlan, _without(data, "tasks", "ephemeralAgents") | _RUN, (), _RUN)
-        check_names(findings, "tasks", "id", [task.id for task in tasks], [INTEGRATION, SUMMARY])
-        check_names(findings, "ephemeralAgents", "name", [agent.name for agent in inline], [SUMMARY])
+        check_names(findings, ("tasks",), "id", [task.id for task in tasks], [INTEGRATION, SUMMARY])
+        check_names(findings, ("ephemeralAgents",), "name", [agent.name for agent in inline], [SUMMARY])
         check_graph(findings, tasks)
+        check_size(findings, tasks)
+        check_expressions(findings, plan, tasks)
+        values = values_of_inputs(findings, plan, inputs, are_needed=self._defaults.need_models)
+        title = title_of(findings, plan, values)
 
         cwd = self._folder(findings, plan.cwd)
         defaults, given = load_defaults(project_root(cwd)), (plan, tasks)
@@ -95,38 +105,26 @@ class Resolver:
         catalog = load_catalog(cwd, self._home, self._environ)
         catalog = replace(catalog, roles=catalog.roles | {agent.name: _role_of(agent) for agent in inline})
         chooser = AgentChooser(self._defaults, catalog, findings)
-        tasks = [_task(findings, chooser, task, ("tasks", index)) for index, task in enumerate(tasks)]
-        summary, integration = self._summary(chooser, plan, tasks), _integration(chooser, plan, tasks)
+        tasks = [filled_task(findings, chooser, plan, task, ("tasks", index)) for index, task in enumerate(tasks)]
+        summary, integration = _summary(chooser, plan, tasks), _integration(chooser, plan, tasks)
         notices = chooser.finish()
         filled = {"tasks": tuple(tasks), "ephemeral_agents": tuple(inline), "summarize": summary is not None}
         plan = plan.model_copy(update=filled | {"cwd": plan.cwd and str(cwd)})
-        added = {"integration": integration, "summary": summary}
+        added: dict[str, Any] = {"integration": integration, "summary": summary, "inputs": values, "title": title}
         return ResolvedRun(plan=plan, cwd=str(cwd), roles=chooser.roles, notices=notices, **added, **taken)
 
     def team(self, document: Document) -> ResolvedTeam:
         data, findings = _mapping(document), Findings(document)
         members = _entries(findings, data, "members", MemberPlan, _SOME_ID, (MIN_MEMBERS, MAX_MEMBERS))
         plan = findings.read(TeamPlan, data | {"members": _TEAM["members"]}, (), _TEAM)
-        ids = [member.id for member in members]
-        check_names(findings, "members", "id", ids, _RESERVED_MEMBERS)
-        starter = None if (plan.start_member_id or "").lower() == "all" else plan.start_member_id
-        for key, named in (("startMemberId", starter), ("reporterId", plan.reporter_id)):
-            if named and ids and named not in ids:
-                findings.add((key,), f"`{key}`: {unknown('member', named, ids)}")
         _check_worktree(findings, plan.worktree, setup=plan.setup)
         defaults, given = load_defaults(project_root(self._cwd)), plan
         plan = _with_setup(plan, defaults)
         taken = _taken(defaults, plan.worktree, changed=plan != given)
 
         chooser = AgentChooser(self._defaults, load_catalog(self._cwd, self._home, self._environ), findings)
-        filled = {
-            "members": tuple(_member(chooser, member, ("members", index)) for index, member in enumerate(members)),
-            "initial_message": plan.initial_message or plan.objective,
-            "start_member_id": starter,
-            "max_turns": plan.max_turns or max(256, 32 * len(members)),
-        }
+        plan = filled_team(findings, chooser, plan, members, ())
         notices = chooser.finish()
-        plan = plan.model_copy(update=filled)
         return ResolvedTeam(plan=plan, cwd=str(self._cwd), roles=chooser.roles, notices=notices, **taken)
 
     def leader(self) -> tuple[Role, ModelChoice]:
@@ -144,17 +142,17 @@ class Resolver:
         findings.add(("cwd",), f"`cwd` is not a folder: {quoted(written or '.')}, taken from {self._cwd}.")
         return self._cwd
 
-    def _summary(self, chooser: AgentChooser, plan: RunPlan, tasks: list[TaskPlan]) -> TaskPlan | None:
-        first = next((task for task in tasks if task.engine not in (None, CHATGPT)), None)
-        if first is None or not (len(tasks) > 1 if plan.summarize is None else plan.summarize):
-            return None
-        role = chooser.role(plan.summary_agent, ("summaryAgent",))
-        # A plan whose tasks all say what they run on should not need a session's model for its summary alone.
-        if self._defaults.choice.is_empty and not (role and (role.engine or role.model)):
-            choice = first.choice
-        else:
-            choice = chooser.choose(role, NO_CHOICE, ("summaryAgent",))
-        return TaskPlan(id=SUMMARY, agent=plan.summary_agent, **dict(choice))
+
+def _models_of(tasks: Iterable[TaskPlan]) -> Iterator[ModelChoice]:
+    return (agent.choice for task in tasks for agent in task.agents if agent.engine not in (None, CHATGPT))
+
+
+def _summary(chooser: AgentChooser, plan: RunPlan, tasks: list[TaskPlan]) -> TaskPlan | None:
+    first = next(_models_of(tasks), None)
+    if first is None or not (len(tasks) > 1 if plan.summarize is None else plan.summarize):
+        return None
+    choice = chooser.choose_or(first, chooser.role(plan.summary_agent, ("summaryAgent",)), NO_CHOICE, ("summaryAgent",))
+    return TaskPlan(id=SUMMARY, agent=plan.summary_agent, **dict(choice))
 
 
 def _mapping(document: Document) -> dict[str, Any]:
@@ -201,7 +199,9 @@ def _with_setup(plan: Plan, defaults: ProjectDefaults) -> Plan:
 
 
 def _with_verify(task: TaskPlan, defaults: ProjectDefaults) -> TaskPlan:
-    takes_it = defaults.verify and task.access == "write" and kind_for(task).has_agent and not task.verify
+    takes_it = (
+        defaults.verify and task.access == "write" and (working_kind(task).has_agent or task.team) and not task.verify
+    )
     return task.model_copy(update={"verify": defaults.verify}) if takes_it else task
 
 
@@ -223,25 +223,14 @@ def _role_of(agent: EphemeralAgent) -> Role:
     )
 
 
-def _task(findings: Findings, chooser: AgentChooser, task: TaskPlan, at: Location) -> TaskPlan:
-    check_kind(findings, task, at)
-    choice = NO_CHOICE
-    if kind_for(task).has_agent:
-        choice = chooser.choose(chooser.role(task.agent, (*at, "agent")), task, at)
-    depends_on = tuple(dict.fromkeys(task.depends_on))
-    paths = normal_paths(findings, task, at)
-    return task.model_copy(update={"paths": paths, "depends_on": depends_on, **dict(choice)})
-
-
 def _integration(chooser: AgentChooser, plan: RunPlan, tasks: list[TaskPlan]) -> TaskPlan | None:
     """It may do no more than the tasks that write, and runs on the model of the first."""
     writers = [task for task in tasks if task.access == "write"]
     if not writers and not plan.verify:
         return None
-    choices = (task.choice for task in (*writers, *tasks) if task.engine not in (None, CHATGPT))
-    if choice := next(choices, None) if writers else None:
+    if choice := next(_models_of([*writers, *tasks]), None) if writers else None:
         chooser.role("worker", ())
-    paths = {path for task in writers for path in task.paths}
+    paths = {_surely_within(path) for task in writers for path in task.paths}
     outermost = sorted(path for path in paths if paths.isdisjoint(map(str, PurePosixPath(path).parents)))
     return TaskPlan(
         id=INTEGRATION,
@@ -254,6 +243,6 @@ def _integration(chooser: AgentChooser, plan: RunPlan, tasks: list[TaskPlan]) ->
     )
 
 
-def _member(chooser: AgentChooser, member: MemberPlan, at: Location) -> MemberPlan:
-    choice = chooser.choose(chooser.role(member.agent, (*at, "agent")), member, at)
-    return member.model_copy(update={"name": member.name or member.id, **dict(choice)})
+def _surely_within(path: str) -> str:
+    """The folder that holds a path, whatever its expression comes to."""
+    return (path.partition(OPENING)[0].rpartition("/")[0].removeprefix("./") or ".") if OPENING in path else path

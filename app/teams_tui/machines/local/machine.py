@@ -27,6 +27,7 @@ from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.limits import KIB
 from teams_tui.schema.sandbox_spec import Backend, SandboxSpec
+from teams_tui.schema.script import Script
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import listed
 from teams_tui.tools.runner import Gate
@@ -97,13 +98,13 @@ class LocalMachine:
 
         The user's own editor and shell would see no mount.
         """
-        if not isinstance(agent, Task) or agent.profile.network or agent.job.setup:
+        if not isinstance(agent, Task) or agent.profile.network or agent.job.setup or agent.plan.team:
             return False
         is_by_hand = agent.working and agent.attempts[-1].mode == "by_hand"
         return not is_by_hand and await self.backend() == "bubblewrap"
 
     async def try_checks(
-        self, agent: Agent, gate: Gate, commits: Sequence[str], checks: Sequence[str]
+        self, agent: Agent, gate: Gate, commits: Sequence[str], checks: Sequence[Script]
     ) -> list[tuple[str, StepResult]]:
         self._watchdog.start()
         async with self._worktrees.for_trial(agent, commits, may_mount=await self._may_mount(agent)) as worktree:
@@ -115,8 +116,11 @@ class LocalMachine:
             setup = agent.job.setup if agent.job else None
             results = []
             try:
-                for purpose, command in [*([("setup", setup)] if setup else []), *(("verify", c) for c in checks)]:
-                    results.append((command, await workspace.run_step(purpose, command)))
+                for purpose, script in [
+                    *([("setup", Script(setup))] if setup else []),
+                    *(("verify", c) for c in checks),
+                ]:
+                    results.append((script.command, await workspace.run_step(purpose, script)))
                     if results[-1][1].exit_code:
                         break
             finally:

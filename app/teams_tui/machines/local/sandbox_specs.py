@@ -15,6 +15,7 @@ from teams_tui.log import keep_out_of_log
 from teams_tui.machines.local.requirements import require_safe_in_place
 from teams_tui.machines.local.survey import ProjectSurvey
 from teams_tui.rules.approvals import opened_folders
+from teams_tui.rules.graph.expressions import variables_of
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent, State
 from teams_tui.schema.sandbox_spec import Backend, OverlayMount, SandboxSpec
@@ -152,11 +153,17 @@ class SandboxSpecs:
             scratch=tuple(map(str, scratch)),
             superseded=tuple(map(str, survey.python_code)) if place.worktree else (),
             overlays=tuple(mounted),
-            environment=survey.environment,
+            environment={**survey.environment, **_variables(agent)},
             secrets=secrets.union(*(secrets_at(Path(path)) for path in opened)),
             backend=survey.sandbox,
             tree=f"{self.mark}/{name}",
         )
+
+
+def _variables(agent: Agent) -> dict[str, str]:
+    """So that it can run its own `verify`."""
+    task = agent.job.host if agent.job and agent.job.host else agent
+    return variables_of(task) if isinstance(task, Task) else {}
 
 
 def _runs_commands(agent: Agent) -> bool:

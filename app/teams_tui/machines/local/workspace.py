@@ -15,6 +15,7 @@ from teams_tui.rules.state import Agent
 from teams_tui.schema.agent_spec import WorkspaceInfo
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.sandbox_spec import SandboxSpec
+from teams_tui.schema.script import Script
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.tools.base import Effect
 from teams_tui.tools.runner import Gate, OwnToolUse, ToolRunner
@@ -74,11 +75,11 @@ class LocalWorkspace:
     async def run_tool(self, call: Call) -> ToolReply:
         return await self._runner.run(call)
 
-    async def run_step(self, purpose: str, command: str) -> StepResult:
+    async def run_step(self, purpose: str, script: Script) -> StepResult:
         worktrees = self._worktrees if purpose == "verify" and self._sandbox.write else None
         async with worktrees.checking(self._agent) if worktrees else nullcontext():
-            result = await self._runner.run_step(purpose, command)
-        return StepResult(result.exit_code, result.output, self._runner.take_notes())
+            result = await self._runner.run_step(purpose, script)
+        return StepResult(result.exit_code, result.output, self._runner.take_notes(), result.stdout)
 
     async def tree(self) -> str:
         return await self._worktrees.tree(self._agent) if self._worktrees else ""

@@ -51,7 +51,7 @@ def installs_of(context: Context, state: State) -> Path:
 
 
 def _can_resolve(task: Task) -> bool:
-    return task.attempts[-1].mode == "by_hand" or (task.has_agent and task.plan.access == "write")
+    return task.attempts[-1].mode == "by_hand" or (task.listens and task.plan.access == "write")
 
 
 def _check_out(
@@ -91,6 +91,8 @@ class Worktrees:
             if (worktree := await self._existing(agent)) and worktree.is_whole:
                 await run_sync(worktree.reopen)
                 return worktree
+            if job.host:
+                raise UserError(f"The worktree of {owner} has gone.")
             return await self._make(agent, job, may_mount)
 
     async def _repo(self, job: Job | None) -> Repository:
@@ -111,7 +113,11 @@ class Worktrees:
         inputs = starting_commits(job, agent.file_sources if isinstance(agent, Task) else (), state)
         saved = state.changes[owner].commit if owner in state.changes else None
         base = await run_sync(repo.merge, inputs)
-        start = await run_sync(repo.merge, [saved, *inputs]) if saved else base
+        is_moved = bool(saved and state.changes[owner].is_displaced)
+        if saved and is_moved:
+            start = await run_sync(repo.moved, state.changes[owner].base, saved, base.commit)
+        else:
+            start = await run_sync(repo.merge, [saved, *inputs]) if saved else base
         # An earlier attempt may have resolved what the dependencies alone still disagree on.
         left = await run_sync(repo.unresolved, start.commit, base.conflicts) if saved and base.conflicts else []
         conflicts = tuple(sorted({*start.conflicts, *left}))
@@ -130,9 +136,16 @@ class Worktrees:
             return repo.tree_of(start.commit)
 
         tree = await run_sync(check_out)
+        moved = start.commit if is_moved else None
         self._recorder.record(
             ev.ChangesBased(
-                owner=owner, commit=base.commit, conflicts=conflicts, details=start.details, head=head, tree=tree
+                owner=owner,
+                commit=base.commit,
+                conflicts=conflicts,
+                details=start.details,
+                head=head,
+                tree=tree,
+                start=moved,
             ),
             ev.WorktreeReady(owner=owner, path=str(worktree.path)),
         )
@@ -286,6 +299,7 @@ class Worktrees:
 
     def _save(self, agent: Agent, repo: Repository, worktree: Worktree, is_last: bool) -> list[Event]:
         """Blocks. Returns what to record."""
+        agent = agent.job.host if agent.job and agent.job.host else agent
         owner, state = owner_of(agent), self._state
         assert agent.job
         changes, first = state.changes[owner], state.changes[agent.job.id]

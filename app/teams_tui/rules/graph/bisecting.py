@@ -1,6 +1,6 @@
 """Finding the task whose changes make a check of the merged work fail, by trying it on fewer of them."""
 
-from teams_tui.rules.graph.state import Run, Task, built_on
+from teams_tui.rules.graph.state import Check, Run, Task, built_on
 from teams_tui.schema.truncation import listed
 
 
@@ -8,11 +8,11 @@ class Bisection:
     """Trials add ever more suspects to the work on which the check is known to pass, such as that of its own task."""
 
     def __init__(
-        self, run: Run, command: str, authors: list[Task], results: list[int | None], *, is_reworked: bool
+        self, run: Run, check: Check, authors: list[Task], results: list[int | None], *, is_reworked: bool
     ) -> None:
         """`results` are the exit codes of the trials so far. `is_reworked`: more than merging was done."""
-        self.command = command
-        proven = [task for task in authors if task.changes and (command, task.changes.tree) in run.proven]
+        self.check, self.command = check, check.command
+        proven = [task for task in authors if task.changes and (check, task.changes.tree) in run.proven]
         best = max(proven, key=lambda task: task.rank[0], default=None)
         good = {best, *built_on(best)} if best else set()
         self._good = [task for task in authors if task in good]

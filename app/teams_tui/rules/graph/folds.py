@@ -1,136 +1,118 @@
 """How events change a run."""
 
-from bisect import bisect_left, insort
-from collections.abc import Iterable
-from graphlib import TopologicalSorter
-from operator import attrgetter
-
-from teams_tui.rules.graph.kinds.table import kind_for, kind_of
-from teams_tui.rules.graph.state import Attempt, Run, Task, descendants
-from teams_tui.rules.state import AgentProfile, Changes, State
+from teams_tui.rules.graph.expressions import is_undecided, with_fields
+from teams_tui.rules.graph.kinds.table import kind_of
+from teams_tui.rules.graph.queues import requeue, unqueue, wait_for_one_more
+from teams_tui.rules.graph.state import Attempt, Check, Task, downstream, run_in, task_in
+from teams_tui.rules.state import Changes, State
+from teams_tui.rules.turns import time_job
 from teams_tui.schema.events import graph as ev
-from teams_tui.schema.plan import RunPlan, TaskPlan
-from teams_tui.schema.truncation import cut, listed
-
-_RANK = attrgetter("rank")
 
 
-def _run(id: str, state: State) -> Run:
-    run = state.jobs[id]
-    assert isinstance(run, Run)
-    return run
-
-
-def _task(address: str, state: State) -> Task:
-    task = state.agents[address]
-    assert isinstance(task, Task)
-    return task
-
-
-def on_run_started(event: ev.RunStarted, state: State) -> None:
-    resolved, plan = event.resolved, event.resolved.plan
-    run = Run(
-        id=event.run,
-        title=plan.name or _untitled(plan),
-        cwd=resolved.cwd,
-        worktree=plan.worktree,
-        setup=plan.setup,
-        copy_ignored=resolved.copy_ignored,
-        resolved=resolved,
-        earlier=state.jobs.get(plan.base or ""),
-    )
-    state.activate(run)
-    _grow(run, resolved.agent_plans, state)
-
-
-def _untitled(plan: RunPlan) -> str:
-    """Ids alone, such as `t` or `fix`, do not tell one run from another."""
-    first = plan.tasks[0]
-    words = " ".join((first.prompt or first.run or "")[:400].split())
-    return f"{listed([task.id for task in plan.tasks], most=3)}: {cut(words, 80, '…')}"
-
-
-def on_tasks_added(event: ev.TasksAdded, state: State) -> None:
-    _grow(_run(event.run, state), event.tasks, state)
-
-
-def _grow(run: Run, plans: Iterable[TaskPlan], state: State) -> None:
-    added = [_add_task(plan, run, state) for plan in plans]
-    for task in dict.fromkeys([*added, *run.derived]):
-        known = set(task.sources)
-        for edge in kind_of(task).edges(task):
-            if edge.source not in known:
-                task.incoming.append(edge)
-                edge.source.outgoing.append(edge)
-                if not edge.is_met:
-                    _wait_for_one_more(task)
-    order = {task: index for index, task in enumerate(run.all_tasks)}
-    for task in TopologicalSorter({task: [edge.target for edge in task.outgoing] for task in order}).static_order():
-        task.rank = (min((edge.target.rank[0] for edge in task.outgoing), default=0) - 1, order[task])
-    run.ready = sorted(filter(_can_start, order), key=_RANK)
-
-
-def _add_task(plan: TaskPlan, run: Run, state: State) -> Task:
-    kind = kind_for(plan)
-    role = run.resolved.roles[plan.agent] if kind.uses_agent(plan) else None
-    task = state.agents[f"{run.id}/{plan.id}"] = Task(
-        address=f"{run.id}/{plan.id}",
-        id=plan.id,
-        name=kind.label(plan),
-        job=run,
-        profile=AgentProfile(role, plan.choice, run.cwd, plan.access, plan.paths, plan.network),
-        plan=plan,
-        kind=kind.name,
-        is_derived=kind.is_derived,
-    )
-    if task.is_derived:
-        run.derived.append(task)
-    else:
-        run.tasks[task.id] = task
-        run.open += 1
-    return task
+def on_task_decided(event: ev.TaskDecided, state: State) -> None:
+    task = task_in(state, event.agent)
+    task.plan, task.is_decided = with_fields(task.written, event.fields), True
+    task.profile = task.profile._replace(paths=task.plan.paths)
+    requeue(task)
 
 
 def on_attempt_started(event: ev.AttemptStarted, state: State) -> None:
-    task = _task(event.agent, state)
-    _unready(task)
+    task = task_in(state, event.agent)
+    unqueue(task)
     task.attempts.append(Attempt(started=state.at, seq=state.seq, mode=event.mode, usage_before=task.usage))
     if event.mode == "fresh":
         task.has_conversation, task.context = False, None
     task.next_mode = "recheck" if event.mode == "by_hand" else event.mode
-    task.is_outdated = False
+    task.is_outdated, task.answer = False, None
+    if not task.takes_turns:
+        task.is_held = True
+        requeue(task)
+
+
+def on_diffs_read(event: ev.DiffsRead, state: State) -> None:
+    task_in(state, event.agent).attempts[-1].diffs = event.text
+
+
+def on_output_refused(event: ev.OutputRefused, state: State) -> None:
+    task_in(state, event.agent).attempts[-1].refused_outputs += 1
+
+
+def on_decision_asked(address: str, state: State) -> None:
+    task = task_in(state, address)
+    task.question = state.seq
+    unqueue(task)
+    time_job(task, state)
+
+
+def on_decision_made(address: str, answer: str, state: State) -> None:
+    task = task_in(state, address)
+    task.question, task.answer, task.answered_seq = None, answer, state.seq
+    requeue(task)
+    time_job(task, state)
+
+
+def _withdraw_question(task: Task, state: State) -> None:
+    if task.question:
+        del state.approvals[task.question]
+        task.question = None
+        time_job(task, state)
+
+
+def on_submitted(event: ev.Submitted, state: State) -> None:
+    task = task_in(state, event.agent)
+    _end_attempt(task, ev.TaskEnded(agent=event.agent, outcome="completed", result=event.result), state)
+    task.is_held = True
+    requeue(task)
+
+
+def on_returned(event: ev.Returned, state: State) -> None:
+    task = task_in(state, event.agent)
+    task.is_held, task.next_mode = False, "revision"
+    task.returns += 1
+    requeue(task)
+
+
+def on_winner_chosen(event: ev.WinnerChosen, state: State) -> None:
+    race = task_in(state, event.agent)
+    if race.winner:
+        for task in (*downstream([race]), *race.job.derived):
+            if task.changes:
+                task.changes.is_displaced = True
+    race.winner, race.is_users_pick = race.job.parts[event.winner], event.by_user
+    _withdraw_question(race, state)
+    requeue(race)
 
 
 def on_edited_by_hand(event: ev.EditedByHand, state: State) -> None:
-    _task(event.agent, state).attempts[-1].is_edited = True
+    task_in(state, event.agent).attempts[-1].is_edited = True
 
 
 def on_fault_traced(event: ev.FaultTraced, state: State) -> None:
-    _task(event.agent, state).attempts[-1].finding = event.text
+    task_in(state, event.agent).attempts[-1].finding = event.text
 
 
 def on_task_assigned(event: ev.TaskAssigned, state: State) -> None:
-    task = _task(event.agent, state)
+    task = task_in(state, event.agent)
     task.attempts[-1].has_assignment = task.has_conversation = True
     task.attempts[-1].passed.clear()
 
 
 def on_reported(event: ev.Reported, state: State) -> None:
-    _task(event.agent, state).attempts[-1].reports.append(event)
+    task_in(state, event.agent).attempts[-1].reports.append(event)
 
 
 def on_command_ran(event: ev.CommandRan, state: State) -> None:
-    task = _task(event.agent, state)
+    task = task_in(state, event.agent)
     attempt = task.attempts[-1]
     attempt.commands.append(event)
     if event.purpose == "verify" and event.exit_code == 0:
-        attempt.passed.append((event.command or task.plan.verify or "", event.tree))
+        attempt.passed.append((Check(event.command or task.plan.verify or "", event.of), event.tree))
     elif event.purpose == "verify":
         attempt.failure = event
 
 
 def on_sent_back(event: ev.SentBack, state: State) -> None:
-    task = _task(event.agent, state)
+    task = task_in(state, event.agent)
     task.ending = task.attempts[-1].failure = None
     task.attempts[-1].passed.clear()
 
@@ -145,81 +127,79 @@ def _note_success(task: Task, *, stands: bool) -> None:
     task.next_mode = "recheck"
 
 
-def on_task_ended(event: ev.TaskEnded, state: State) -> None:
-    task = _task(event.agent, state)
-    _unready(task)
+def _end_attempt(task: Task, event: ev.TaskEnded, state: State) -> None:
     if task.attempts and (attempt := task.attempts[-1]).ended is None:
-        attempt.ended = state.at
+        attempt.ended, attempt.ended_seq = state.at, state.seq
+        attempt.commit = task.changes.commit if task.changes else None
         attempt.outcome, attempt.result, attempt.error = event.outcome, event.result, event.error
         if event.outcome == "completed":
             _note_success(task, stands=event.stands)
+
+
+def on_task_ended(event: ev.TaskEnded, state: State) -> None:
+    task = task_in(state, event.agent)
+    unqueue(task)
+    _end_attempt(task, event, state)
+    if event.outcome == "completed":
+        task.attempts[-1].is_accepted = True
     if task.is_stale:
         task.is_stale = False
-        _make_ready(task)
+        requeue(task)
         return
     task.outcome, task.result, task.error = event.outcome, event.result, event.error
+    task.is_held, task.is_dropped, task.returns = False, event.dropped, 0
+    _withdraw_question(task, state)
     if not task.is_derived:
         task.job.open -= 1
     for edge in task.outgoing:
         if edge.is_met:
             edge.target.unmet -= 1
-            _make_ready(edge.target)
+            requeue(edge.target)
+    if task.parent:
+        task.parent.open_parts -= 1
+        requeue(task.parent)
 
 
 def on_tasks_reset(event: ev.TasksReset, state: State) -> None:
-    run = _run(event.run, state)
+    run = run_in(state, event.run)
     run.halt = None
     tasks = [task for id in event.tasks if (task := run.task(id))]
     for task in tasks:
         for edge in task.outgoing:
             if edge.is_met:
-                _wait_for_one_more(edge.target)
+                wait_for_one_more(edge.target)
         task.outcome = task.result = task.error = None
-        task.next_mode = event.modes.get(task.id, task.next_mode)
+        task.next_mode, task.is_dropped = event.modes.get(task.id, task.next_mode), False
         if not task.is_derived:
             run.open += 1
-    for task in descendants(tasks):
-        task.is_outdated |= task.working
-    for task in tasks:
-        _make_ready(task)
+        if task.parent:
+            task.parent.open_parts += 1
+    later = downstream(tasks)
+    for task in later:
+        task.is_outdated |= task.working or (task.is_held and task.takes_turns)
+        if task.is_held and not task.takes_turns and (task.unmet or task.question):
+            _start_over(task, state)
+    for task in dict.fromkeys([*tasks, *later]):
+        if not task.is_held and task.part in (None, "item"):
+            task.is_decided = not is_undecided(task)
+        requeue(task)
     if run.outcome:
         run.outcome = None
         state.activate(run)
 
 
+def _start_over(task: Task, state: State) -> None:
+    """What it has asked, or made its parts from, is about to change."""
+    _end_attempt(task, ev.TaskEnded(agent=task.address, outcome="cancelled"), state)
+    _withdraw_question(task, state)
+    task.is_held = False
+
+
 def on_run_halted(event: ev.RunHalted, state: State) -> None:
-    _run(event.run, state).halt = event
+    run_in(state, event.run).halt = event
 
 
 def on_run_ended(event: ev.RunEnded, state: State) -> None:
-    run = _run(event.run, state)
+    run = run_in(state, event.run)
     run.outcome = event.outcome
     state.deactivate(run)
-
-
-def _wait_for_one_more(task: Task) -> None:
-    task.unmet += 1
-    _unready(task)
-    if task.is_derived:
-        for edge in task.outgoing:
-            if edge.is_met:
-                _wait_for_one_more(edge.target)
-        task.is_stale = task.working
-        task.outcome = task.result = task.error = None
-
-
-def _can_start(task: Task) -> bool:
-    return not (task.unmet or task.outcome or task.working or task.job.halt) and kind_of(task).is_wanted(task)
-
-
-def _make_ready(task: Task) -> None:
-    if _can_start(task):
-        _unready(task)
-        insort(task.job.ready, task, key=_RANK)
-
-
-def _unready(task: Task) -> None:
-    ready = task.job.ready
-    index = bisect_left(ready, task.rank, key=_RANK)
-    if index < len(ready) and ready[index] is task:
-        del ready[index]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from teams_tui.rules.graph.handoff import excerpts, outcome_text
-from teams_tui.rules.graph.state import Task
+from teams_tui.rules.graph.state import Check, Task
 from teams_tui.schema.limits import HANDOFF_BYTES, KIB
 from teams_tui.schema.truncation import cut, cut_all, cut_start, listed
 
@@ -33,6 +35,7 @@ _CONFLICTS = (
     "\nThe changes that you build on conflict. First resolve the conflicts, and remove any markers, in: {files}."
 )
 _VERIFY = "\nOnce you finish, {checks} must pass."
+_OUTPUT = "\nFinish with teammate_message, whose `data` must match this JSON Schema: {}"
 _FOLLOW_UP = "You had finished, and there is more. Your files are as you left them. Finish in the same way as before."
 _RECHECK = "You had finished, and the work that you build on has changed since. Your files now hold both."
 _MOST_INTENTIONS = 100
@@ -46,9 +49,13 @@ def instructions(task: Task) -> str:
     return _INSTRUCTIONS.format(role=task.profile.role.prompt if task.profile.role else "")
 
 
-def circumstances(task: Task, checks: list[str]) -> str:
+def named_checks(checks: list[Check]) -> str:
+    return listed(list(dict.fromkeys(f"`{check.command}`" for check in checks)), 10)
+
+
+def circumstances(task: Task, checks: list[Check]) -> str:
     """What will check its work, and what it finds in its files."""
-    notes = _VERIFY.format(checks=listed([f"`{check}`" for check in checks], 10)) if checks else ""
+    notes = _VERIFY.format(checks=named_checks(checks)) if checks else ""
     notes += _conflicts(task)
     if len(task.attempts) > 1 and (last := task.attempts[-2]).outcome != "completed":
         outcome = "was cancelled" if last.outcome == "cancelled" else last.outcome
@@ -78,16 +85,32 @@ def continuation(task: Task) -> str:
 def _has_worked(task: Task, *, since: int) -> bool:
     """One that was only verified again has nothing new to say."""
     attempts = (attempt for attempt in task.attempts if attempt.seq > since)
-    return any(attempt.has_assignment or attempt.is_edited or not task.has_agent for attempt in attempts)
+    return any(attempt.has_assignment or attempt.is_edited or not task.listens for attempt in attempts)
+
+
+def request_of(task: Task) -> str:
+    plan = task.plan
+    asked = plan.prompt or plan.gate or (plan.team.objective if plan.team else f"Run `{plan.run}`")
+    return cut("\n".join([asked, *task.told]), HANDOFF_BYTES)
+
+
+def in_sections(sections: Mapping[str, str | None]) -> str:
+    return "\n\n".join(f"=== {title} ===\n{text}" for title, text in sections.items() if text)
+
+
+def handoff(task: Task) -> str:
+    sources = [source for source in task.sources if source.outcome != "skipped"]
+    return f"=== UPSTREAM HANDOFF ===\n{excerpts(sources, HANDOFF_BYTES)}" if sources else ""
 
 
 def intentions(tasks: list[Task]) -> str:
     """What each task was asked to do and says that it did, for whoever must reconcile them."""
 
     def account(task: Task) -> str:
-        asked = "\n".join([task.plan.prompt or f"Run `{task.plan.run}`", *task.told])
         files = listed([change.path for change in task.changes.files], 20) if task.changes else ""
-        facts = f"Changed: {files or 'nothing'}\nAsked: {cut(asked, 8 * KIB)}\nReported: {outcome_text(task)}"
+        facts = (
+            f"Changed: {files or 'nothing'}\nAsked: {cut(request_of(task), 8 * KIB)}\nReported: {outcome_text(task)}"
+        )
         return f"--- {task.id} ---\n{facts}"
 
     accounts = cut_all([account(task) for task in tasks[:_MOST_INTENTIONS]], HANDOFF_BYTES, "\n[cut]")
@@ -104,11 +127,10 @@ def assignment(task: Task, prompt: str, notes: str = "", *, background: str = ""
         paths=", ".join(plan.paths),
         minutes=round(plan.timeout_ms / 60_000, 1),
         replies=plan.turn_budget,
-        notes=notes,
+        notes=notes + (_OUTPUT.format(json.dumps(plan.output)) if plan.output else ""),
         prompt=prompt,
     )
-    if not background and (sources := [source for source in task.sources if source.outcome != "skipped"]):
-        background = f"=== UPSTREAM HANDOFF ===\n{excerpts(sources, HANDOFF_BYTES)}"
+    background = background or handoff(task)
     return f"{text}\n\n{background}" if background else text
 
 

@@ -15,12 +15,16 @@ def find(reader: Agent, state: State, run_id: str | None, task_id: str | None) -
     run = find_run(state, run_id or (reader.job.id if reader.job else None))
     visible = run.all_tasks
     if isinstance(reader, Task):
-        visible = sorted(ancestors(reader) & set(visible), key=lambda task: task.rank)
+        visible = sorted(_readable_by(reader) & set(visible), key=lambda task: task.rank)
     task = run.task(task_id or "") or next((each for each in run.derived if each.label == task_id), None)
     if task is None or task not in visible:
         problem = f"{run.id} has no task {task_id!r} for you." if task_id else "Name a task in nodeId."
         raise UserError(f"{problem} There are: {listed([each.label for each in visible])}.")
     return task
+
+
+def _readable_by(reader: Task) -> set[Task]:
+    return {each for task in ancestors(reader) for each in (task, *task.parts_that_are("item"))}
 
 
 def find_run(state: State, run_id: str | None) -> Run:
@@ -38,6 +42,8 @@ def read(reader: Agent, state: State, tool: ReadResult) -> ToolReply:
         if not runs:
             raise UserError(f"No verify command has run for {task.id}.")
         return page(f"exit status {runs[-1].exit_code}\n{runs[-1].output}", tool.offset)
+    if task.is_held and task.takes_turns:
+        return page(task.attempts[-1].result or "", tool.offset)
     if not task.outcome:
         raise UserError(f"{task.id} has not ended.")
     return page(outcome_text(task), tool.offset)

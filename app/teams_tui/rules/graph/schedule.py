@@ -1,7 +1,9 @@
 """Which tasks start, and when a run is over."""
 
-from teams_tui.rules.graph.control import end_task
+from teams_tui.rules.graph.decisions import answer_unasked
+from teams_tui.rules.graph.endings import end_task
 from teams_tui.rules.graph.kinds.table import kind_of
+from teams_tui.rules.graph.settling import settle
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.limits import firsts_paused, is_paused
 from teams_tui.rules.state import State
@@ -13,6 +15,7 @@ from teams_tui.schema.truncation import listed
 
 
 def advance(run: Run, tx: Tx) -> None:
+    _settle(run, tx)
     for task in run.derived:
         if task.unmet or task.outcome or task.working:
             continue
@@ -24,6 +27,16 @@ def advance(run: Run, tx: Tx) -> None:
         _finish(run, tx)
     while run.ready and tx.state.has_slot(for_user=True) and (next_task := _next(run, tx.state)):
         _start(next_task, tx)
+
+
+def _settle(run: Run, tx: Tx) -> None:
+    state = tx.state
+    while True:
+        settle(run, tx)
+        if state.approvals and (state.answers or not state.attended):
+            answer_unasked(run, tx)
+        if not run.due:
+            return
 
 
 def _start(task: Task, tx: Tx) -> None:
@@ -80,6 +93,8 @@ def _rival(task: Task, running: list[Task]) -> Task | None:
 
 def waits_for(task: Task, state: State) -> str:
     """What keeps a pending task from starting."""
+    if task.open_parts:
+        return listed([part.id for part in task.parts if not part.outcome], most=3)
     if task.unmet and len(task.incoming) >= len(task.job.tasks):
         return "all tasks"
     if task.unmet:

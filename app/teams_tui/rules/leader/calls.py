@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from teams_tui.rules.graph import results
+from teams_tui.rules.graph.amending import amend
 from teams_tui.rules.graph.control import cancel_run, cancel_task, retry_tasks, send_note, start_run
 from teams_tui.rules.leader.prompts import listing
 from teams_tui.rules.leader.state import Leader
@@ -16,12 +17,12 @@ from teams_tui.rules.turns import TURN_IS_OVER, current, take_call
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import Dispatch, StartRun, StartTeam
 from teams_tui.schema.errors import UserError
-from teams_tui.schema.events.leader import AwaitBegan, Watched
+from teams_tui.schema.events.leader import AwaitBegan, UserActed, Watched
 from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools import leader as tools
 from teams_tui.schema.tools.base import ToolReply, ToolSchema
 from teams_tui.schema.tools.task import AskUser, ReadResult
-from teams_tui.schema.truncation import listed
+from teams_tui.schema.truncation import cut, listed
 
 FOREGROUND_SECONDS = 300
 _A_YEAR = 365 * 24 * 3600
@@ -39,10 +40,17 @@ def dispatch(command: Dispatch, tx: Tx) -> ToolReply | None:
         return TURN_IS_OVER
 
     def start() -> ToolReply | None:
-        if isinstance(resolved, ResolvedRun):
+        if amendment := command.amendment:
+            amend(amendment, tx)
+            id, background = amendment.run, amendment.background
+        elif isinstance(resolved, ResolvedRun):
             id, background = start_run(StartRun(resolved=resolved), tx), resolved.plan.background
         else:
             id, background = start_team(StartTeam(resolved=resolved), tx, by_leader=True), resolved.plan.detached
+        if command.is_edited:
+            tx.emit(
+                UserActed(text=f"edited your plan before it started. It was then:\n{cut(leader.edited_plan, 8_000)}")
+            )
         if background:
             return _status(leader, tx, tx.state.jobs[id])
         tx.emit(Watched(job=id))
@@ -61,10 +69,6 @@ def call(leader: Leader, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | 
     match tool:
         case tools.ListJobs():
             return ToolReply(text=listing(state) or "There is no run or team yet.")
-        case tools.DescribeTool():
-            if not (described := tools.LEADER_TOOLS.get(tool.tool)):
-                raise UserError(f"Name one of: {', '.join(tools.LEADER_TOOLS)}.")
-            return ToolReply(text=json.dumps(described.spec(whole=True).parameters, separators=(",", ":")))
         case ReadResult(node_id=None, part="result"):
             return results.page(look(leader, tx, named_job(state, tool.run_id)), tool.offset)
         case ReadResult():

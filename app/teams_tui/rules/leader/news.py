@@ -15,6 +15,10 @@ def _started(id: str, state: State) -> News:
     return News(f"The user started {id} ({cut(state.jobs[id].title, 200, '…')}).", id)
 
 
+def _round_ended(event: team.RoundEnded, state: State) -> News | None:
+    return None if state.jobs[event.team].host else News(f"{event.team} has ended its round.", event.team)
+
+
 def _shell(event: session.ShellEnded, state: State) -> News:
     ended = "and stopped it" if event.exit_code is None else f"with exit status {event.exit_code}"
     return News(f"The user ran `{cut(event.command, 1000, '…')}`, {ended}:\n{event.output or '[No output.]'}")
@@ -28,9 +32,9 @@ NEWS: dict[type[Event], Callable[[Any, State], News | None]] = {
     leader.UserActed: lambda event, _: News(f"The user {event.text}"),
     session.ShellEnded: _shell,
     graph.RunStarted: lambda event, state: _started(event.run, state),
-    team.TeamStarted: lambda event, state: _started(event.team, state),
+    team.TeamStarted: lambda event, state: None if event.host else _started(event.team, state),
     graph.RunEnded: lambda event, _: News(f"{event.run} has ended, as {event.outcome}.", event.run),
-    team.RoundEnded: lambda event, _: News(f"{event.team} has ended its round.", event.team),
+    team.RoundEnded: _round_ended,
     graph.EditedByHand: lambda event, _: News(f"The user edited the files of {event.agent} by hand."),
     changes.ChangesApplied: lambda event, _: News(f"The user applied {event.owner}: {listed(event.files, 10)}."),
     changes.ChangesUndone: lambda event, _: News(f"The user undid {event.owner}."),

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from teams_tui.rules.changes import awaits_review, is_applied, is_discarded, last_changed
+from teams_tui.rules.changes import awaits_review, changes_of, is_applied, is_discarded, last_changed
 from teams_tui.rules.graph.handoff import excerpts
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.leader.state import Leader, leader_of
@@ -25,6 +25,8 @@ whenever one can tell whether it worked.
 installed dependencies; at the end the changes are merged, conflicts resolved and every `verify` run again. Your own \
 tools see only the user's files, until they apply the result. They commit it with /commit and open a pull request \
 with /pr: give no task that job, or that of merging.
+- teammate_help tells of more for teammate_run: a task's `review`, `bestOf`, `forEach`, `when`, `gate` or `team`; \
+`runId`, to add tasks; and a ready `plan`, such as fix, review, migrate, race or design.
 - To correct or extend finished work, write to its task. That is far cheaper than a new run.
 - A team (team_start) is for work that needs talk: debate, negotiation, a vote. Give members opaque ids, hand them no \
 expected answer, and name a reporter. Continue a settled team with team_prompt.
@@ -115,21 +117,20 @@ def _fate(job: Job, state: State) -> str:
 
 def _heading(run: Run, state: State) -> str:
     counts = Counter(task.status(state.live) for task in run.tasks.values())
-    title = f" ({run.resolved.plan.name})" if run.resolved.plan.name else ""
+    title = f" ({run.title})" if run.resolved.plan.name else ""
     return f"{run.id}{title} is {run.status(state.live)}: " + ", ".join(f"{n} {name}" for name, n in counts.items())
 
 
 def _line(task: Task, state: State) -> str:
-    changes = state.changes.get(task.address)
-    changed = (
-        f"; changed {listed([change.path for change in changes.files], most=5)}" if changes and changes.files else ""
-    )
+    files = {change.path: None for changes in changes_of(task, state).values() for change in changes.files}
+    changed = f"; changed {listed(list(files), most=5)}" if files else ""
+    changed += f"; {task.winner.id} won" if task.winner else ""
     return f"- {task.label}: {task.outcome}{', verified' if task.verified else ''}{changed}"
 
 
 def listing(state: State) -> str:
     """The newest first."""
-    lines = (_reminder(job, state) + _fate(job, state) for job in reversed(state.jobs.values()))
+    lines = (_reminder(job, state) + _fate(job, state) for job in reversed(state.own_jobs))
     return cut("\n".join(lines), DIGEST_BYTES)
 
 

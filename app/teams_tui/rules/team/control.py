@@ -1,5 +1,6 @@
 """What the user and the leader can do to a team: start, write to, cancel and retry."""
 
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import USER, Note
 from teams_tui.rules.team.chain import record
 from teams_tui.rules.team.lifecycle import fail
@@ -15,9 +16,9 @@ from teams_tui.schema.events.session import Noticed
 _GO_ON = "Go on from where you were stopped."
 
 
-def start_team(command: StartTeam, tx: Tx, *, by_leader: bool = False) -> str:
+def start_team(command: StartTeam, tx: Tx, *, by_leader: bool = False, host: str | None = None) -> str:
     id, plan = tx.state.next_id("team"), command.resolved.plan
-    record(tx, ev.TeamStarted(team=id, resolved=command.resolved))
+    record(tx, ev.TeamStarted(team=id, resolved=command.resolved, host=host))
     team = tx.state.jobs[id]
     assert isinstance(team, Team)
     starter = team.members.get(plan.start_member_id or "")
@@ -42,6 +43,8 @@ def revive(members: list[Member], tx: Tx) -> None:
 
 def require_listening(team: Team) -> None:
     if team.round.ended:
+        if (host := team.host) and not (isinstance(host, Task) and host.team is team and host.wait):
+            raise UserError(f"{team.id} did the task {host.address}. Write to that.")
         return
     if team.round.cancel_reason is not None:
         raise UserError(f"{team.id} is still stopping. Write again in a moment.")
@@ -61,6 +64,7 @@ def take_up(team: Team, tx: Tx) -> None:
 
 def _open(team: Team, tx: Tx, member: Member | None, text: str) -> None:
     """After the round's end, an answer to a blocked member takes the work up. Any other message is a new objective."""
+    require_listening(team)
     answers = member.lifecycle == "blocked" if member else bool(team.blocked)
     if team.round.ended and not answers:
         index, reporter = team.round.index + 1, member.id if member else team.resolved.plan.reporter_id

@@ -3,6 +3,7 @@
 from collections import Counter
 from hashlib import sha256
 
+from teams_tui.rules.graph.state import task_in
 from teams_tui.rules.state import AgentProfile, State
 from teams_tui.rules.team.state import Lifecycle, Member, Milestone, MilestoneKind, Round, Team
 from teams_tui.schema.events import team as ev
@@ -23,9 +24,12 @@ def found_team(event: ev.TeamStarted, state: State) -> Team:
         resolved=resolved,
         max_turns=plan.max_turns,
     )
+    host = task_in(state, event.host) if event.host else None
+    if host:
+        team.host, host.team = host, team
     for one in plan.members:
         role = resolved.roles[one.agent] if one.agent else None
-        profile = AgentProfile(role, one.choice, team.cwd, one.access, network=one.network)
+        profile = AgentProfile(role, one.choice, team.cwd, one.access, host.plan.paths if host else (".",), one.network)
         address = f"{team.id}/{one.id}"
         member = Member(address=address, id=one.id, name=one.name or one.id, job=team, profile=profile, plan=one)
         team.members[one.id] = state.agents[address] = member

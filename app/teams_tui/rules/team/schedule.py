@@ -2,20 +2,23 @@
 
 from teams_tui.rules.state import State
 from teams_tui.rules.team.chain import record
+from teams_tui.rules.team.control import cancel_team
 from teams_tui.rules.team.mail import has_unseen_drafts, is_directed
 from teams_tui.rules.team.offers import offer_items
 from teams_tui.rules.team.polls import chase_voters
 from teams_tui.rules.team.state import Member, Team
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events import team as ev
-from teams_tui.schema.events.agent import TurnStarted
+from teams_tui.schema.events.agent import TurnStarted, WaitEnded
 from teams_tui.schema.events.entries import Began
 
 _FLUSHES_BETWEEN_INTERRUPTS = 2
 
 
 def advance(team: Team, tx: Tx) -> None:
-    round = team.round
+    round, host = team.round, team.host
+    if host and host.ending and host.ending.aborted:
+        cancel_team(team, tx, host.ending.error or "cancelled")
     if round.cancel_reason is None and not round.settlement:
         _play(team, tx)
     if not team.running and (round.cancel_reason is not None or round.settlement):
@@ -114,3 +117,5 @@ def _wind_up(team: Team, tx: Tx) -> None:
         error = f"the reporter, {reporter.id}, errored: {reporter.error}"
         record(tx, ev.ReportEnded(team=team.id, member=reporter.id, error=error))
     record(tx, ev.RoundEnded(team=team.id))
+    if team.host and team.host.wait:
+        tx.emit(WaitEnded(agent=team.host.address))

@@ -15,6 +15,17 @@ class StartRun(Command):
     resolved: ResolvedRun
 
 
+class AmendRun(Command):
+    """`resolved` is its whole plan, in which the tasks of these `ids` are new or changed."""
+
+    run: str
+    resolved: ResolvedRun
+    ids: tuple[str, ...]
+    amendments: int
+    """How many it had when `resolved` was made from it."""
+    background: bool = True
+
+
 class StartTeam(Command):
     """The reply is the team's id."""
 
@@ -62,6 +73,9 @@ class Dispatch(TurnCommand):
 
     call: Call
     resolved: Resolved
+    amendment: AmendRun | None = None
+    is_edited: bool = False
+    """By the user."""
 
 
 class StopAwaiting(TurnCommand):
@@ -91,6 +105,16 @@ class FinishCommand(TurnCommand):
     exit_code: int | None
     output: str
     tree: str = ""
+    of: str = ""
+    stdout: str | None = None
+
+
+class ShowDiffs(TurnCommand):
+    text: str
+
+
+class RunTeam(TurnCommand):
+    """Start the task's team, or have it go on, or take its report."""
 
 
 class Conclude(TurnCommand):

@@ -8,7 +8,7 @@ from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.events.board import ItemStatus
 from teams_tui.schema.events.session import Grant
-from teams_tui.schema.fields import Names, OptionalText, Text, as_list
+from teams_tui.schema.fields import AnyText, Names, OptionalText, Text, as_list
 from teams_tui.schema.limits import ITEM_LENGTH
 from teams_tui.schema.model_choice import Effort, ModelChoice
 from teams_tui.schema.review import CommitDraft
@@ -145,12 +145,47 @@ class StartFile(UserCommand):
     """The reply is the new run's or team's id."""
 
     path: str
+    inputs: dict[str, AnyText] = Field(default_factory=dict)
+
+
+class ListPlans(UserCommand):
+    """The reply is a JSON list of PlanSummary: of the plan that `path` names, or of all that have a name."""
+
+    path: str | None = None
+
+
+class ReadTask(UserCommand):
+    """The reply is a pending task's plan, as YAML."""
+
+    target: str
+
+
+class EditTask(UserCommand):
+    target: str
+    text: str
+
+
+class DropTask(UserCommand):
+    """Skip a pending task, and what depends on it."""
+
+    target: str
+
+
+class Pick(UserCommand):
+    """Make a rival its race's winner."""
+
+    target: str
+
+
+class ReadStats(UserCommand):
+    """The reply is a table, as a JSON list of rows."""
 
 
 class StartPlan(UserCommand):
     """The reply is the new run's or team's id."""
 
     plan: dict[str, Any]
+    inputs: dict[str, AnyText] = Field(default_factory=dict)
     by_hand: bool = True
     """The user has made it in the console, so it asks for nothing that they did not."""
 
@@ -295,6 +330,12 @@ USER_COMMANDS: tuple[type[UserCommand], ...] = (
     ListModels,
     ChooseTheme,
     StartFile,
+    ListPlans,
+    ReadTask,
+    EditTask,
+    DropTask,
+    Pick,
+    ReadStats,
     StartPlan,
     SavePlan,
     Export,

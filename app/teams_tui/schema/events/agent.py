@@ -5,7 +5,7 @@ from typing import Literal
 from teams_tui.schema.events.base import AgentEvent
 from teams_tui.schema.usage import Usage
 
-WaitsOn = Literal["approval", "slot", "budget", "quota", "provider", "editor"]
+WaitsOn = Literal["approval", "slot", "budget", "quota", "provider", "editor", "team"]
 
 
 class TurnStarted(AgentEvent):

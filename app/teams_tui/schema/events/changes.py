@@ -41,6 +41,8 @@ class ChangesBased(Event):
     """For a run or team, the commit that the user had checked out."""
     tree: str = ""
     """Of the files that its worktree begins with."""
+    start: str | None = None
+    """Its earlier work, if that had to be moved onto another winner's."""
 
 
 class WorktreeReady(Event):

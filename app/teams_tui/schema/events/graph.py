@@ -6,11 +6,14 @@ from pydantic import Field, JsonValue
 
 from teams_tui.schema.events.base import AgentEvent, Event
 from teams_tui.schema.plan import ResolvedRun, TaskPlan
+from teams_tui.schema.roles import Role
 
 Outcome = Literal["completed", "failed", "cancelled", "skipped"]
-Purpose = Literal["run", "verify", "bisect"]
-AttemptMode = Literal["fresh", "follow_up", "recheck", "by_hand"]
-"""How an attempt begins: in a new conversation, in the last one, with its checks, or with the user's own edits."""
+Purpose = Literal["run", "verify", "bisect", "cross"]
+Part = Literal["item", "rival", "review", "tests", "judge"]
+AttemptMode = Literal["fresh", "follow_up", "revision", "recheck", "by_hand"]
+"""How an attempt begins: in a new conversation; in the last one, with a message or a review's findings; with its
+checks; or with the user's own edits."""
 ReportStatus = Literal["in_progress", "completed", "failed"]
 
 
@@ -19,11 +22,55 @@ class RunStarted(Event):
     resolved: ResolvedRun
 
 
-class TasksAdded(Event):
-    """The run's graph has grown."""
+class RunAmended(Event):
+    """Tasks were added to its plan, or pending ones changed."""
 
     run: str
     tasks: tuple[TaskPlan, ...]
+    roles: dict[str, Role]
+    integration: TaskPlan | None
+
+
+class TaskDecided(AgentEvent):
+    """Its `when` holds."""
+
+    fields: dict[str, JsonValue]
+    """Those of its plan that had expressions, filled in."""
+
+
+class PartsAdded(AgentEvent):
+    """Tasks that work for this one. The id of each is this one's, a dot, and its name."""
+
+    part: Part
+    names: tuple[str, ...]
+    items: tuple[JsonValue, ...] = ()
+
+
+class Submitted(AgentEvent):
+    """Its attempt has ended well, and the task stays open for a review."""
+
+    result: str
+
+
+class Returned(AgentEvent):
+    """Its review has sent it back."""
+
+
+class WinnerChosen(AgentEvent):
+    winner: str
+    by_user: bool = False
+
+
+class DiffsRead(AgentEvent):
+    """For the prompt of a reviewer or a judge."""
+
+    text: str
+
+
+class OutputRefused(AgentEvent):
+    """Its `data` did not match its `output`."""
+
+    problem: str
 
 
 class RunHalted(Event):
@@ -80,6 +127,10 @@ class CommandRan(AgentEvent):
     command: str = ""
     tree: str = ""
     """What one of several checks left the files as."""
+    of: str = ""
+    """For a check, whose variables it was given; for a rival's tests, whose code they ran against."""
+    stdout: str | None = None
+    """If that was kept apart from `output`."""
 
 
 class SentBack(AgentEvent):
@@ -92,3 +143,4 @@ class TaskEnded(AgentEvent):
     error: str | None = None
     stands: bool = False
     """A follow-up broke off before it changed anything, so this repeats how the attempt before it ended."""
+    dropped: bool = False

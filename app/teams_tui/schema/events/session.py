@@ -7,7 +7,7 @@ from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.usage import Budget
 
 SessionKind = Literal["run", "team", "leader"]
-ApprovalKind = Literal["command", "read", "tool", "trust", "question"]
+ApprovalKind = Literal["command", "read", "tool", "trust", "plan", "question"]
 Grant = Literal["deny", "once", "session", "always"]
 
 
@@ -39,6 +39,8 @@ class Launched(Event):
     """Command prefixes approved for this launch."""
     has_max_cost: bool = False
     """Whether it was given a limit in dollars, even the usual one."""
+    answers: tuple[tuple[str, str], ...] = ()
+    """Given in advance, each with its task's address."""
 
 
 class Stopped(Event):
@@ -88,13 +90,18 @@ class ApprovalAsked(AgentEvent):
     call_id: str | None = None
     """Of the call that the answer is the result of."""
 
+    @property
+    def is_decision(self) -> bool:
+        """Whether it is the run that asks, for a task that has no agent at work."""
+        return self.kind == "question" and not self.call_id
+
 
 class ApprovalAnswered(AgentEvent):
     approval: int
     grant: Grant
     prefix: str | None = None
     reason: str = ""
-    """For a question, the answer."""
+    """For a question, the answer. For a plan that is accepted, its text if the user has edited that."""
     is_question: bool = False
 
 

@@ -50,6 +50,8 @@ class MemberEvent(TeamEvent):
 
 class TeamStarted(TeamEvent):
     resolved: ResolvedTeam
+    host: str | None = None
+    """The address of the task that it does."""
 
 
 class RoundStarted(TeamEvent):

@@ -4,9 +4,10 @@ from typing import Any
 
 from pydantic import Field
 
-from teams_tui.schema.fields import Names, ShellCommand, Text
+from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.fields import AnyText, Names, OptionalName, ShellCommand, Text
 from teams_tui.schema.model_choice import ModelChoice
-from teams_tui.schema.plan import Access, RunPlan, TeamPlan
+from teams_tui.schema.plan import Access, RunPlan, TaskPlan, TeamPlan
 from teams_tui.schema.tools.base import ToolSchema
 from teams_tui.schema.tools.task import ReadResult
 
@@ -14,15 +15,27 @@ MAX_FANOUT = 32
 _RARE_FOR_AGENTS = ("model", "engine", "effort", "network")
 
 
-class StartRunTool(ToolSchema, RunPlan):
+class PlanSource(FrozenModel):
+    """What the leader may give beside a plan's own fields."""
+
+    plan: OptionalName = None
+    inputs: dict[str, AnyText] = Field(
+        default_factory=dict, description="Texts, for ${{ inputs.NAME }} and $INPUT_NAME."
+    )
+    run_id: OptionalName = Field(default=None, description="Add `tasks` to this run. They may depend on its others.")
+
+
+class StartRunTool(ToolSchema, PlanSource, RunPlan):
     """Start a run: a graph of tasks, each done by one fresh agent. Results flow along `dependsOn`."""
 
     tool_name = "teammate_run"
     rare = (
         *_RARE_FOR_AGENTS,
         *("timeoutMs", "turnBudget", "verifyRetries", "concurrency", "background", "summarize", "summaryAgent"),
-        *("cwd", "ephemeralAgents", "setup"),
+        *("cwd", "ephemeralAgents", "setup", "description", "plan", "inputs", "runId", "base"),
+        *("after", "when", "forEach", "output", "review", "bestOf", "crossTests", "judge", "gate", "options", "team"),
     )
+    tasks: tuple[TaskPlan, ...] = ()
 
 
 class CancelRun(ToolSchema):

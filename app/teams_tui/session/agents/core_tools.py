@@ -3,27 +3,26 @@
 import anyio
 from anyio.to_thread import run_sync
 
-from teams_tui.config.parsing.document import Document, parse_json
+from teams_tui.config.parsing.document import parse_json
 from teams_tui.rules.agent_kinds import agent_kind
 from teams_tui.rules.graph import results
 from teams_tui.rules.leader.calls import fanout_items, named_job
 from teams_tui.rules.leader.state import Leader
 from teams_tui.rules.turns import TURN_IS_OVER
-from teams_tui.schema.commands.core import CallTool, Dispatch, StopAwaiting
+from teams_tui.schema.commands.core import CallTool, StopAwaiting
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call
 from teams_tui.schema.limits import TOOL_RESULT_BYTES
-from teams_tui.schema.plan import ResolvedRun
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.tools.habits import with_lists_read
-from teams_tui.schema.tools.leader import FanOut, StartRunTool, StartTeamTool
+from teams_tui.schema.tools.leader import DescribeTool, FanOut, StartRunTool, StartTeamTool
 from teams_tui.schema.tools.task import AskUser, ReadResult
 from teams_tui.schema.truncation import cut
+from teams_tui.session.agents.diffs import for_a_model
+from teams_tui.session.agents.dispatching import describe, dispatch
 from teams_tui.session.agents.link import AgentLink
 from teams_tui.session.changes.review import Review
-from teams_tui.session.planning import resolving
 from teams_tui.session.services import Services
-from teams_tui.workspace.secrets import mask
 
 
 class CoreTools:
@@ -48,35 +47,24 @@ class CoreTools:
         tool = agent_kind(agent).tools(agent).get(call.name)
         if tool is StartRunTool or tool is StartTeamTool:
             given = parse_json(call.arguments or "{}", "arguments").data
-            document = Document.of(with_lists_read(given, tool.spec(whole=True).parameters["properties"]))
-            return await self._dispatch(call, document, is_run=tool is StartRunTool)
+            given = with_lists_read(given, tool.spec(whole=True).parameters["properties"])
+            return await dispatch(self._services, self._link, call, given, is_run=tool is StartRunTool)
         if tool is FanOut and isinstance(agent, Leader):
             fan_out = FanOut.parse(call.arguments)
             plan = fan_out.plan(fanout_items(agent, state, fan_out))
-            return await self._dispatch(call, Document.of(plan), is_run=True)
+            return await dispatch(self._services, self._link, call, plan, is_run=True)
+        if tool is DescribeTool:
+            described = await run_sync(describe, DescribeTool.parse(call.arguments).tool, self._services.context)
+            return self._answer_here(call, ToolReply(text=described))
         if tool is ReadResult and (read := ReadResult.parse(call.arguments)).part == "diff":
             is_whole = isinstance(agent, Leader) and not read.node_id
             target = (
                 named_job(state, read.run_id) if is_whole else results.find(agent, state, read.run_id, read.node_id)
             )
-            patch = (await Review(self._services.context, state).patch(target, abridged=True)).decode(errors="replace")
-            text = mask(patch, await self._services.machine.secrets()) or "It changed no files."
+            patch = await Review(self._services.context, state).patch(target, abridged=True)
+            text = await for_a_model(patch, self._services)
             return self._answer_here(call, results.page(text, read.offset))
         reply: ToolReply | None = self._link.send(CallTool, call=call)
-        return reply
-
-    async def _dispatch(self, call: Call, document: Document, *, is_run: bool) -> ToolReply | None:
-        if is_run and isinstance(document.data, dict):
-            # The leader reads every result itself.
-            document = Document.of({"summarize": False} | document.data)
-        resolved, trust = await resolving.resolve(self._services, document)
-        if isinstance(resolved, ResolvedRun) != is_run:
-            raise UserError("teammate_run takes `tasks`; team_start takes `objective` and `members`.")
-        if trust.needs and not self._services.trusting:
-            if refusal := await self._link.approve("trust", trust.needs, "The leader wants to start this."):
-                raise UserError(f"Nothing was started. {trust.needs} {refusal}")
-            await run_sync(trust.remember)
-        reply: ToolReply | None = self._link.send(Dispatch, call=call, resolved=resolved)
         return reply
 
     def _answer_here(self, call: Call, reply: ToolReply) -> ToolReply:

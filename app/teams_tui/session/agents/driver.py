@@ -12,12 +12,21 @@ from teams_tui.engines.external.resuming import record_of
 from teams_tui.log import describe, logger
 from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind, time_limit
-from teams_tui.rules.graph.kinds.base import AgentStep, CommandStep, EditStep, EndStep, TrialStep
+from teams_tui.rules.graph.kinds.base import (
+    AgentStep,
+    CommandStep,
+    CrossStep,
+    DiffStep,
+    EditStep,
+    EndStep,
+    TeamStep,
+    TrialStep,
+)
 from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.state import Agent
 from teams_tui.schema.agent_spec import AgentSpec
-from teams_tui.schema.commands.core import Close, Conclude, Expire, Fail
+from teams_tui.schema.commands.core import Close, Conclude, Expire, Fail, RunTeam, ShowDiffs
 from teams_tui.schema.endpoint import usual_stall_seconds
 from teams_tui.schema.errors import UserError, root_cause
 from teams_tui.schema.events.agent import WaitBegan
@@ -26,13 +35,13 @@ from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.outages import Outage
 from teams_tui.schema.usage import Usage
+from teams_tui.session.agents import diffs
 from teams_tui.session.agents.connected_tools import ConnectedTools
 from teams_tui.session.agents.fallback import ride_out
 from teams_tui.session.agents.host import AgentHost
 from teams_tui.session.agents.link import AgentLink
-from teams_tui.session.agents.shell_steps import run_setup, run_step, run_trial
+from teams_tui.session.agents.shell_steps import run_cross, run_setup, run_step, run_trial
 from teams_tui.session.services import Services
-from teams_tui.workspace.project.commit_ranges import starting_commits
 
 # After this long without a turn a child is stopped. Its next turn reloads it from its history.
 _IDLE_SECONDS = 300
@@ -65,6 +74,7 @@ class Driver:
                 if not agent.ending or (isinstance(agent, Task) and next_step(agent)):
                     await self._work_safely()
             if agent.working and agent.turn == self._turn:
+                await self._wait_for_team()
                 error = await self._services.machine.save(agent)
                 self._core.execute(Close(agent=agent.address, turn=self._turn, error=error))
 
@@ -178,16 +188,28 @@ class Driver:
                 case CommandStep():
                     if self._is_resuming() and not task.ending:
                         self._core.record(Noticed(text=f"The command of {task.label} was cut short, so it runs again."))
-                    await run_step(task, link, workspace, step)
+                    await run_step(task, link, workspace, step, self._core.state)
                 case TrialStep():
-                    commits = starting_commits(task.job, step.tasks, self._core.state)
-                    await run_trial(link, self._services.machine, commits, step)
+                    await run_trial(task, link, self._services, step)
+                case CrossStep():
+                    await run_cross(task, link, self._services, step)
+                case DiffStep():
+                    link.send(ShowDiffs, text=await diffs.of_subjects(task, step, self._services))
+                case TeamStep():
+                    self._is_resuming()
+                    link.send(RunTeam)
+                    await self._wait_for_team()
                 case EditStep():
                     await self._wait_for_edits(task, workspace)
                 case EndStep():
                     link.send(Conclude, result=step.result)
                 case _:
                     assert_never(step)
+
+    async def _wait_for_team(self) -> None:
+        """Its members work on the task's files."""
+        if isinstance(self._agent, Task) and (team := self._agent.team):
+            await self._core.until(lambda: team.id not in self._core.state.active)
 
     async def _wait_for_edits(self, task: Task, workspace: Workspace) -> None:
         """After a stop the user's editor has gone, and what they had saved is kept."""

@@ -5,7 +5,7 @@ import anyio
 from teams_tui.config.context import Context
 from teams_tui.machines.base import Machine
 from teams_tui.rules.approvals import covers
-from teams_tui.rules.graph.kinds.integration import checks_of
+from teams_tui.rules.graph.checks import checks_of, final_script
 from teams_tui.rules.graph.prompts import command_failure
 from teams_tui.rules.graph.state import Run
 from teams_tui.rules.state import Job, State, job_of
@@ -14,6 +14,7 @@ from teams_tui.schema.errors import Unverified, UserError
 from teams_tui.schema.events.branches import BranchChecked, BranchProgressed
 from teams_tui.schema.events.session import ApprovalKind
 from teams_tui.schema.review import CommitDraft
+from teams_tui.schema.script import Script
 from teams_tui.schema.truncation import listed
 from teams_tui.session.branches.drafting import Drafting, TipFiles
 from teams_tui.session.core import Core
@@ -81,11 +82,13 @@ class Committing:
     async def _verify(self, job: Job, files: TipFiles, allowed: tuple[str, ...], said: list[str]) -> list[str]:
         """What has passed on these very files is not run again. Returns what to add to `said`."""
         checks = checks_of(job) if isinstance(job, Run) else []
-        passed = [check for check in checks if isinstance(job, Run) and (check, files.tree) in job.proven]
-        failure = None
-        if isinstance(job, Run) and (unproven := [check for check in checks if check not in passed]):
-            more, failure = await self._try(job, files, unproven, allowed)
+        proven = {check for check in checks if isinstance(job, Run) and (check, files.tree) in job.proven}
+        passed, failure = [check.command for check in checks if check in proven], None
+        if isinstance(job, Run) and (unproven := [check for check in checks if check not in proven]):
+            scripts = [final_script(check, job, self._core.state) for check in unproven]
+            more, failure = await self._try(job, files, scripts, allowed)
             passed += more
+        passed = list(dict.fromkeys(passed))
         self._core.record(BranchChecked(job=job.id, tip=files.tip, passed=tuple(passed), failure=failure))
         if failure:
             hint = "It lacks your uncommitted files, which the work may depend on. `pr` now pushes it all the same."
@@ -93,7 +96,7 @@ class Committing:
         return [f"It passes {listed([f'`{check}`' for check in passed], 3)}."] if passed else []
 
     async def _try(
-        self, run: Run, files: TipFiles, checks: list[str], allowed: tuple[str, ...]
+        self, run: Run, files: TipFiles, checks: list[Script], allowed: tuple[str, ...]
     ) -> tuple[list[str], str | None]:
         """Those that passed, and the failure."""
         text = "Verifying the branch, as its files are not those that passed."
@@ -104,7 +107,8 @@ class Committing:
             results = await self._machine.try_checks(task, gate, [files.commit], checks)
             last, result = results[-1]
             failure = command_failure(f"`{last}`", result.exit_code, result.output) if result.exit_code else None
-            return [command for command, result in results if command in checks and not result.exit_code], failure
+            commands = {check.command for check in checks}
+            return [command for command, result in results if command in commands and not result.exit_code], failure
         return [], f"its checks did not end within {seconds:g} seconds"
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from teams_tui.rules.graph.kinds.integration import checks_of
+from teams_tui.rules.graph.checks import checks_of
 from teams_tui.rules.graph.state import Run, Task
 from teams_tui.rules.state import Job, State
 from teams_tui.rules.team.state import Team
@@ -61,7 +61,7 @@ def _first_sentence(text: str) -> str:
 
 def pull_request_title(job: Job) -> str:
     assert job.branch
-    subjects, name = job.branch.subjects, job.resolved.plan.name if isinstance(job, Run) else None
+    subjects, name = job.branch.subjects, job.title if isinstance(job, Run) and job.resolved.plan.name else None
     return name[:1].upper() + name[1:] if name and len(subjects) > 1 and " " in name else subjects[0]
 
 
@@ -69,7 +69,7 @@ def pull_request_body(job: Job, tip: str) -> str:
     assert job.branch
     accounts = [job.round.report or job.round.objective] if isinstance(job, Team) else []
     if isinstance(job, Run):
-        authors = [task for task in job.all_tasks if task.has_changes and task.outcome == "completed"]
+        authors = [task for task in job.all_tasks if task.has_changes and task.is_kept]
         accounts = [f"### {task.label}\n\n{_account(task)}" for task in authors[:100]]
     commits = cut("\n".join(f"- {subject}" for subject in job.branch.subjects), 8 * KIB)
     sections = [

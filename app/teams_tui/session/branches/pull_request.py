@@ -143,8 +143,10 @@ def _branch(job: Job) -> Branch:
 
 
 def _has_failed_since(job: Job, seq: int) -> bool:
-    tasks = job.all_tasks if isinstance(job, Run) else ()
-    return any(task.outcome != "completed" and task.attempts and task.attempts[-1].seq > seq for task in tasks)
+    tasks = [*job.tasks.values(), *job.derived] if isinstance(job, Run) else ()
+    return any(
+        task.outcome not in ("completed", "skipped") and task.attempts and task.attempts[-1].seq > seq for task in tasks
+    )
 
 
 async def _settled(forge: Forge, pushed: Pushed) -> list[Check]:

@@ -188,7 +188,7 @@ class Applying:
         if isinstance(target, Task):
             owners += (task.address for task in built_on(target))
         elif isinstance(target, Run):
-            owners += (task.address for task in target.all_tasks if task.outcome == "completed")
+            owners += (task.address for task in target.all_tasks if task.is_kept)
         earlier = job.resolved.plan.base if isinstance(job, Run) else None
         return [state.changes[owner] for owner in owners if owner in state.changes] + (
             self._changes_within(state.jobs[earlier]) if earlier else []

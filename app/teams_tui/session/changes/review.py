@@ -1,18 +1,20 @@
 """What a task, run or team changed: as a patch, into the user's files, and back out."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import anyio.from_thread
 from anyio.to_thread import run_sync
+from wcmatch import glob
 
 from teams_tui.config.context import Context
-from teams_tui.rules.changes import changes_of, finished_owners, owner_of
-from teams_tui.rules.graph.kinds.integration import checks_of
+from teams_tui.rules.changes import changes_of, finished_owners, owner_of, work_of
+from teams_tui.rules.graph.checks import checks_of
 from teams_tui.rules.graph.prompts import intentions
-from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.state import Branch, Job, State, Target, job_of
+from teams_tui.rules.graph.state import Attempt, Run, Task
+from teams_tui.rules.state import Agent, Branch, Job, State, Target, job_of
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.commands.user import Apply, ReadAuthors, Redo, Undo
 from teams_tui.schema.errors import Conflicting, UserError
@@ -22,11 +24,15 @@ from teams_tui.session.changes.apply import Applying
 from teams_tui.session.changes.series import authors_in, series_in_place, series_in_worktrees
 from teams_tui.session.changes.undo import ThreadRecorder, Undoing
 from teams_tui.workspace.concurrency import in_thread
+from teams_tui.workspace.git.history import Edit
 from teams_tui.workspace.project import format_1
 from teams_tui.workspace.project.commit_ranges import range_of
 from teams_tui.workspace.project.stores import project_of, repository_of, store_of
+from teams_tui.workspace.store.net import net_of
 from teams_tui.workspace.store.patches import commits_of, patch
 from teams_tui.workspace.worktrees.series import Series
+
+_GLOB = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
 
 
 class Review:
@@ -35,6 +41,8 @@ class Review:
         self._state = state
 
     async def patch(self, target: Target, *, abridged: bool = False) -> bytes:
+        target = work_of(target)
+
         def read() -> bytes:
             root = self._root(target)
             if _is_isolated(target):
@@ -45,6 +53,36 @@ class Review:
             return patch(objects, *commits_of(objects, self._undoing(root).changes(target)), abridged=abridged)
 
         return await run_sync(read) if changes_of(target, self._state) else b""
+
+    async def patch_since(self, task: Task, attempt: Attempt) -> bytes:
+        """What has changed in its files since that attempt ended."""
+
+        def read() -> bytes:
+            root, commit = self._root(task), task.changes and task.changes.commit
+            if attempt.commit and commit:
+                return patch(repository_of(self._context, root).objects, attempt.commit, commit, abridged=True)
+            later = self._undoing(root).standing_changes({task.address: attempt.ended_seq})
+            objects, edits = store_of(self._context, root).objects, net_of([change for _, change in later])
+            return patch(objects, *commits_of(objects, [net.edit for net in edits]), abridged=True)
+
+        return await run_sync(read) if task.changes else b""
+
+    def crossed(self, tests: Task, code: Task | None, globs: Sequence[str]) -> str | None:
+        """A commit of one rival's code, or of none's, with another's tests. None if that wrote no tests. Blocks."""
+        repo = repository_of(self._context, self._root(tests))
+        folder = Path(tests.job.cwd).relative_to(repo.root)
+
+        def edited_tests(rival: Task | None) -> list[Edit]:
+            changes = rival and rival.changes
+            edits = repo.edits(changes.base, changes.commit) if changes and changes.commit else []
+            return [edit for edit in edits if glob.globmatch(os.path.relpath(edit.path, folder), globs, flags=_GLOB)]
+
+        if not tests.changes or not any(edit.after for edit in edited_tests(tests)):
+            return None
+        files = {edit.path: edit.before for edit in edited_tests(code)}
+        files |= {edit.path: edit.after for edit in edited_tests(tests)}
+        under = code.changes.commit if code and code.changes else tests.changes.base
+        return repo.objects.commit("One rival's tests on another's code", under, files)
 
     def series(self, job: Job, since: Branch | None = None) -> Series | None:
         """With `since`, only what that branch lacks. Blocks."""
@@ -70,7 +108,7 @@ class Review:
         recorder = ThreadRecorder(folder, lambda event: anyio.from_thread.run_sync(record, event))
         if isinstance(command, Redo):
             return await in_thread(self._redo, recorder, command.force)
-        target = self._state.find(command.target)
+        target = work_of(self._state.find(command.target))
         if isinstance(command, Undo):
             self._require_rest(target)
             return await in_thread(
@@ -90,14 +128,18 @@ class Review:
         return f"{said} Redo again to take back the undo before that one." if len(undos) > 1 else said
 
     def _require_rest(self, target: Target) -> None:
-        is_working = self._state.live and any(target in (agent, agent.job) for agent in self._state.working.values())
+        is_working = self._state.live and bool(self._working_for(target))
         if is_working and not _is_isolated(target):
             raise UserError(f"{owner_of(target)} is still working in your files. Cancel it first.")
 
+    def _working_for(self, target: Target) -> list[Agent]:
+        family = target.family if isinstance(target, Task) else [target]
+        return [agent for agent in self._state.working.values() if agent in family or agent.job is target]
+
     def is_applied(self, job: Job) -> bool:
         """Whether the user's files hold all that a worktree job changed, unfinished tasks included. Blocks."""
-        tasks = job.tasks.values() if isinstance(job, Run) else ()
-        targets: list[Target] = [job, *(task for task in tasks if task.outcome != "completed")]
+        tasks = job.workers if isinstance(job, Run) else ()
+        targets: list[Target] = [job, *(task for task in tasks if task.has_changes and not task.is_kept)]
         applying, repo = self._applying(job), repository_of(self._context, self._root(job))
         try:
             ranges = [range_of(target, self._state, repo) for target in targets]
@@ -116,12 +158,13 @@ class Review:
             "to do is kept. Change nothing else, and say how you resolved each. One side may be the user's own edits."
         )
         task = {"id": "merge", "prompt": f"{prompt}\n\n{_intentions(job)}", "access": "write"}
-        checks = checks_of(job) if isinstance(job, Run) else []
+        # Those that need a task's variables are left to the integration, which inherits them all.
+        checks = [check.command for check in checks_of(job) if not check.of] if isinstance(job, Run) else []
         if checks:
             task["verify"] = checks[0] if len(checks) == 1 else " && ".join(f"({check}\n)" for check in checks)
         root = project_of(job, self._context.project)
         # Its checks and `setup` are written for the job's folder, but a conflict may lie anywhere.
-        cwd = job.cwd if checks or job.setup else str(root)
+        cwd = job.cwd if job.setup or (isinstance(job, Run) and checks_of(job)) else str(root)
         return {
             "name": f"merge {job.id}",
             "worktree": True,
@@ -152,6 +195,6 @@ def _is_isolated(target: Target) -> bool:
 
 def _intentions(job: Job) -> str:
     if isinstance(job, Run):
-        return intentions([task for task in job.tasks.values() if task.has_changes and task.outcome == "completed"])
+        return intentions([task for task in job.workers if task.has_changes and task.is_kept])
     assert isinstance(job, Team)
     return f"The team was asked: {job.round.objective}\nIt reported: {job.round.report or 'nothing'}"

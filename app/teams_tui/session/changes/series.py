@@ -39,7 +39,7 @@ def _contributions(job: Job, state: State, after: int) -> Iterator[Contribution]
     if isinstance(job, Run):
         if earlier := job.resolved.plan.base:
             yield from _contributions(state.jobs[earlier], state, after)
-        owners = [task.address for task in _in_order(job) if task.outcome == "completed"]
+        owners = [task.address for whole in _in_order(job) for task in whole.family if task.is_kept]
         owners += [job.integration.address] if job.integration and holds_final_files(job.integration) else []
     for owner in owners:
         changes = state.changes.get(owner)

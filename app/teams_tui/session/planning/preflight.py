@@ -10,7 +10,7 @@ from teams_tui.machines.local.requirements import require_machine_for
 from teams_tui.rules.leader.state import MCP_ENGINE
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.model_choice import BUILT_IN, CHATGPT, ENGINES, ModelChoice
-from teams_tui.schema.plan import Resolved, ResolvedTeam
+from teams_tui.schema.plan import MemberPlan, Resolved
 from teams_tui.workspace.sandbox import choose_sandbox
 
 
@@ -22,8 +22,9 @@ def check(context: Context, resolved: Resolved) -> None:
     """Raise if the plan cannot start on this machine."""
     require_machine_for(context, resolved)
     confirm(context, choices_in(resolved))
-    for engine, access in {(agent.engine, agent.access) for agent in resolved.agent_plans}:
-        if engine == CHATGPT and isinstance(resolved, ResolvedTeam):
+    agents = {(agent.engine, agent.access, isinstance(agent, MemberPlan)) for agent in resolved.agent_plans}
+    for engine, access, is_member in agents:
+        if engine == CHATGPT and is_member:
             raise UserError(ONLY_TASKS)
         if engine and engine not in ENGINES and access == "read":
             read_only_command(Program(engine, context), choose_sandbox(context.settings.sandbox), ())

@@ -1,5 +1,8 @@
 """Plans and the leader, made ready inside a live session."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from anyio.to_thread import run_sync
 
 from teams_tui.config.agents.catalog import load_catalog
@@ -7,11 +10,15 @@ from teams_tui.config.context import Context
 from teams_tui.config.parsing.document import Document
 from teams_tui.config.trust import Trust
 from teams_tui.engines.external.programs import programs
-from teams_tui.schema.errors import as_bad_input
+from teams_tui.rules.graph.state import Run, Task
+from teams_tui.schema.base import FrozenModel
+from teams_tui.schema.commands.core import AmendRun
+from teams_tui.schema.errors import PlanError, as_bad_input
 from teams_tui.schema.events.leader import LeaderAppointed
+from teams_tui.schema.fields import as_json
 from teams_tui.schema.limits import DIGEST_BYTES
 from teams_tui.schema.model_choice import BUILT_IN, ModelChoice
-from teams_tui.schema.plan import Access, Resolved
+from teams_tui.schema.plan import Access, Resolved, ResolvedRun
 from teams_tui.schema.truncation import cut
 from teams_tui.session.planning.preflight import check, confirm
 from teams_tui.session.services import Services
@@ -19,16 +26,49 @@ from teams_tui.tools.base import Effect
 from teams_tui.tools.table import has_effect, tools_of
 
 
-async def resolve(services: Services, document: Document, *, by_hand: bool = False) -> tuple[Resolved, Trust]:
+async def resolve(
+    services: Services, document: Document, *, inputs: Mapping[str, str], by_hand: bool = False
+) -> tuple[Resolved, Trust]:
     context, state = services.context, services.core.state
 
     def work() -> tuple[Resolved, Trust]:
         with as_bad_input():
-            resolved = context.resolver(state.choice).resolve(document)
+            resolved = context.resolver(state.choice).resolve(document, inputs)
             check(context, resolved)
         return resolved, Trust(context, resolved, by_hand=by_hand)
 
     return await run_sync(work, abandon_on_cancel=True)
+
+
+async def add_tasks(services: Services, run: Run, document: Document) -> tuple[AmendRun, Trust]:
+    given = document.data if isinstance(document.data, dict) else {}
+    if not isinstance(added := given.get("tasks"), list) or not added:
+        raise PlanError("Give the `tasks` to add, as a list.")
+    known, amendments = set(run.tasks), run.amendments
+    resolved, trust = await _with_tasks(services, run, [*map(as_written, run.resolved.plan.tasks), *added])
+    ids = tuple(task.id for task in resolved.plan.tasks if task.id not in known)
+    background = as_json(given.get("background")) is not False
+    return AmendRun(run=run.id, resolved=resolved, ids=ids, amendments=amendments, background=background), trust
+
+
+async def edit_task(services: Services, task: Task, edited: object) -> AmendRun:
+    run, amendments = task.job, task.job.amendments
+    if not isinstance(edited, dict) or edited.get("id") != task.id:
+        raise PlanError(f"Keep `id: {task.id}`, and the other fields below it.")
+    tasks = [edited if each.id == task.id else as_written(each) for each in run.resolved.plan.tasks]
+    resolved, _ = await _with_tasks(services, run, tasks)
+    return AmendRun(run=run.id, resolved=resolved, ids=(task.id,), amendments=amendments)
+
+
+async def _with_tasks(services: Services, run: Run, tasks: list[Any]) -> tuple[ResolvedRun, Trust]:
+    plan = as_written(run.resolved.plan) | {"tasks": tasks, "worktree": run.worktree, "cwd": run.cwd}
+    resolved, trust = await resolve(services, Document.of(plan), inputs=run.resolved.inputs)
+    assert isinstance(resolved, ResolvedRun)
+    return resolved, trust
+
+
+def as_written(plan: FrozenModel) -> dict[str, Any]:
+    return plan.model_dump(mode="json", exclude_defaults=True)
 
 
 def appointment(context: Context, choice: ModelChoice, facts: str) -> LeaderAppointed:

@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
+from teams_tui.rules.graph.state import Task
 from teams_tui.rules.limits import until_words
 from teams_tui.rules.state import State
 from teams_tui.schema.commands.base import UserCommand
@@ -17,6 +18,7 @@ from teams_tui.ui.draw.blocks import Block, document, heading, remark
 from teams_tui.ui.draw.figures import moment
 from teams_tui.ui.draw.text import LONGEST_LINE, Line, Span, one_line
 from teams_tui.ui.panes.bars import Footer, Header
+from teams_tui.ui.screens.editor import PlanEditor
 from teams_tui.ui.screens.page import Overlay, TextPage
 from teams_tui.ui.view.names import named
 from teams_tui.ui.view.needs import BLOCKED, BUDGET, QUOTA, TRY_AGAIN, Need, needs
@@ -27,6 +29,7 @@ _WISHES = {
     "read": "wants to read, outside the project",
     "tool": "wants to use a tool",
     "trust": "needs your trust",
+    "plan": "wants to start this",
     "question": "asks",
     BLOCKED: "asks",
     BUDGET: "is paused",
@@ -56,6 +59,8 @@ def _request(need: Need, state: State, now: float) -> list[Block]:
         need = need._replace(
             reason=f"If you wait, it goes on by itself at {moment(agent.wait.until)}." if agent.wait.until else ""
         )
+    if need.kind == "plan":
+        return [title, *document(need.subject, style=""), heading("In full"), *document(need.reason, style="muted")]
     if need.takes_text or need.options:
         details = [remark([], []), *document(need.reason)] if need.reason else []
         choices = [_choice(number, option) for number, option in enumerate(need.options, 1)]
@@ -75,6 +80,7 @@ def _choice(number: int, option: str) -> Block:
 class Approvals(Overlay):
     AUTO_FOCUS = "Queue"
     BINDINGS = [  # noqa: RUF012
+        *keys.bindings(keys.PLAN),
         *keys.bindings(keys.APPROVALS),
         *keys.bindings(keys.QUESTIONS),
         *(Binding(str(number), f"choose({number})", priority=True) for number in range(1, MAX_OPTIONS + 1)),
@@ -95,6 +101,10 @@ class Approvals(Overlay):
         yield Footer(self._hints)
 
     def _hints(self) -> list[str]:
+        if self._plan:
+            return [*(key.id for key in keys.PLAN), "close"]
+        if self._race and self.focused is not self._input:
+            return ["compare", "close"]
         if self._is_approval:
             return [*(key.id for key in keys.APPROVALS), "close"]
         if self.focused is self._input:
@@ -103,7 +113,16 @@ class Approvals(Overlay):
 
     @property
     def _is_approval(self) -> bool:
-        return self._shown is not None and not (self._shown.takes_text or self._shown.options)
+        return self._shown is not None and not (self._shown.takes_text or self._shown.options or self._plan)
+
+    @property
+    def _plan(self) -> Need | None:
+        return self._shown if self._shown and self._shown.kind == "plan" else None
+
+    @property
+    def _race(self) -> Task | None:
+        asker = self._shown and self.console.state.agents[self._shown.agent]
+        return asker if isinstance(asker, Task) and asker.kind == "race" else None
 
     def gather(self) -> None:
         waiting, queue = needs(self.console.state), self._queue
@@ -131,6 +150,8 @@ class Approvals(Overlay):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Enter must reach the input behind the text that was typed before it."""
+        if action in ("accept", "edit_plan", "refuse"):
+            return self._plan is not None
         return action != "write" or self.focused is not self._input
 
     def action_write(self) -> None:
@@ -162,6 +183,29 @@ class Approvals(Overlay):
         if need.id:
             return Answer(approval=need.id, grant="once", reason=text)
         return SetBudget() if need.kind == BUDGET else Say(to=need.agent, text=text)
+
+    def action_race(self) -> None:
+        from teams_tui.ui.screens.race import Race
+
+        if self._race:
+            self.app.push_screen(Race(self._race))
+
+    def action_accept(self) -> None:
+        if (need := self._plan) and need.id:
+            self.console.start(self._answer(need.id, need, "once"))
+
+    def action_refuse(self) -> None:
+        if (need := self._plan) and need.id:
+            self.console.start(self._answer(need.id, need, "deny"))
+
+    def action_edit_plan(self) -> None:
+        async def edit(id: int, need: Need) -> None:
+            if (text := await self.console.ask(PlanEditor("The leader's plan", need.reason))) and text.strip():
+                self._answered = need
+                await self.console.send(Answer(approval=id, grant="once", reason=text))
+
+        if (need := self._plan) and need.id:
+            self.console.start(edit(need.id, need))
 
     def action_answer(self, grant: Grant) -> None:
         if self._shown and self._shown.id and self._is_approval:

@@ -49,7 +49,7 @@ async def send_back(console: Console, task: Task) -> bool:
 def _built_on(task: Task, state: State) -> list[str]:
     """The ids of the tasks upstream of it, however far, that changed something."""
     found = built_on(task)
-    upstream = (one for one in task.job.tasks.values() if one in found)
+    upstream = (one for one in task.job.workers if one in found)
     return [one.id for one in upstream if (changes := state.changes.get(one.address)) and changes.files]
 
 

@@ -60,3 +60,10 @@ class NotesEditor(Editor):
 
     def on_mount(self) -> None:
         self._text.move_cursor(self._text.document.end)
+
+
+class PlanEditor(Editor):
+    BINDINGS = keys.bindings(keys.PLAN_TEXT, priority=False)
+
+    def __init__(self, title: str, text: str) -> None:
+        super().__init__(title, text, keys.PLAN_TEXT)

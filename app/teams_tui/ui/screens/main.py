@@ -16,6 +16,7 @@ from teams_tui.ui.screens.base import Painted
 from teams_tui.ui.screens.layout import Panes
 from teams_tui.ui.view.names import address, named
 from teams_tui.ui.view.needs import BLOCKED, needs
+from teams_tui.ui.view.parts import lineage
 from teams_tui.ui.widgets.pane import Pane
 
 _TALL = 30
@@ -105,6 +106,8 @@ class Main(Painted[None]):
         ended = isinstance(target, Task | Run) and target.outcome is not None
         job = self.console.selected_job
         under_way = job and job.id in state.active and not ended
+        task = target if isinstance(target, Task) else None
+        is_pending = task and not (task.attempts or task.outcome or task.is_derived)
         useful = {
             "approvals": needs(state),
             "budget": state.budget.reached(state.usage),
@@ -112,6 +115,10 @@ class Main(Painted[None]):
             "cancel": LEADER in state.working if self._target() is state.agents.get(LEADER) else under_way,
             "message": not (ended and isinstance(target, Run)),
             "retry": ended,
+            "race": self._race(),
+            "fold": task and (task.parts or task.parent),
+            "edit-task": is_pending and task and not task.parent,
+            "drop-task": is_pending,
             "detail": target,
             "diff": state.changes,
             "board": isinstance(job, Team) and job.has_board,
@@ -146,12 +153,40 @@ class Main(Painted[None]):
 
     def action_retry(self) -> None:
         target = self._target()
-        if isinstance(target, Task) and target.outcome == "completed" and target.has_agent:
+        if isinstance(target, Task) and target.outcome == "completed" and (target.winner or target).listens:
             from teams_tui.ui.screens.diff import send_back
 
             self.console.start(send_back(self.console, target))
         elif target:
             self.console.command(Retry(target=address(target)))
+
+    def action_fold(self) -> None:
+        if isinstance(task := self.console.selected, Task) and (whole := task if task.parts else task.parent):
+            self.console.unfolded ^= {whole}
+            self.console.select(task if whole in self.console.unfolded else whole)
+
+    def _race(self) -> Task | None:
+        return next((task for task in lineage(self.console.selected) if task.kind == "race" and task.parts), None)
+
+    def action_race(self) -> None:
+        from teams_tui.ui.screens.race import Race
+
+        if race := self._race():
+            self.app.push_screen(Race(race))
+        else:
+            self.console.toast("Select a task whose rivals have started.")
+
+    def action_edit_task(self) -> None:
+        from teams_tui.ui.planning import edit_task
+
+        if isinstance(self.console.selected, Task):
+            self.console.start(edit_task(self.console, self.console.selected))
+
+    def action_drop_task(self) -> None:
+        from teams_tui.ui.planning import drop_task
+
+        if isinstance(self.console.selected, Task):
+            self.console.start(drop_task(self.console, self.console.selected))
 
     def action_message(self) -> None:
         self._write_to(address(self.console.selected) if self.console.selected else LEADER)
@@ -194,25 +229,26 @@ class Main(Painted[None]):
         self.panes.activity.action_unfold()
 
     def action_diff(self) -> None:
+        from teams_tui.rules.changes import work_of
         from teams_tui.ui.screens.diff import Diff
 
-        if target := self._work_to_review():
+        if (found := self._work_to_review()) and isinstance(target := work_of(found), Task | Job):
             self.app.push_screen(Diff(target))
         else:
             self.console.toast("No agent has changed anything yet.")
 
     def _work_to_review(self) -> Task | Job | None:
         """What the chat has told of, unless the user has selected something since."""
-        from teams_tui.rules.changes import last_changed, to_review
+        from teams_tui.rules.changes import changes_of, last_changed, to_review
 
         console, state = self.console, self.console.state
         if (waiting := to_review(state)) and waiting[0].ended_seq > console.selected_seq:
             return waiting[0]
-        if console.selected_seq and isinstance(task := console.selected, Task) and task.changes:
+        if console.selected_seq and isinstance(task := console.selected, Task) and changes_of(task, state):
             return task
         if console.selected_seq and console.selected_job:
             return console.selected_job
-        jobs = filter(None, [console.selected_job, *reversed(state.jobs.values())])
+        jobs = filter(None, [console.selected_job, *reversed(state.own_jobs)])
         return next((job for job in jobs if last_changed(job, state)), console.selected_job)
 
     def action_review(self, job: str) -> None:

@@ -40,7 +40,7 @@ class Authorship:
         authors = (*(self._of_line(file, other) for other in nearest), *self._by_file[file.change.path][-1:])
         author = self._state.find(next(filter(None, authors), address(self._target)))
         run = author.job if isinstance(author, Task) else author
-        if isinstance(run, Run) and run.integration and not (isinstance(author, Task) and author.has_agent):
+        if isinstance(run, Run) and run.integration and not (isinstance(author, Task) and author.listens):
             return run.integration.address
         return address(author)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from teams_tui.rules.changes import to_review
+from teams_tui.rules.graph.reviews import findings_of, in_words
 from teams_tui.rules.graph.state import Task
 from teams_tui.rules.limits import moved_words
 from teams_tui.rules.state import LEADER, USER, Agent, State
@@ -27,6 +28,7 @@ from teams_tui.ui.view.calls import call_line, deed
 from teams_tui.ui.view.live_activity import LiveActivities, LiveActivity
 from teams_tui.ui.view.messages import BOUNCED, DELIVERED, FOLDED, QUEUED, ChatMessage, aside, bubble, for_people
 from teams_tui.ui.view.names import named, who
+from teams_tui.ui.view.parts import verdict
 from teams_tui.ui.view.status import OUTCOMES, spinner, waiting
 from teams_tui.ui.view.team_chat import TeamChat, channel_topic, ongoing_news
 
@@ -146,6 +148,13 @@ class Chat:
                 return ChatMessage([name, Span(f"  {one_line(event.subject)}", "muted")], event.body, topics)
             case graph.FaultTraced():
                 return remark([Span("✗ ", "error")], [Span(one_line(event.text))], topics)
+            case graph.WinnerChosen():
+                how = "your pick" if event.by_user else f"{self._key('race')} compares the rivals"
+                return remark(
+                    [Span("★ ", "success")],
+                    [Span(f"{one_line(event.winner)} wins"), Span(f" · {how}", "muted")],
+                    topics,
+                )
             case graph.TaskEnded(outcome="skipped") | graph.TaskEnded(stands=True):
                 return None
             case graph.TaskEnded():
@@ -174,11 +183,16 @@ class Chat:
         head = [name, Span(f"  {glyph} {event.outcome}", style)]
         if event.outcome == "failed":
             return ChatMessage(head, event.error or "", topics, style="error")
+        if not task.takes_turns or task.part == "tests":
+            words = [Span(" "), *verdict(task)] if task.kind == "each" else None
+            return remark([Span(f"{glyph} ", style)], [name, *words], topics) if words else None
+        if task.part == "review":
+            return ChatMessage(head, in_words(findings_of(task)) or event.result or "", topics)
         earlier, self._results[event.agent] = self._results.get(event.agent), event.result
-        if earlier == event.result and task.has_agent:
+        if earlier == event.result and task.listens:
             return aside([name, Span(" still holds, with the newer work merged in")], topics)
         # Only an agent writes Markdown.
-        text_style = None if task.has_agent else "muted"
+        text_style = None if task.listens else "muted"
         return ChatMessage(head, event.result or "", topics, style=text_style, most=None if task.is_derived else FOLDED)
 
     def _of_session(self, event: Event) -> ChatMessage | Block | None:
@@ -186,6 +200,9 @@ class Chat:
             case graph.RunStarted():
                 tasks = count(len(event.resolved.plan.tasks), "task")
                 return aside([Span(event.run, "bold"), Span(f" started with {tasks}")], (event.run,))
+            case graph.RunAmended():
+                tasks = one_line(listed([task.id for task in event.tasks], 6))
+                return aside([Span(event.run, "bold"), Span(f" has a new plan for {tasks}")], (event.run,))
             case graph.RunEnded():
                 glyph, style = OUTCOMES[event.outcome]
                 return remark(

@@ -1,6 +1,7 @@
 """All that is known of one agent or job."""
 
-from teams_tui.rules.graph.kinds.table import kind_of
+from teams_tui.rules.graph import reviews
+from teams_tui.rules.graph.cel import in_words
 from teams_tui.rules.graph.state import Attempt, Run, Task
 from teams_tui.rules.state import Agent, Job, State, Target
 from teams_tui.rules.team.state import Member, Team
@@ -35,7 +36,7 @@ def detail(target: Target, state: State, activities: LiveActivities, now: float)
     facts |= {
         **(_times(target) if isinstance(target, Task) else {}),
         "Time": isinstance(target, Task | Job) and stopwatch(target.clock.read(now)),
-        "Usage": _usage(target.usage),
+        "Usage": _usage(target.total_usage if isinstance(target, Task) else target.usage),
     }
     if changes := state.changes.get(address(target)):
         facts |= {"Ref": changes.ref, "Worktree": changes.path, "Not saved": changes.error}
@@ -83,8 +84,17 @@ def _section(title: str, text: str | None, style: str | None = None) -> list[Blo
 
 def _what_it_runs(task: Task) -> dict[str, object]:
     """An agent's prompt has a section of its own."""
-    field = kind_of(task).field
-    return {task.kind.capitalize(): getattr(task.plan, field)} if field and not task.has_agent else {}
+    plan = task.plan
+    return {
+        "After": listed(plan.after),
+        "When": task.written.when,
+        "For each": plan.for_each if isinstance(plan.for_each, str) else None,
+        "Item": task.is_item and in_words(task.item),
+        "Command": plan.run,
+        "Gate": plan.gate,
+        "Team": task.team and task.team.id,
+        "Winner": task.winner and task.winner.id,
+    }
 
 
 def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object], list[Block]]:
@@ -105,14 +115,16 @@ def _agent(agent: Agent, activities: LiveActivities) -> tuple[dict[str, object],
         facts |= {
             "Isolation": "its own worktree" if agent.job.worktree else "none: it works in your files",
             "Needs": listed([need.id for need in agent.needs]),
-            "Feeds": listed([fed.id for fed in agent.feeds]),
+            "Feeds": listed([fed.id for fed in agent.feeds if not fed.parent]),
             **_what_it_runs(agent),
             "Verify": plan.verify,
         }
         sections = _section("Error", agent.error, "error") + _section(
-            "Result", agent.result, None if agent.has_agent else ""
+            "Result", agent.result, None if agent.listens else ""
         )
-        sections += _section("Prompt", plan.prompt, "")
+        for review in agent.parts_that_are("review") or [agent] * (agent.part == "review"):
+            sections += _section(f"Findings of {review.short_name}", reviews.in_words(reviews.findings_of(review)))
+        sections += _section("Prompt", plan.prompt or (plan.team.objective if plan.team else None), "")
         for number, attempt in enumerate(agent.attempts, 1):
             sections += _attempt(number, attempt, last=attempt is agent.attempts[-1])
     elif isinstance(agent, Member):

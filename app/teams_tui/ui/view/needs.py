@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from teams_tui.rules.graph.reviews import OPTIONS
 from teams_tui.rules.limits import firsts_paused
 from teams_tui.rules.state import State
 from teams_tui.rules.team.state import Team
@@ -21,6 +22,7 @@ class Need(NamedTuple):
     subject: str
     reason: str = ""
     options: tuple[str, ...] = ()
+    is_decision: bool = False
 
     @property
     def takes_text(self) -> bool:
@@ -30,13 +32,18 @@ class Need(NamedTuple):
     def hint(self) -> str:
         if self.kind == BLOCKED:
             return "Your answer, which the whole team will read"
+        if self.is_decision:
+            return "An option's number, or what to tell its author" if self.options == OPTIONS else "One of the options"
         return "An option's number, or your own answer" if self.options else "Your answer"
 
 
 def needs(state: State) -> list[Need]:
     if not state.live:
         return []
-    found = [Need(id, one.kind, one.agent, one.subject, one.reason, one.options) for id, one in state.approvals.items()]
+    found = [
+        Need(id, one.kind, one.agent, one.subject, one.reason, one.options, one.is_decision)
+        for id, one in state.approvals.items()
+    ]
     for team in state.jobs.values():
         if isinstance(team, Team) and not team.is_halted:
             found += [Need(None, BLOCKED, one.address, one.blocked_reason or "") for one in team.blocked.values()]

@@ -15,22 +15,31 @@ class Branch(NamedTuple):
 
 
 def tree(run: Run) -> dict[Task, Branch]:
-    """Every task, below all that it needs and hanging from the last of them. The integration, once it has begun."""
-    return _tree(run, len(run.tasks), run.integration if run.integration and not run.integration.attempts else None)
+    """Every task, below all that it waits for and hanging from the last of them. The integration, once it has begun.
+
+    Items, rivals and reviewers are not in it.
+    """
+    return _tree(run, run.amendments, run.integration if run.integration and not run.integration.attempts else None)
 
 
 @lru_cache(1024)
-def _tree(run: Run, size: int, hidden: Task | None) -> dict[Task, Branch]:
-    """`size` is only for the cache, since a graph can grow."""
-    unmet = {task: len(task.needs) for task in run.all_tasks if task is not hidden}
+def _tree(run: Run, version: int, hidden: Task | None) -> dict[Task, Branch]:
+    """`version` is only for the cache, since a graph can change."""
+    above = {
+        task: [] if task.is_derived else task.sources
+        for task in (*run.tasks.values(), *run.derived)
+        if task is not hidden
+    }
+    unmet = {task: len(sources) for task, sources in above.items()}
     found: dict[Task, Branch] = {}
-    stack: list[tuple[Task, Task | None, str, str]] = [(t, None, "", "") for t in reversed(unmet) if not t.needs]
+    stack: list[tuple[Task, Task | None, str, str]] = [(t, None, "", "") for t in reversed(unmet) if not unmet[t]]
     while stack:
         task, parent, guide, below = stack.pop()
-        found[task] = Branch(guide, tuple(need for need in task.needs if need is not parent))
-        for fed in task.feeds:
-            unmet[fed] -= 1
-        children = [fed for fed in task.feeds if not unmet[fed]]
+        found[task] = Branch(guide, tuple(source for source in above[task] if source is not parent))
+        followers = [follower for follower in task.followers if not follower.parent]
+        for follower in followers:
+            unmet[follower] -= 1
+        children = [follower for follower in followers if not unmet[follower]]
         for child in reversed(children):
             last = child is children[-1]
             if len(below) >= 2 * _DEEPEST:
@@ -50,5 +59,5 @@ def critical_path(run: Run, now: float) -> set[Task]:
     candidates = list(run.tasks.values())
     while task := max((task for task in candidates if task.attempts), key=end, default=None):
         path.add(task)
-        candidates = task.needs
+        candidates = task.sources
     return path

@@ -34,7 +34,7 @@ def job_timeline(job: Job, state: State, now: float) -> list[Block]:
 
 
 def _run(run: Run, now: float) -> list[Block]:
-    tasks, critical = list(tree(run)), critical_path(run, now)
+    tasks, critical = [each for task in tree(run) for each in (task, *task.family[:-1])], critical_path(run, now)
     attempts = [attempt for task in tasks for attempt in task.attempts]
     start = min((attempt.started for attempt in attempts), default=now)
     length = max((attempt.ended or now for attempt in attempts), default=now) - start

@@ -34,6 +34,8 @@ class CommandResult:
     timed_out: bool = False
     refusal: Refusal | None = None
     """What the sandbox seems to have refused."""
+    stdout: str | None = None
+    """If that was kept apart from `output`."""
 
 
 async def run_command(

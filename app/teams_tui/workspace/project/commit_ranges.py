@@ -20,8 +20,9 @@ def heads(job: Job, state: State) -> list[str]:
     """The commits that together hold a worktree job's finished work."""
     owners = [job.id]
     if isinstance(job, Run):
-        done = {task for task in job.tasks.values() if task.outcome == "completed"}
-        owners = [task.address for task in job.tasks.values() if task in done and done.isdisjoint(task.file_targets)]
+        done = [task for task in job.workers if task.takes_turns and task.is_kept]
+        built_upon = {source for task in done for source in task.file_sources}
+        owners = [task.address for task in done if task not in built_upon]
         if job.integration and holds_final_files(job.integration):
             owners = [job.integration.address]
     return list(
@@ -33,17 +34,28 @@ def starting_commits(job: Job, sources: Iterable[Task], state: State) -> list[st
     """What a worktree is merged from: the user's files, the work that its run is based on, and that of `sources`."""
     earlier = job.resolved.plan.base if isinstance(job, Run) else None
     commits = [state.changes[job.id].base, *(heads(state.jobs[earlier], state) if earlier else ())]
-    return commits + [source.changes.commit for source in sources if source.changes and source.changes.commit]
+    return commits + _commits(sources)
+
+
+def _commits(tasks: Iterable[Task]) -> list[str]:
+    return [task.changes.commit for task in tasks if task.changes and task.changes.commit]
 
 
 def range_of(target: Target, state: State, repo: Repository, *, alone: bool = False) -> CommitRange | None:
     """From the user's files to the target's. For a task that includes what it built on, unless `alone`. Blocks."""
     job = job_of(target)
-    if not job or not (changes := state.changes.get(owner_of(target))):
+    if not job or job.id not in state.changes:
         return None
-    # Beside conflict markers, a resolution says little.
-    before = changes.base if alone and not changes.ever_conflicted else state.changes[job.id].base
-    if not (commits := heads(target, state) if isinstance(target, Job) else list(filter(None, [changes.commit]))):
+    before, changes = state.changes[job.id].base, state.changes.get(owner_of(target))
+    if isinstance(target, Job):
+        commits = heads(target, state)
+    elif isinstance(target, Task) and not target.takes_turns:
+        commits = _commits(target.file_sources) if any(part.is_kept for part in target.parts) else []
+    else:
+        commits = [changes.commit] if changes and changes.commit else []
+        # Beside conflict markers, a resolution says little.
+        before = changes.base if changes and alone and not changes.ever_conflicted else before
+    if not commits:
         return None
     if not repo.refs.get(commits[0]):
         raise UserError(f"The work of {owner_of(target)} is no longer kept: `prune --refs` has dropped it.")

@@ -107,6 +107,11 @@ class Repository:
         """Merge without a checkout. Conflicts of text are left in the commit, between markers."""
         return history.merge(self._merging, commits)
 
+    def moved(self, base: str, commit: str, onto: str) -> Merge:
+        """The changes from `base` to `commit` as a commit that follows `onto`, and has none of their history."""
+        merged = history.replay(self._merging, base, commit, onto)
+        return Merge(history.commit_tree(self.git, f"{merged.commit}^{{tree}}", "Moved work", onto), merged.conflicts)
+
     def replay(self, base: str, commit: str, files: Files) -> tuple[list[Edit], tuple[str, ...]]:
         """What must happen to `files` for them to hold the changes from `base` to `commit`, and what conflicts."""
         onto = self.objects.commit("The project's files", None, files)

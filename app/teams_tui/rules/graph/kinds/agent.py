@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from teams_tui.rules.graph import prompts
+from teams_tui.rules.graph import prompts, reviews
+from teams_tui.rules.graph.checks import check_of
 from teams_tui.rules.graph.kinds.base import AgentStep, CommandStep, EditStep, EndStep, SendBack, Step, TaskKind
-from teams_tui.rules.graph.state import Task
+from teams_tui.rules.graph.moves import Move
+from teams_tui.rules.graph.state import Check, Task
 from teams_tui.rules.state import Ending, State
 
 if TYPE_CHECKING:
@@ -19,8 +21,14 @@ class AgentTask(TaskKind):
     field_in_words = "a `prompt` for an agent"
     has_agent = True
 
-    def checks(self, task: Task) -> list[str]:
-        return [task.plan.verify] if task.plan.verify else []
+    def checks(self, task: Task) -> list[Check]:
+        return [check_of(task.plan.verify, task)] if task.plan.verify else []
+
+    def work(self, task: Task) -> Step:
+        return AgentStep()
+
+    def next_move(self, task: Task, state: State) -> Move:
+        return reviews.next_move(task, state)
 
     def next_step(self, task: Task) -> Step | None:
         attempt = task.attempts[-1]
@@ -29,9 +37,9 @@ class AgentTask(TaskKind):
         if attempt.mode == "by_hand" and not attempt.is_edited:
             return EditStep()
         if not task.ending and _needs_its_agent(task):
-            return AgentStep()
-        if command := next((check for check in self.checks(task) if not _has_passed(task, check)), None):
-            return CommandStep("verify", command)
+            return self.work(task)
+        if check := next((check for check in self.checks(task) if not _has_passed(task, check)), None):
+            return CommandStep("verify", *check)
         return None if task.ending else EndStep(self.result_without_agent(task))
 
     def result_without_agent(self, task: Task) -> str:
@@ -53,7 +61,7 @@ class AgentTask(TaskKind):
 
     def may_mend(self, task: Task) -> bool:
         """Nobody is paid to change what the user has just written."""
-        return task.has_agent and task.attempts[-1].mode != "by_hand"
+        return task.listens and task.attempts[-1].mode != "by_hand"
 
     def objection(self, result: str) -> str | None:
         return None if result.strip() else "the agent ended with an empty result"
@@ -61,12 +69,12 @@ class AgentTask(TaskKind):
 
 def _needs_its_agent(task: Task) -> bool:
     attempt = task.attempts[-1]
-    if attempt.mode in ("fresh", "follow_up") or attempt.has_assignment or task.notes:
+    if attempt.mode in ("fresh", "follow_up", "revision") or attempt.has_assignment or task.notes:
         return True
     return attempt.mode == "recheck" and bool(task.changes and task.changes.conflicts)
 
 
-def _has_passed(task: Task, check: str) -> bool:
+def _has_passed(task: Task, check: Check) -> bool:
     """A check runs once more if a later one, such as a formatter, has changed the files."""
     attempt = task.attempts[-1]
     present = attempt.passed[-1][1] if attempt.passed else ""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from teams_tui.rules.graph.state import Edge, Task
+from teams_tui.rules.graph.moves import Move
+from teams_tui.rules.graph.state import Attempt, Check, Edge, Task
 from teams_tui.rules.state import Ending, State
 from teams_tui.schema.plan import TaskPlan
 
@@ -22,13 +22,33 @@ class AgentStep:
 class CommandStep(NamedTuple):
     purpose: Purpose
     command: str
+    of: str = ""
+    """As in a Check."""
 
 
 class TrialStep(NamedTuple):
     """A command on the merged work of some tasks, in a worktree that is then thrown away."""
 
-    command: str
+    check: Check
     tasks: tuple[Task, ...]
+
+
+class CrossStep(NamedTuple):
+    """A rival's tests on another's code, or on the unchanged code, in a worktree that is then thrown away."""
+
+    tests: Task
+    code: Task | None
+
+
+class DiffStep(NamedTuple):
+    """Read what its subjects have changed, maybe only since an attempt ended."""
+
+    since: Attempt | None = None
+
+
+@dataclass(frozen=True)
+class TeamStep:
+    """The task's team works until its round ends."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +68,10 @@ class SendBack(NamedTuple):
     note: str | None = None
 
 
-Step = AgentStep | CommandStep | TrialStep | EditStep | EndStep
+Step = AgentStep | TeamStep | CommandStep | TrialStep | CrossStep | DiffStep | EditStep | EndStep
 
 
-class TaskKind(ABC):
+class TaskKind:
     """A kind holds no state and emits no event. The rules ask it, and record what it says."""
 
     name: ClassVar[str]
@@ -60,6 +80,8 @@ class TaskKind(ABC):
     field_in_words: ClassVar[str] = ""
     has_agent: ClassVar[bool] = False
     is_derived: ClassVar[bool] = False
+    takes_turns: ClassVar[bool] = True
+    """If so it has steps, which a driver carries out. If not it has only moves."""
     needs_files: ClassVar[bool] = True
     """Whether it gets a worktree, in a run that uses them."""
 
@@ -74,7 +96,8 @@ class TaskKind(ABC):
 
     def edges(self, task: Task) -> list[Edge]:
         """What it waits for. A derived task is asked again whenever the graph grows."""
-        return [Edge(task.job.tasks[id], task) for id in task.plan.depends_on]
+        needs = [Edge(task.job.tasks[id], task) for id in task.plan.depends_on]
+        return needs + [Edge(task.job.tasks[id], task, met_when="ended") for id in task.plan.after]
 
     def is_wanted(self, task: Task) -> bool:
         """For a derived task whose edges are met: whether it runs at all."""
@@ -88,13 +111,17 @@ class TaskKind(ABC):
         """Of the attempt that is about to start."""
         return task.next_mode
 
-    def checks(self, task: Task) -> list[str]:
+    def checks(self, task: Task) -> list[Check]:
         """The commands that must pass for it to count as verified."""
         return []
 
-    @abstractmethod
     def next_step(self, task: Task) -> Step | None:
         """What its attempt has yet to do. After a stop the same step is asked for again."""
+        raise NotImplementedError
+
+    def next_move(self, task: Task, state: State) -> Move:
+        """While it is held, and waits for neither a part nor the user. A UserError fails it."""
+        raise NotImplementedError
 
     def assignment(self, task: Task, state: State) -> str:
         """Its agent's first prompt."""
@@ -111,7 +138,3 @@ class TaskKind(ABC):
     def objection(self, result: str) -> str | None:
         """Why an attempt that ended well with this result has failed after all."""
         return None
-
-    def new_tasks(self, task: Task) -> list[TaskPlan]:
-        """The tasks to add to the graph as it completes."""
-        return []

@@ -22,6 +22,7 @@ class CommandTask(TaskKind):
         return None if task.ending else CommandStep("run", task.plan.run or "")
 
     def after_command(self, task: Task, ran: CommandRan) -> Ending:
-        if ran.exit_code == 0:
-            return Ending(ran.output)
-        return Ending(ran.output, command_failure("the command", ran.exit_code, ran.output))
+        if ran.exit_code != 0:
+            output = (ran.stdout or "") + ran.output
+            return Ending(output, command_failure("the command", ran.exit_code, output))
+        return Ending(ran.output if ran.stdout is None else ran.stdout)

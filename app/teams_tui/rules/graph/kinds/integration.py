@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from teams_tui.rules.graph import prompts
 from teams_tui.rules.graph.bisecting import Bisection
+from teams_tui.rules.graph.checks import checks_of
 from teams_tui.rules.graph.kinds.agent import AgentTask
 from teams_tui.rules.graph.kinds.base import SendBack, Step, TrialStep
-from teams_tui.rules.graph.state import Edge, Run, Task, built_on
+from teams_tui.rules.graph.state import Check, Edge, Task, built_on
 from teams_tui.rules.state import Ending, State
 from teams_tui.schema.plan import INTEGRATION, TaskPlan
 from teams_tui.schema.truncation import listed
@@ -19,15 +20,6 @@ if TYPE_CHECKING:
 _INTEGRATE = """\
 Your files hold the work of the tasks below, put together. Make it work as a whole: keep what each task meant to do, \
 change as little as you can, and weaken no test. Say what you changed and why."""
-
-
-def checks_of(run: Run) -> list[str]:
-    """What must pass on its final files."""
-    if verify := run.resolved.plan.verify:
-        return [verify]
-    writers = (task for task in run.tasks.values() if task.outcome == "completed" and task.plan.access == "write")
-    inherited = checks_of(run.earlier) if isinstance(run.earlier, Run) and run.earlier.cwd == run.cwd else []
-    return list(dict.fromkeys([*inherited, *(task.plan.verify for task in writers if task.plan.verify)]))
 
 
 class IntegrationTask(AgentTask):
@@ -48,7 +40,7 @@ class IntegrationTask(AgentTask):
     def edges(self, task: Task) -> list[Edge]:
         return [Edge(other, task, met_when="ended") for other in task.job.tasks.values()]
 
-    def checks(self, task: Task) -> list[str]:
+    def checks(self, task: Task) -> list[Check]:
         return checks_of(task.job)
 
     def mode(self, task: Task) -> AttemptMode:
@@ -68,7 +60,7 @@ class IntegrationTask(AgentTask):
     def next_step(self, task: Task) -> Step | None:
         is_stopped = task.ending and task.ending.error is not None
         if not is_stopped and (bisection := _bisection(task)) and (tasks := bisection.next_trial) is not None:
-            return TrialStep(bisection.command, tasks)
+            return TrialStep(bisection.check, tasks)
         return super().next_step(task)
 
     def finding(self, task: Task) -> str:
@@ -81,14 +73,16 @@ class IntegrationTask(AgentTask):
 
     def may_mend(self, task: Task) -> bool:
         """The run's own check may well need the work of a task that did not complete."""
-        lacks_work = task.job.resolved.plan.verify and len(task.file_sources) < len(task.sources)
+        lacks_work = task.job.resolved.plan.verify and any(
+            one.outcome in ("failed", "cancelled") for one in task.sources
+        )
         return super().may_mend(task) and not (lacks_work and task.attempts[-1].mode == "recheck")
 
     def result_without_agent(self, task: Task) -> str:
         done = "Kept your edits." if task.attempts[-1].mode == "by_hand" else ""
         if not done and task.job.worktree and (authors := _authors(task)):
             done = f"Merged {listed([author.id for author in authors], 10)}."
-        checks = listed([f"`{check}`" for check in self.checks(task)], 5)
+        checks = prompts.named_checks(self.checks(task))
         return f"{done} Passed: {checks}.".strip() if checks else done
 
     def assignment(self, task: Task, state: State) -> str:
@@ -120,4 +114,10 @@ def _bisection(task: Task) -> Bisection | None:
     if failed is not attempt.failure or len(authors := _authors(task)) < 2:
         return None
     results = [ran.exit_code for ran in attempt.commands if ran.purpose == "bisect"]
-    return Bisection(task.job, failed.command, authors, results, is_reworked=attempt.has_assignment or task.has_changes)
+    return Bisection(
+        task.job,
+        Check(failed.command, failed.of),
+        authors,
+        results,
+        is_reworked=attempt.has_assignment or task.has_changes,
+    )
