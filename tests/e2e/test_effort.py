@@ -29,7 +29,9 @@ def test_the_nearest_effort_that_was_named_reaches_each_provider_in_its_own_form
 def test_a_model_that_has_none_works_without_and_the_user_is_told_once(project, server):
     project.environ |= server.environ("anthropic")
     refusal = Reply(status=400, error="Unsupported parameter: 'reasoning_effort' is not supported with this model.")
-    server.script = lambda request: refusal if "reasoning_effort" in request.body else "Done"
+    too_old = Reply(status=400, error="'claude-3-5-haiku-20241022' does not support thinking.")
+    refusals = {"reasoning_effort": refusal, "thinking": too_old}
+    server.script = lambda request: next((refusals[key] for key in refusals if key in request.body), "Done")
     models = ["openai/m", "openai/m", "anthropic/claude-3-5-haiku-latest"]
     tasks = [{"id": f"t{n}", "prompt": "Go", "model": model, "effort": "high"} for n, model in enumerate(models)]
 

@@ -59,11 +59,11 @@ def test_check_gives_every_problem_with_its_line(project):
 
 
 def test_agents_lists_each_with_its_source_and_each_files_problems(project):
-    project.write({".claude/agents/scout.md": "---\ndescription: Use when: lost\ntools: Read, WebSearch\n---\nScout."})
+    project.write({".claude/agents/scout.md": "---\ndescription: Use when: lost\ntools: Read, TodoWrite\n---\nScout."})
     listed = project.cli("agents", "--json").json
     scout = next(agent for agent in listed["agents"] if agent["name"] == "scout")
     assert (scout["description"], scout["tools"], scout["scope"]) == ("Use when: lost", ["read"], "project")
-    assert "WebSearch" in listed["problems"][0]["message"] and "WebSearch" in project.cli("agents").out
+    assert "TodoWrite" in listed["problems"][0]["message"] and "TodoWrite" in project.cli("agents").out
 
 
 def test_the_one_usable_model_is_taken_and_several_or_none_are_explained(project, server):

@@ -1,6 +1,7 @@
 """The providers that the model library looks up, each through its own SDK."""
 
 import json
+import threading
 from importlib.util import find_spec
 
 import pytest
@@ -82,6 +83,27 @@ def test_each_works_by_its_name_and_usual_variables_and_is_sent_its_own_key_alon
     keys = {*PROOFS.values(), project.environ["OPENAI_API_KEY"]}
     for request in server.requests:
         assert {key for key in keys if key in str(request.headers)} == {PROOFS[task_of(request)]}
+
+
+@pytest.mark.parametrize("name", ["azure/my-deployment", "vllm/my-tuned-model"])
+def test_a_model_that_the_user_has_named_is_given_its_effort(project, server, name):
+    assert project.run({"tasks": [{"id": "a", "prompt": "Go"}]}, "--model", name, "--effort", "high").code == 0
+    assert server.requests[0].body["reasoning_effort"] == "high"
+
+
+def test_a_clouds_token_is_masked_where_its_error_quotes_it(project, server):
+    project.environ["AWS_SESSION_TOKEN"] = token = "token-of-an-aws-session"
+    server.script = lambda request: Reply(status=403, error=f"The request was x-amz-security-token:{token}")
+    ran = project.run({"tasks": [{"id": "a", "prompt": "Go"}]}, "--model", MODELS["bedrock"])
+    assert "x-amz-security-token" in ran.out and token not in ran.out + ran.err
+
+
+def test_many_agents_wait_for_bedrock_at_once(project, server):
+    count = 48
+    all_there = threading.Barrier(count, timeout=60)
+    server.script = lambda request: f"Number {all_there.wait()}"
+    plan = {"tasks": [{"id": f"t{n}", "prompt": "Go"} for n in range(count)], "concurrency": count, "summarize": False}
+    assert project.run(plan, "--model", MODELS["bedrock"], "--max-agents", count).code == 0
 
 
 def test_a_server_without_a_key_is_not_sent_openais(project, server):

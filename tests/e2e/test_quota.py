@@ -1,17 +1,20 @@
 """A spent quota, and a provider that stays down."""
 
+import time
+
 import pytest
 
-from teams_tui.rules.limits import paused
+from teams_tui.rules.pauses import paused
 from teams_tui.schema.commands.user import Cancel, MoveOn, Retry, StartPlan
 from teams_tui.schema.errors import UserError
 from tests.support.model_server import Reply, call
 from tests.support.programs import live, result_of, until
-from tests.support.project import task_of
+from tests.support.project import MODEL, task_of
+from tests.support.teams import FINISH, doing
 
 SPENT = Reply(status=429, error="You have no credit", error_code="insufficient_quota")
 PLAN = {
-    "tasks": [{"id": id, "prompt": "Go", "access": "write", "paths": f"{id}.txt"} for id in "ab"],
+    "tasks": [{"id": id, "prompt": "Go", "model": MODEL, "access": "write", "paths": f"{id}.txt"} for id in "ab"],
     "summarize": False,
 }
 
@@ -88,3 +91,53 @@ async def test_the_user_is_told_when_it_resets_and_decides_for_all_at_once(proje
         }[choice]
         await session.send(command)
         assert results(await result_of(session)) == {expected}
+
+
+def test_a_spent_quota_that_looks_like_a_minutes_limit_pauses_once_the_retries_are_over(project, server):
+    words = "Your team has either used all available credits or reached its monthly spending limit."
+    server.script = lambda request: Reply(status=429, error=words, headers={"retry-after-ms": "1"})
+    assert project.run(PLAN).json["status"] == "interrupted"
+
+
+def limit_until(moment):
+    error = {"type": "usage_limit_reached", "message": "The usage limit has been reached", "resets_at": int(moment)}
+    return Reply(status=429, body={"error": error})
+
+
+@pytest.mark.anyio
+async def test_work_goes_on_by_itself_when_the_quota_is_reset(project, server):
+    server.script = lambda request: "Done" if len(server.requests) > 2 else limit_until(time.time() + 4)
+    async with live(project) as session:
+        await session.send(StartPlan(plan=PLAN))
+        assert results(await result_of(session)) == {"Done"}
+
+
+@pytest.mark.anyio
+async def test_a_reset_time_that_has_passed_is_not_waited_for(project, server):
+    server.script = lambda request: limit_until(time.time() - 60)
+    async with live(project) as session:
+        await session.send(StartPlan(plan=PLAN))
+        await until(session, lambda: len(paused(session.state)) == 2)
+        assert session.state.find("a").wait.until is None
+
+
+def test_a_worktree_keeps_its_files_and_is_set_up_once(project, server):
+    project.settings(fallback="openai/spare")
+    server.script = spent_after_a_call("m")
+    task = {"id": "a", "prompt": "Go", "access": "write", "verify": "test $(wc -l < setup.txt) = 1"}
+    assert project.run({"tasks": [task], "worktree": True, "setup": "echo set up >> setup.txt"}).code == 0
+    assert project.cli("apply").code == 0 and project.read("a.txt") == "once\n"
+
+
+def test_a_team_pauses_and_goes_on_with_another_model(project, server):
+    server.script = lambda request: SPENT if request.model == "m" else doing(FINISH)
+    ran = project.run({"objective": "Talk", "members": [{"id": "ada"}, {"id": "bob"}]})
+    assert (ran.code, ran.json["status"]) == (1, "interrupted") and "You have no credit" in ran.err
+    assert project.cli("resume", "--json", "--model", "openai/other").code == 0
+
+
+def test_the_leader_pauses_and_goes_on_with_its_conversation(project, server):
+    server.script = lambda request: SPENT if request.model == "m" else f"I read: {request.prompt}"
+    ran = project.cli("ask", "--json", "Count the crates")
+    assert (ran.code, ran.json["status"]) == (1, "interrupted") and "You have no credit" in ran.json["error"]
+    assert "Count the crates" in project.cli("resume", "--json", "--model", "openai/other").json["answer"]

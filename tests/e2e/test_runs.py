@@ -148,7 +148,16 @@ def test_commands_alone_need_no_model_and_see_no_key(project):
 def test_a_read_task_is_not_offered_and_cannot_use_the_writing_tools(project, server):
     server.script = lambda request: request.last if request.step else call("write", path="x", content="x")
     assert "no tool named 'write'" in project.run(one_task()).json["tasks"]["a"]["result"]
-    assert server.requests[0].tools == ["read", "bash", "grep", "find", "ls", "teammate_message", "ask_user"]
+    assert server.requests[0].tools == [
+        "read",
+        "bash",
+        "grep",
+        "find",
+        "ls",
+        "web_fetch",
+        "teammate_message",
+        "ask_user",
+    ]
     assert project.git("status", "--porcelain") == ""
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from anyio.to_thread import run_sync
 
-from teams_tui.rules.limits import is_paused
+from teams_tui.rules.pauses import is_paused
 from teams_tui.schema.commands.user import Answer, Cancel, MoveOn, Retry, Say, StartPlan
 from teams_tui.schema.events.base import Delta
 from teams_tui.schema.events.entries import Responded, ToolEnded
@@ -24,6 +24,7 @@ pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("engine", engines())]
 
 STEERED = ("builtin", "pi", "claude")
 PRICED = ("pi", "claude", "opencode")
+WITH_EFFORT = {"claude": {"model": "claude-opus-4-6"}}
 WITHOUT_EFFORT = ("gemini",)
 USERS_FILES = {"pi": ".pi/agent/AGENTS.md", "codex": ".codex/AGENTS.md", "gemini": ".gemini/GEMINI.md"}
 
@@ -326,7 +327,7 @@ async def test_an_effort_reaches_the_provider_or_the_user_is_told_that_it_does_n
     async def run(effort):
         asked = script(server, lambda request: "Done.")
         async with live(project, effort) as session:
-            await start_task(session, **on(engine), effort=effort)
+            await start_task(session, **on(engine) | WITH_EFFORT.get(engine, {}), effort=effort)
             await result_of(session)
             notices = [each.event.text for each in await session.past() if isinstance(each.event, Noticed)]
         sent = {key: value for key, value in asked[0].body.items() if re.search("think|reason|config", key.lower())}

@@ -10,7 +10,7 @@ from teams_tui.api.session import Session
 from teams_tui.api.starting import Start
 from teams_tui.engines.builtin.children import Children
 from teams_tui.journal.session_store import SessionStore
-from teams_tui.rules.limits import paused
+from teams_tui.rules.pauses import paused
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import BudgetSet
 from teams_tui.session.agents.mcp_leader import McpLeader

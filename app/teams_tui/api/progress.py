@@ -1,6 +1,6 @@
 """A line for each thing that someone watching would want to know."""
 
-from teams_tui.rules.limits import moved_words, until_words
+from teams_tui.rules.pauses import moved_words, until_words
 from teams_tui.rules.state import LEADER, State
 from teams_tui.schema.events import agent, board, branches, graph, session, team
 from teams_tui.schema.events.base import AgentEvent, Event

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from teams_tui.rules.limits import firsts_paused
+from teams_tui.rules.pauses import firsts_paused
 from teams_tui.rules.state import LEADER, State
 from teams_tui.schema.events.agent import TurnEnded, WaitBegan
 from teams_tui.schema.events.base import Event

@@ -6,9 +6,11 @@ import traceback
 
 import anyio
 from anyio.abc import UNIXSocketStream
+from anyio.to_thread import current_default_thread_limiter
 
 from teams_tui.channel import MessageChannel
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.limits import MAX_AGENTS
 from teams_tui.schema.outages import Outage, QuotaSpent
 from teams_tui.worker import protocol
 from teams_tui.worker.connection import connect
@@ -26,6 +28,8 @@ def run(end: socket.socket) -> None:
 async def _serve(end: socket.socket) -> None:
     channel = MessageChannel(await UNIXSocketStream.from_socket(end), protocol.MESSAGES)
     lanes: dict[int, Parent] = {}
+    # Bedrock's SDK waits for each reply in a thread.
+    current_default_thread_limiter().total_tokens += MAX_AGENTS
     await channel.send(protocol.Ready())
     async with anyio.create_task_group() as tasks:
         while received := await channel.receive():

@@ -20,7 +20,7 @@ _CONNECTIONS: dict[tuple[ModelEndpoint, float, Level | None], "Connection"] = {}
 async def connect(endpoint: ModelEndpoint, stall_seconds: float, effort: Level | None = None) -> "Connection":
     if (key := (endpoint, stall_seconds, effort)) not in _CONNECTIONS:
         if endpoint.api == LIBRARY:
-            await run_sync(library.look_up, endpoint)
+            await run_sync(library.look_up, endpoint, abandon_on_cancel=True)
         elif endpoint.api not in providers.loaded:
             await run_sync(providers.load, endpoint.api)
     if key not in _CONNECTIONS:
@@ -73,11 +73,12 @@ class Connection:
         """Whether a request that was made with the `known` quirks is worth making again in another form."""
         impossible = {
             *known,
+            *([] if self.is_chat else set(Quirk) - {Quirk.NO_EFFORT}),
             *([] if self._effort else [Quirk.NO_EFFORT]),
             *([] if self._prefers_responses else [Quirk.CHAT_ONLY]),
             *([] if self.endpoint.api == "openrouter" else [Quirk.NO_OUTPUT_CAP]),
         }
-        quirk = shown_by(refusal, [each for each in Quirk if each not in impossible]) if self.is_chat else None
+        quirk = shown_by(refusal, [each for each in Quirk if each not in impossible])
         if quirk:
             self.quirks.add(quirk)
             self.model = self._model()

@@ -12,6 +12,7 @@ from teams_tui.schema.limits import KIB, LONGEST_RETRY_SECONDS
 from teams_tui.schema.outages import tells_of_spent_quota
 from teams_tui.schema.truncation import cut
 from teams_tui.worker.replies import sound
+from teams_tui.workspace.secrets import mask, secrets_in
 
 _PASSING = (
     exceptions.ModelRateLimitError,
@@ -120,6 +121,9 @@ class Failure:
     @property
     def reset_time(self) -> float | None:
         """Where the provider names one that is too far off to wait for in a retry."""
+        match self._body:
+            case {"resets_at": int(moment)}:  # A ChatGPT subscription's.
+                return moment
         seconds = getattr(self._error, "retry_after", None) or 0
         return time.time() + seconds if seconds > LONGEST_RETRY_SECONDS else None
 
@@ -149,7 +153,9 @@ class Failure:
             root = _root(error)
             detail = "" if root is error or self._words else f" ({str(root) or type(root).__name__})"
             said = f"{provider}: {self._words or str(error) or type(error).__name__}{detail}"
-        return " ".join(filter(None, [cut(sound(said), 2 * KIB), self._advice()]))
+        # AWS quotes a request whose signature it refuses, with the session's token.
+        secrets = {secret for name, value in self._endpoint.variables for secret in secrets_in(name, value)}
+        return " ".join(filter(None, [cut(mask(sound(said), secrets), 2 * KIB), self._advice()]))
 
     def _advice(self) -> str:
         if self._is_untrusted:

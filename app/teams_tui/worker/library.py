@@ -46,12 +46,14 @@ def look_up(endpoint: ModelEndpoint) -> Found:
 def _infer(endpoint: ModelEndpoint) -> tuple[Provider[Any], Any]:
     if endpoint.provider == "google-cloud" and endpoint.name.startswith("claude"):
         # The library's lookup knows only Google's own models there.
-        from anthropic import AsyncAnthropicVertex
+        from anthropic import AsyncAnthropicVertex, not_given
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         region = os.environ.get("CLOUD_ML_REGION") or os.environ.get("GOOGLE_CLOUD_LOCATION") or "global"
-        return AnthropicProvider(anthropic_client=AsyncAnthropicVertex(region=region)), AnthropicModel
+        project = os.environ.get("ANTHROPIC_VERTEX_PROJECT_ID") or os.environ.get("GOOGLE_CLOUD_PROJECT")
+        client = AsyncAnthropicVertex(region=region, project_id=project or not_given)
+        return AnthropicProvider(anthropic_client=client), AnthropicModel
     provider = infer_provider(endpoint.provider)
     return provider, type(infer_model(f"{endpoint.provider}:{endpoint.name}", lambda _: provider))
 

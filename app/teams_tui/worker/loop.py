@@ -11,7 +11,7 @@ from teams_tui.journal.images import ImageStore
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.entries import Call, Responded
 from teams_tui.schema.images import refusal_notice
-from teams_tui.schema.outages import Outage, QuotaSpent
+from teams_tui.schema.outages import Outage, QuotaSpent, tells_of_spent_quota
 from teams_tui.schema.tools.base import ToolReply
 from teams_tui.schema.truncation import cut
 from teams_tui.schema.usage import Usage
@@ -177,7 +177,9 @@ class Loop:
             raise UserError(words)
         question = protocol.RetryRequest(cause=words, failures=failures, retry_after=failure.pause(failures))
         if not (await self._parent.ask(question, protocol.RetryDecision)).try_again:
-            raise Outage(f"{words} (tried {failures} times)" if failures > 1 else words)
+            # Some providers tell of a spent quota with the status of a minute's limit.
+            outage = QuotaSpent if tells_of_spent_quota(words) else Outage
+            raise outage(f"{words} (tried {failures} times)" if failures > 1 else words)
 
     async def _compact(self) -> Failure | None:
         outcome, broken = None, list[ModelResponse]()

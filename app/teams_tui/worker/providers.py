@@ -31,6 +31,8 @@ _PARTS = {
 }
 """For each API, the module and class of its model, and those of its provider."""
 _CHAT_APIS = ("openai-chat", "ollama", "openrouter")
+_OWN_MODELS = ("azure", "azure-responses", "litellm", "vllm")
+"""The library's providers whose models have whatever name the user gave them."""
 
 loaded: dict[str, tuple[Any, Any]] = {}
 _loading = threading.Lock()
@@ -70,6 +72,15 @@ def speaks_chat(endpoint: ModelEndpoint) -> bool:
     return library.look_up(endpoint).speaks_chat if endpoint.api == LIBRARY else endpoint.api in _CHAT_APIS
 
 
+def _would_drop_effort(endpoint: ModelEndpoint, provider: Provider[Any]) -> bool:
+    """Whether the library would leave it out where the server may well take it. One that does not will say so."""
+    known = provider.model_profile(endpoint.name) or {}
+    if endpoint.provider == "cerebras":
+        return "openai_reasoning_efforts" not in known
+    is_named_by_user = endpoint.api in ("openai-chat", "ollama") or endpoint.provider in _OWN_MODELS
+    return is_named_by_user and not known.get("supports_thinking")
+
+
 def model_for(
     endpoint: ModelEndpoint,
     stall_seconds: float,
@@ -91,10 +102,7 @@ def model_for(
         kind, provider = load(api)[0], _provider(api, endpoint.base_url, endpoint.key or "none", stall_seconds)
     if effort and Quirk.NO_EFFORT not in quirks:
         settings["thinking"] = effort
-        # The library cannot know what a model on somebody's own server can do. The server will say if it cannot.
-        if api in ("openai-chat", "ollama") and not (provider.model_profile(endpoint.name) or {}).get(
-            "supports_thinking"
-        ):
+        if _would_drop_effort(endpoint, provider):
             settings["openai_reasoning_effort"] = effort
     if api == "google":
         settings["max_retries"] = 0

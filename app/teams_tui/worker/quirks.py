@@ -24,7 +24,10 @@ class Quirk(Enum):
     SHORT_CALL_IDS = r"tool call ids? .{0,200}length (of )?9"
     NO_NULL_CONTENT = r"invalid message content type: <nil>"
     REASONING_GOES_BACK = r"reasoning_content.{0,60}(passed back|missing)|missing.{0,20}reasoning_content"
-    NO_EFFORT = r"reasoning.effort|does not support thinking|invalid think value"
+    NO_EFFORT = (
+        r"reasoning.effort|not support (thinking|the effort)|thinking\b.{0,20} not (supported|enabled)"
+        r"|invalid think value"
+    )
     NO_OUTPUT_CAP = r"max_(completion_)?tokens|requested \d+ output tokens|\d+ in the (output|completion)"
     CHAT_ONLY = r"^40[45]\b"
 

@@ -20,7 +20,7 @@ _PREFIXES = {
     "gateway": ("PYDANTIC_AI_GATEWAY_", "PAIG_"),
     "github": ("GITHUB_API_KEY",),
     "github-copilot": ("GITHUB_COPILOT_", "COPILOT_"),
-    "google-cloud": ("GOOGLE_",),
+    "google-cloud": ("GOOGLE_", "ANTHROPIC_VERTEX_"),
     "huggingface": ("HF_",),
 }
 _WITHOUT_A_KEY = {
@@ -51,8 +51,9 @@ _KEY = re.compile(r"_(KEY|TOKEN)(_BEDROCK)?$")
 def names() -> frozenset[str]:
     """Each has a module of its name."""
     package = find_spec("pydantic_ai")
-    assert package and package.submodule_search_locations
-    modules = iter_modules([f"{folder}/providers" for folder in package.submodule_search_locations])
+    # If the library is damaged, the child that imports it says how.
+    folders = package.submodule_search_locations if package else None
+    modules = iter_modules([f"{folder}/providers" for folder in folders or ()])
     found = {module.name.replace("_", "-") for module in modules if not module.name.startswith("_")}
     return frozenset({*found, *_PREFIXES} - _NOT_FOR_AGENTS)
 
@@ -103,6 +104,10 @@ def endpoint(provider: str, name: str, environ: Mapping[str, str]) -> ModelEndpo
         raise UserError(f"The model `{provider}/{name}` {missing}, or choose another model.")
     own = variables(provider, environ)
     address = own.get(f"{prefixes(provider)[0]}BASE_URL", "")
+    if provider.startswith("bedrock"):
+        # Of AWS's SDKs, Python's alone does not read AWS_REGION. The core retries, so that it can show that.
+        region = {"AWS_DEFAULT_REGION": own["AWS_REGION"]} if "AWS_REGION" in own else {}
+        own = region | {"AWS_MAX_ATTEMPTS": "1"} | own
     if provider == "gateway":
         route, _, name = name.partition("/")
         provider = f"gateway/{route}"

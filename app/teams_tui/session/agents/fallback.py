@@ -7,7 +7,7 @@ from anyio.to_thread import run_sync
 
 from teams_tui.config.context import Context
 from teams_tui.engines.external.programs import ONLY_TASKS, Program, model_chosen
-from teams_tui.rules.limits import is_paused
+from teams_tui.rules.pauses import is_paused
 from teams_tui.schema.commands.core import Pause, Unpause
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.session import Moved, Noticed
@@ -42,11 +42,13 @@ async def ride_out(outage: Outage, ran_on: ModelChoice, link: AgentLink, service
             return
     if not isinstance(outage, QuotaSpent):
         raise outage
-    link.send(Pause, cause=str(outage), until=outage.until)
+    # A time that has passed would have the agent try again without end.
+    until = outage.until if outage.until and outage.until > time.time() else None
+    link.send(Pause, cause=str(outage), until=until)
     while is_paused(agent):
-        with anyio.move_on_after(_LOOK_SECONDS if outage.until else None):
+        with anyio.move_on_after(_LOOK_SECONDS if until else None):
             await services.core.until(lambda: not is_paused(agent))
-        if outage.until and time.time() >= outage.until:
+        if until and time.time() >= until:
             link.send(Unpause)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from teams_tui.rules.changes import to_review
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.limits import moved_words
+from teams_tui.rules.pauses import moved_words
 from teams_tui.rules.state import LEADER, USER, Agent, State
 from teams_tui.rules.team.state import Team
 from teams_tui.schema.events import agent as turn

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from teams_tui.rules.limits import firsts_paused
+from teams_tui.rules.pauses import firsts_paused
 from teams_tui.rules.state import State
 from teams_tui.rules.team.state import Team
 

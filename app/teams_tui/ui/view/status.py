@@ -7,7 +7,7 @@ from teams_tui.rules.graph.kinds.base import CommandStep, TrialStep
 from teams_tui.rules.graph.kinds.table import next_step
 from teams_tui.rules.graph.schedule import waits_for
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.limits import until_words
+from teams_tui.rules.pauses import until_words
 from teams_tui.rules.questions import question_of
 from teams_tui.rules.state import Agent, Job, State, Wait
 from teams_tui.rules.team.presence import awaited, presence
