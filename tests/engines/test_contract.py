@@ -366,3 +366,15 @@ async def test_work_falls_back_to_it_with_what_has_happened(project, server, eng
     asked = script(server, answer)
     assert (await run_task(project, model="openai/spent"))["result"] == "Carried on."
     assert "42th" in asked[-1].text and "Count the crates" in asked[-1].text
+
+
+async def test_an_agent_that_is_moved_while_it_starts_goes_on_once_it_finds_the_quota_spent(project, server, engine):
+    spent = Reply(status=400, error="Your credit balance is too low")
+    asked = script(server, lambda request: "Carried on." if request.model == "spare" else spent)
+    async with live(project) as session:
+        task = {"id": "a", "prompt": "Count the crates", "access": "write", **on(engine)}
+        await session.send(StartPlan(plan={"tasks": [task], "worktree": True, "setup": "sleep 1"}))
+        await until(session, lambda: session.state.find("a").working)
+        await session.send(MoveOn(agent="a", model="openai/spare"))
+        assert (await result_of(session))["tasks"]["a"]["error"] is None
+    assert "Count the crates" in asked[-1].text

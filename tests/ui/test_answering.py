@@ -93,3 +93,27 @@ async def test_a_spent_quota_is_one_request_and_leads_to_a_choice_of_models_and_
         await me.sees("openai/spare", "codex")
         await me.press("enter")
         await me.until(lambda: MoveOn(agent="run_1/api", model="openai/spare") in me.client.sent)
+
+
+@pytest.mark.parametrize(
+    ("typed", "choice"), [("gpt-5", {"model": "gpt-5"}), ("claude opus", {"engine": "claude", "model": "opus"})]
+)
+async def test_a_typed_name_is_a_models_unless_an_engine_has_it(typed, choice):
+    async with opened(scenes.spent(), SMALL) as me:
+        await me.press("ctrl+r")
+        await me.sees("weekly limit", "Try again")
+        await me.press("2")
+        await me.sees("Another, by name")
+        await me.press("enter")
+        await me.sees("PROVIDER/NAME")
+        await me.press(*typed, "enter")
+        await me.until(lambda: MoveOn(agent="run_1/api", **choice) in me.client.sent)
+
+
+async def test_the_time_to_a_quotas_reset_counts_down_while_nothing_happens(monkeypatch):
+    monkeypatch.setattr("teams_tui.ui.following._COUNTDOWN_SECONDS", 0.5)
+    async with opened(driver := scenes.spent(), SMALL) as me:
+        await me.sees("paused for 2 h")
+        await me.pilot.pause(0.3)
+        driver.now += 3600
+        await me.sees("paused for 1 h")

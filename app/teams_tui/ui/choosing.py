@@ -1,6 +1,7 @@
 """Choosing another model or engine for agents whose quota is spent."""
 
 from teams_tui.schema.commands.user import ListEngines, ListModels, MoveOn
+from teams_tui.schema.model_choice import ENGINES
 from teams_tui.ui.console import Console
 from teams_tui.ui.draw.text import Span, one_line
 
@@ -19,4 +20,6 @@ async def choose_other(console: Console, agent: str) -> MoveOn | None:
     if not chosen or not chosen.strip():
         return None
     first, _, rest = chosen.strip().partition(" ")
-    return MoveOn(agent=agent, model=first) if "/" in first else MoveOn(agent=agent, engine=first, model=rest)
+    if first in (*ENGINES, *engines, spent.engine):
+        return MoveOn(agent=agent, engine=first, model=rest)
+    return MoveOn(agent=agent, model=first)

@@ -9,6 +9,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from teams_tui.rules.alerts import alert
+from teams_tui.rules.state import State
 from teams_tui.session.client import SessionClient
 from teams_tui.ui.console import Console
 from teams_tui.ui.panes.activity import Activity
@@ -22,6 +23,15 @@ from teams_tui.ui.view.status import TICK
 _FRAME = 0.05
 _GATHER = 0.02
 _BRANCH_SECONDS = 2
+_COUNTDOWN_SECONDS = 20
+
+
+def _rest(state: State) -> float:
+    """How long the screen stays true by itself. A quota's reset is counted down in minutes."""
+    waits = [agent.wait for agent in state.working.values()] if state.live else []
+    if any(not wait or wait.on == "provider" for wait in waits):
+        return 0
+    return _COUNTDOWN_SECONDS if any(wait and wait.until for wait in waits) else math.inf
 
 
 class Following:
@@ -68,8 +78,7 @@ class Following:
         """Streamed text is painted every frame, and all else every tick. At rest nothing wakes."""
         state, seq, due = self.client.state, -1, 0.0
         while True:
-            moving = state.live and any(not a.wait or a.wait.on == "provider" for a in state.working.values())
-            with anyio.move_on_at(due if moving else math.inf):
+            with anyio.move_on_at(due + _rest(state)):
                 await self._stale.wait()
                 await anyio.sleep(_FRAME)
             self._stale = anyio.Event()

@@ -8,16 +8,19 @@ import anyio
 from teams_tui.channel import Received
 from teams_tui.engines.base import Abilities, Child, EngineHost
 from teams_tui.engines.builtin.pool import Lane, Pool, SharedChild
+from teams_tui.engines.external.resuming import record_of
 from teams_tui.log import logger, where_logged
 from teams_tui.schema.agent_spec import AgentSpec
 from teams_tui.schema.base import FrozenModel
 from teams_tui.schema.endpoint import ModelEndpoint
 from teams_tui.schema.errors import UserError
+from teams_tui.schema.events.entries import Blob
 from teams_tui.schema.outages import Outage, QuotaSpent
 from teams_tui.schema.usage import Usage
 from teams_tui.worker import protocol
 
 _MOST_DEATHS = 3
+_OUR_FORMATS = "pydantic-ai/"
 
 
 class BuiltIn:
@@ -28,6 +31,10 @@ class BuiltIn:
 
     @asynccontextmanager
     async def open(self, spec: AgentSpec, host: EngineHost) -> AsyncIterator[Child]:
+        past = host.conversation()
+        if any(isinstance(entry, Blob) and not entry.format.startswith(_OUR_FORMATS) for entry in past):
+            # It has come from another engine.
+            host.compact(record_of(past), Usage())
         with closing(_Agent(spec, host, self._pool)) as agent:
             yield agent
 
