@@ -170,7 +170,7 @@ class AcpChild(ExternalChild):
             if error.code == _NOT_LOGGED_IN and self._program.known:
                 words += f". To log in, {self._program.known.log_in}."
             words = f"{self._program.name}: {words or f'{method} failed'}"
-            if error.code == _QUOTA_EXCEEDED:
+            if _is_quota(error):
                 raise QuotaSpent(words, until=_reset_time(error.data)) from None
             raise UserError(words) from None
 
@@ -286,6 +286,12 @@ class AcpChild(ExternalChild):
             if self._meter.must_stop:
                 await self.interrupt()
         return None
+
+
+def _is_quota(error: RequestError) -> bool:
+    """Claude has the code for some limits only, and for the rest a kind. Its words vary with the plan."""
+    kind = error.data.get("errorKind") if isinstance(error.data, dict) else None
+    return error.code == _QUOTA_EXCEEDED or kind == "rate_limit"
 
 
 def _reset_time(data: object) -> float | None:
