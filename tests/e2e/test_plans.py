@@ -9,10 +9,16 @@ from teams_tui.schema.commands.user import Answer, Cancel, EditTask, ReadTask, S
 from teams_tui.schema.errors import PlanError
 from tests.support.model_server import Call, Reply, call
 from tests.support.programs import live, result_of, until
-from tests.support.project import task_of
+from tests.support.project import MODEL, task_of
 
 TEST = 'test=for t in tests/*.sh; do sh "$t" || exit 1; done'
 SHOP = {"price.txt": "1\n", "tests/old.sh": "true\n"}
+
+
+@pytest.fixture
+def project(project):
+    project.settings(model=MODEL)
+    return project
 
 
 def report(body="Done", **data):

@@ -1,5 +1,6 @@
 """Kills sessions at seeded moments, resumes them, and checks that nothing was lost, repeated or left running."""
 
+import json
 import random
 import threading
 from collections import Counter
@@ -8,6 +9,7 @@ from pathlib import Path
 from subprocess import TimeoutExpired
 
 from teams_tui.journal.journal import Journal
+from teams_tui.rules.dispatch import replay
 from teams_tui.schema.events.entries import Responded
 from tests.support.model_server import Call, ModelServer, Reply, call
 from tests.support.project import Project, eventually, task_of
@@ -22,6 +24,25 @@ RUN = {
         {"id": "last", "run": "cat top.txt left.txt right.txt", "dependsOn": ["left", "right"]},
     ],
 }
+KINDS = {
+    "inputs": {"word": {"default": "Write"}},
+    "worktree": True,
+    "summarize": False,
+    "tasks": [
+        {"id": "list", "run": "echo [1, 2]", "output": {"type": "array"}},
+        {"id": "ok", "gate": "Go on?", "dependsOn": "list", "when": "size(tasks.list.data) > 0"},
+        {
+            "id": "each",
+            "prompt": "${{ inputs.word }}",
+            "access": "write",
+            "dependsOn": "ok",
+            "forEach": "tasks.list.data",
+        },
+        {"id": "race", "prompt": "Write", "access": "write", "bestOf": 2, "crossTests": "*.txt", "verify": "true"},
+        {"id": "mended", "prompt": "Write", "access": "write", "review": True},
+        {"id": "last", "run": "cat *.txt", "dependsOn": ["each", "race", "mended"], "after": "team"},
+    ],
+}
 TEAM = {
     "objective": "Pass the ball",
     "startMemberId": "ada",
@@ -30,10 +51,20 @@ TEAM = {
 }
 
 
+KINDS["tasks"].append({"id": "team", "team": TEAM})
+VERDICTS = {
+    "race.judge1": {"winner": "b"},
+    "mended.review1": {"findings": [{"severity": "blocking", "text": "Look again"}]},
+    "mended.review2": {"findings": []},
+}
+
+
 def _task(request):
     me = task_of(request)
     if me == "__summary":
         return "All written"
+    if me in VERDICTS:
+        return json.dumps(VERDICTS[me])
     if request.step and "outcome is unknown" not in request.last:
         return f"{me} is written"
     leaves_a_process = Call("bash", {"command": "setsid sleep 1000 >/dev/null 2>&1 &"})
@@ -42,6 +73,8 @@ def _task(request):
 
 def _member(request):
     """Each ball is passed on once, so the relay ends only if no message is lost, and is too long if one is doubled."""
+    if "=== REPORT ===" in request.last:
+        return "Passed"
     other = "bo" if "I am ada" in request.text else "ada"
     balls = [hop for hop in range(HOPS + 1) if f"ball {hop}!" in request.last]
     if not balls:
@@ -68,6 +101,12 @@ def _who(request):
 
 
 def _check(kind, result):
+    if kind == "kinds":
+        tasks = result["tasks"]
+        assert tasks["last"]["result"] == "each.1\neach.2\nmended\nrace.b\n", result
+        assert (len(tasks["each"]["items"]), len(tasks["mended"]["reviews"])) == (2, 2), result
+        assert [row["passes"] for row in tasks["race"]["matrix"]] == [[True, True]] * 2, result
+        kind, result = "team", tasks["team"]["team"]
     if kind == "leader":
         assert result["answer"] == "Heard 1 team and 1 run", result
     for run in result.get("runs", [result] * (kind == "run")):
@@ -84,15 +123,15 @@ def _check(kind, result):
 def _answered(project):
     """How many responses the journal holds for each agent."""
     (file,) = project.home.rglob("journal.db")
-    agents = ["leader", "team_1/ada", "team_1/bo", *(f"run_1/{id}" for id in ("top", "left", "right", "__summary"))]
     with closing(Journal(file.parent)) as journal:
-        return {a: sum(isinstance(record.event, Responded) for record in journal.history(a)) for a in agents}
+        agents = replay(journal.events()).agents
+        return Counter(a for a in agents for record in journal.history(a) if isinstance(record.event, Responded))
 
 
 def kill_and_resume(folder: Path, kind: str, seed: int) -> Counter:
     """Counts the kills that hit an unfinished session, and the requests that were in flight at one."""
     chance, counts = random.Random(f"{kind} {seed}"), Counter()
-    at_request = chance.randrange({"run": 6, "team": HOPS, "leader": 12}[kind])
+    at_request = chance.randrange({"run": 6, "team": HOPS, "leader": 12, "kinds": 20}[kind])
     reached = threading.Event()
 
     def script(request):
@@ -101,8 +140,8 @@ def kill_and_resume(folder: Path, kind: str, seed: int) -> Counter:
         return {"leader": _leader, "team_1": _member, "run_1": _task}[_who(request).partition("/")[0]](request)
 
     with ModelServer(script) as server, closing(Project(folder, server)) as project:
-        words = ("ask", "Go") if kind == "leader" else ("run", project.plan(RUN if kind == "run" else TEAM))
-        app = project.start(*words, "--json")
+        plan, answers = {"run": RUN, "team": TEAM, "kinds": KINDS}.get(kind), ["--answer", "ok=yes"] * (kind == "kinds")
+        app = project.start(*(("run", project.plan(plan)) if plan else ("ask", "Go")), *answers, "--json")
         assert reached.wait(60), project.finish(app)
         with suppress(TimeoutExpired):
             app.wait(chance.random() ** 2 * (0.01 if kind == "team" else 0.15))
@@ -112,7 +151,7 @@ def kill_and_resume(folder: Path, kind: str, seed: int) -> Counter:
 
         before, answered = list(server.requests), _answered(project)
         counts["unfinished"] += project.cli("sessions", "--json").json[0]["status"] == "interrupted"
-        resumed = project.cli("resume", "--json")
+        resumed = project.cli("resume", *answers, "--json")
 
         assert resumed.code == 0, resumed
         _check(kind, resumed.json)

@@ -138,6 +138,57 @@ def spent():
     return driver
 
 
+def migrating():
+    driver = Driver()
+    each = {"for_each": "tasks.find.data", "depends_on": ["find", "agree"], "verify": "pytest -q"}
+    driver.start_run(
+        {"id": "find", "output": {"type": "array"}},
+        {"id": "agree", "gate": "Port these modules?", "depends_on": "find"},
+        {"id": "port", **each},
+        {"id": "split", "depends_on": "find", "when": "size(tasks.find.data) > 50"},
+        {"id": "shim", "review": {}},
+        {"id": "docs", "depends_on": "port"},
+        name="Port billing to httpx",
+        concurrency=3,
+    )
+    driver.play("find", data=[f"billing/m{number}.py" for number in range(1, 13)])
+    driver.send(Say(to="agree", text="yes"))
+    driver.play("shim")
+    driver.fail("port.3", "verify (`pytest -q`) exited with status 1")
+    for number in (1, 2, 4, 5):
+        driver.now += 20
+        driver.play(f"port.{number}", "Ported.")
+    return driver
+
+
+def raced():
+    driver = Driver()
+    rivals = [{"engine": BUILT_IN, "model": model} for model in ("anthropic/claude-opus-5", "openai/gpt-6.2-sol")]
+    rivals.append({"engine": "codex", "effort": "high"})
+    race = {"best_of": rivals, "judge": rivals[0], "verify": "pytest", "cross_tests": "test_*", "access": "write"}
+    driver.start_run({"id": "fix", **race}, name="Allow for clock skew", worktree=True)
+    for name in "abc":
+        driver.now += 35
+        driver.emit(ChangesBased(owner=f"run_1/fix.{name}", commit="base"))
+        changes = (Change(path="auth/tokens.py", added=ord(name) % 7 + 3, removed=2),)
+        driver.emit(ChangesSaved(owner=f"run_1/fix.{name}", ref="ref", commit=name, changes=changes))
+        driver.play(f"fix.{name}")
+    for name, codes in {
+        "a": {"": 1, "b": 0, "c": 0},
+        "b": {"": 1, "a": 1, "c": 0},
+        "c": {"": 0, "a": 0, "b": 0},
+    }.items():
+        for of, code in codes.items():
+            ran = {"purpose": "cross", "command": "pytest", "of": of, "exit_code": code, "output": ""}
+            driver.act(f"fix.tests-{name}-1", core.FinishCommand, **ran)
+        driver.play(f"fix.tests-{name}-1")
+    driver.act("fix.judge1", core.ShowDiffs, text="")
+    verdict = {"subject": "b", "body": "Only b handles a token from the future.", "data": {"winner": "b"}}
+    driver.call("fix.judge1", "teammate_message", status="completed", **verdict)
+    driver.close("fix.judge1")
+    return driver
+
+
 def building():
     """A team at work on its board."""
     table = teams.Table(

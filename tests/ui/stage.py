@@ -30,6 +30,8 @@ _OF_THE_RULES = (
     user.AddItem,
     user.EditItem,
     user.EditNotes,
+    user.DropTask,
+    user.Pick,
 )
 
 

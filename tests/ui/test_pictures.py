@@ -38,6 +38,8 @@ SCREENS = {
     "palette": (empty, "ctrl+p", "/export"),
     "search": (empty, "escape /", "Text to find"),
     "confirm": (scenes.review, "q", "Work is in progress"),
+    "items": (scenes.migrating, "j j", "5/12"),
+    "race": (scenes.raced, "R", "auth"),
 }
 # Each state in each theme, and each screen at each size, with the rest dealt in turn.
 PICTURES = [

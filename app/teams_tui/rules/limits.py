@@ -1,5 +1,6 @@
 """Agents whose quota is spent: they pause, and go on later or on another model."""
 
+from teams_tui.rules.pauses import is_paused, paused
 from teams_tui.rules.state import Agent, State
 from teams_tui.rules.turns import current
 from teams_tui.rules.tx import Tx
@@ -7,19 +8,6 @@ from teams_tui.schema.commands.core import Pause, Unpause
 from teams_tui.schema.events.agent import WaitBegan
 from teams_tui.schema.events.session import Moved
 from teams_tui.schema.model_choice import ModelChoice
-
-
-def is_paused(agent: Agent) -> bool:
-    return agent.wait is not None and agent.wait.on == "quota"
-
-
-def paused(state: State) -> list[Agent]:
-    return [agent for agent in state.waiting.values() if is_paused(agent)]
-
-
-def firsts_paused(state: State) -> list[Agent]:
-    """One for each model. It stands for the others that are paused on it."""
-    return list({agent.profile.choice.runs_on: agent for agent in reversed(paused(state))}.values())
 
 
 def pause(command: Pause, tx: Tx) -> None:
@@ -51,7 +39,6 @@ def _release(agent: Agent, tx: Tx) -> None:
 
 def move(agent: Agent, choice: ModelChoice) -> None:
     """For folds. It takes effect with the agent's next child."""
-    agent.has_changed_engine |= choice.engine_name != agent.profile.choice.engine_name
     agent.profile, agent.adjusted_effort = agent.profile._replace(choice=choice), None
 
 
@@ -73,15 +60,3 @@ def on_moved(event: Moved, state: State) -> None:
         state.choice, state.payer = state.choice.moved_to(event.new), event.payer
     elif event.payer not in state.payer.split(" and "):
         state.payer = " and ".join(filter(None, [state.payer, event.payer]))
-
-
-def moved_words(event: Moved) -> str:
-    payer = {"local": "runs locally"}.get(event.payer, f"is paid by {event.payer}")
-    return f"Work on {event.old.runs_on} goes on with {event.new.runs_on}, which {payer}. {event.cause}".strip()
-
-
-def until_words(until: float | None, now: float) -> str:
-    if until is None:
-        return ""
-    hours, minutes = divmod(max(1, round((until - now) / 60)), 60)
-    return f" for {hours} h {minutes} min" if hours else f" for {minutes} min"

@@ -116,8 +116,6 @@ class Agent:
     """What its model uses in place of the effort that was asked for. Empty for none."""
     paused_on: ModelChoice | None = None
     """What it ran on when it last found a quota spent."""
-    has_changed_engine: bool = False
-    """Since its last child, whose conversation the next one cannot read."""
     pid: int | None = None
     conversation: int = 0
     """How many of its conversations have ended between turns."""

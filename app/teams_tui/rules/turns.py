@@ -26,8 +26,7 @@ def on_turn_started(event: ev.TurnStarted, state: State) -> None:
 
 
 def on_child_started(event: ev.ChildStarted, state: State) -> None:
-    agent = state.agents[event.agent]
-    agent.pid, agent.has_changed_engine = event.pid, False
+    state.agents[event.agent].pid = event.pid
 
 
 def on_turn_concluded(event: ev.TurnConcluded, state: State) -> None:

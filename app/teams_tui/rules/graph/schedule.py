@@ -5,7 +5,7 @@ from teams_tui.rules.graph.endings import end_task
 from teams_tui.rules.graph.kinds.table import kind_of
 from teams_tui.rules.graph.settling import settle
 from teams_tui.rules.graph.state import Run, Task
-from teams_tui.rules.limits import firsts_paused, is_paused
+from teams_tui.rules.pauses import firsts_paused, is_paused
 from teams_tui.rules.state import State
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.events.agent import TurnStarted

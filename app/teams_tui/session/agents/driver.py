@@ -8,7 +8,6 @@ from typing import assert_never
 import anyio
 
 from teams_tui.engines.base import Child, Engine
-from teams_tui.engines.external.resuming import record_of
 from teams_tui.log import describe, logger
 from teams_tui.machines.base import Workspace
 from teams_tui.rules.agent_kinds import agent_kind, time_limit
@@ -34,7 +33,6 @@ from teams_tui.schema.events.graph import EditedByHand
 from teams_tui.schema.events.session import Noticed
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.outages import Outage
-from teams_tui.schema.usage import Usage
 from teams_tui.session.agents import diffs
 from teams_tui.session.agents.connected_tools import ConnectedTools
 from teams_tui.session.agents.fallback import ride_out
@@ -124,8 +122,6 @@ class Driver:
                 if not self._child:
                     spec = await self._spec(choice, workspace, connected)
                     host = AgentHost(self._services, link, workspace, connected)
-                    if agent.has_changed_engine and choice.is_built_in and (record := record_of(host.conversation())):
-                        host.compact(record, Usage())
                     self._child = await stack.enter_async_context(engine.open(spec, host))
                 return self._child
 

@@ -5,7 +5,7 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from teams_tui.rules.graph.state import Task
-from teams_tui.rules.limits import until_words
+from teams_tui.rules.pauses import until_words
 from teams_tui.rules.state import State
 from teams_tui.schema.commands.base import UserCommand
 from teams_tui.schema.commands.user import Answer, Retry, Say, SetBudget

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from teams_tui.rules.graph.reviews import OPTIONS
-from teams_tui.rules.limits import firsts_paused
+from teams_tui.rules.pauses import firsts_paused
 from teams_tui.rules.state import State
 from teams_tui.rules.team.state import Team
 
