@@ -28,12 +28,12 @@ def kills():
     """Seeds are drawn until that many kills have hit a session that had not finished. Any fault raises."""
     counts, seed = Counter(), 0
     while counts["unfinished"] < KILLS:
-        kind = ("run", "team", "leader")[seed % 3]
+        kind = ("run", "team", "leader", "kinds")[seed % 4]
         with tempfile.TemporaryDirectory() as folder:
             found = kill_and_resume(Path(folder), kind, seed)
         counts += found + Counter({kind: found["unfinished"]})
         seed += 1
-    kinds = ", ".join(f"{counts[kind]} {kind}" for kind in ("run", "team", "leader"))
+    kinds = ", ".join(f"{counts[kind]} {kind}" for kind in ("run", "team", "leader", "kinds"))
     report(
         "Kills resumed to the same outcome, with no orphan", counts["unfinished"], "", beside=f"{kinds}; {seed} seeds"
     )

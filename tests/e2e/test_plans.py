@@ -5,7 +5,17 @@ import json
 import pytest
 import yaml
 
-from teams_tui.schema.commands.user import Answer, Cancel, EditTask, ReadTask, SavePlan, Say, StartFile, StartPlan
+from teams_tui.schema.commands.user import (
+    Answer,
+    Cancel,
+    ChooseModel,
+    EditTask,
+    ReadTask,
+    SavePlan,
+    Say,
+    StartFile,
+    StartPlan,
+)
 from teams_tui.schema.errors import PlanError
 from tests.support.model_server import Call, Reply, call
 from tests.support.programs import live, result_of, until
@@ -276,6 +286,7 @@ async def test_the_leaders_large_plan_is_shown_first_and_can_be_refused_or_edite
 async def test_a_pending_task_is_edited_and_the_saved_plan_is_the_one_that_ran(project, server):
     server.script = as_member
     async with live(project) as session:
+        await session.send(ChooseModel(model=MODEL))
         await session.send(StartFile(path="design", inputs={"goal": "Prices", "test": "true"}))
         text = await session.send(ReadTask(target="document"))
         with pytest.raises(PlanError, match="nowhere"):

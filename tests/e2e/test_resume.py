@@ -23,7 +23,7 @@ def journal_of(project):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("kind", ["run", "team", "leader"])
+@pytest.mark.parametrize("kind", ["run", "team", "leader", "kinds"])
 def test_a_session_killed_at_a_random_moment_resumes_to_the_same_outcome(tmp_path, kind, seed):
     kill_and_resume(tmp_path, kind, seed)
 

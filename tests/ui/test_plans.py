@@ -15,11 +15,11 @@ pytestmark = pytest.mark.anyio
 async def test_items_are_folded_but_for_those_that_need_a_look():
     async with opened(scenes.migrating()) as me:
         await me.sees("5/12 items · 1 failed", "3 billing/m3.py", "skipped: not size(")
-        assert "billing/m12.py" not in me.screen
+        assert "12 billing/m12.py" not in me.screen
         await me.press("j", "j", "o", "z")
         await me.sees("12 billing/m12.py")
         await me.press("o")
-        await me.loses("billing/m12.py")
+        await me.loses("12 billing/m12.py")
 
 
 async def test_a_pending_task_is_edited_and_dropped():

@@ -87,10 +87,8 @@ def _leave_out(usual: dict[str, Any], agent: dict[str, Any]) -> None:
     """What only this session supplied, so that the file runs on whatever model its next one has."""
     rivals = agent.get("bestOf", [])
     helpers = [agent.get("review"), agent.get("judge"), *agent.get("team", {}).get("members", ())]
-    for helper in (helper for helper in helpers if isinstance(helper, dict)):
-        _leave_out(usual, helper)
-    for rival in rivals:
-        _leave_out(agent, rival)
+    for other in (other for other in (*helpers, *rivals) if isinstance(other, dict)):
+        _leave_out(usual, other)
     for key in ("engine", "model", "effort"):
         if agent.get(key) == usual.get(key):
             agent.pop(key, None)

@@ -25,7 +25,7 @@ class Examination(NamedTuple):
     def remark(self) -> str:
         if not self.has_tests:
             return "wrote no tests"
-        return "prove nothing: they pass on the unchanged code" if self.proves_nothing else ""
+        return "prove nothing" if self.proves_nothing else ""
 
 
 def examiner_of(row: Task) -> Task:
@@ -50,5 +50,7 @@ def matrix_words(race: Task) -> str:
     for name, row in matrix_of(race).items():
         others = [f"{word} on {code}" for code, word in sorted(row.verdicts.items()) if code not in (name, UNCHANGED)]
         summary = f"{name} wrote no tests." if not row.has_tests else f"The suite of {name} {', '.join(others)}."
-        lines.append(f"- {summary}{f' These tests {row.remark}.' if row.proves_nothing else ''}")
+        lines.append(
+            f"- {summary}{' It also passes on the unchanged code, so it proves nothing.' if row.proves_nothing else ''}"
+        )
     return "\n".join(lines)
