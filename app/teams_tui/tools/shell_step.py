@@ -1,5 +1,6 @@
 """A task's `setup`, `run` or `verify`. With no model to ask for it, it asks by itself when the sandbox refuses it."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,6 +11,11 @@ from teams_tui.tools.base import ToolContext
 from teams_tui.workspace.commands.run import CommandResult
 from teams_tui.workspace.commands.scripts import run_script
 from teams_tui.workspace.sandbox.refusals import why_outside
+
+
+def _values_in(script: Script) -> str:
+    """For the user, who cannot judge a command without them."""
+    return "".join(f"\n{name}={shlex.quote(value)}" for name, value in script.variables if name in script.command)
 
 
 class ShellSteps:
@@ -23,10 +29,10 @@ class ShellSteps:
 
     async def run(self, purpose: str, script: Script) -> CommandResult:
         command = script.command
-        result = await self._run(purpose, script, outside=await self._starts_outside(command))
+        result = await self._run(purpose, script, outside=await self._starts_outside(script))
         while result.refusal and result.exit_code:
             words, closed = result.refusal
-            reason = f"`{purpose}` failed, and the sandbox may be why: {words}."
+            reason = f"`{purpose}` failed, and the sandbox may be why: {words}.{_values_in(script)}"
             if closed:
                 denied = await self._ask("read", str(closed), reason)
             else:
@@ -40,12 +46,12 @@ class ShellSteps:
             result = await self._run(purpose, script, outside=not closed)
         return result
 
-    async def _starts_outside(self, command: str) -> bool:
-        sandbox = self._context.sandbox
+    async def _starts_outside(self, script: Script) -> bool:
+        sandbox, command = self._context.sandbox, script.command
         reason = why_outside(command, sandbox)
         if not reason and not self._is_allowed(command):
             return False
-        denied = await self._ask("command", command, reason or "It is allowed.")
+        denied = await self._ask("command", command, (reason or "It is allowed.") + _values_in(script))
         if denied and sandbox.backend == "none":
             raise UserError(f"`{command}` was not run: there is no sandbox, so it needs approval. {denied}")
         return not denied

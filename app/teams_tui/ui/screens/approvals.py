@@ -60,7 +60,12 @@ def _request(need: Need, state: State, now: float) -> list[Block]:
             reason=f"If you wait, it goes on by itself at {moment(agent.wait.until)}." if agent.wait.until else ""
         )
     if need.kind == "plan":
-        return [title, *document(need.subject, style=""), heading("In full"), *document(need.reason, style="muted")]
+        return [
+            title,
+            *map(_plan_line, need.subject.split("\n")),
+            heading("In full"),
+            *document(need.reason, style="muted"),
+        ]
     if need.takes_text or need.options:
         details = [remark([], []), *document(need.reason)] if need.reason else []
         choices = [_choice(number, option) for number, option in enumerate(need.options, 1)]
@@ -70,6 +75,16 @@ def _request(need: Need, state: State, now: float) -> list[Block]:
     whole = "\n".join(line[at : at + LONGEST_LINE] for line in lines for at in range(0, len(line) + 1, LONGEST_LINE))
     why = [heading("Its reason"), *document(need.reason, style="")] if need.reason else []
     return [title, *document(whole, style="bold warning"), *why]
+
+
+def _plan_line(text: str) -> Block:
+    """A task's line has its id first, and the indented one below it says what it does."""
+    if text.startswith("○ "):
+        head, _, facts = spell_out(text[2:]).partition("  ")
+        return remark([Span("○ ", "accent")], [Span(head, "bold"), Span(f"  {facts}")])
+    if text.startswith("    "):
+        return remark([Span("  ")], [Span(spell_out(text.strip()), "muted")])
+    return remark([], [Span(spell_out(text))])
 
 
 def _choice(number: int, option: str) -> Block:

@@ -171,10 +171,11 @@ class Main(Painted[None]):
     def action_race(self) -> None:
         from teams_tui.ui.screens.race import Race
 
-        if race := self._race():
+        tasks = (agent for agent in reversed(self.console.state.agents.values()) if isinstance(agent, Task))
+        if race := self._race() or next((task for task in tasks if task.kind == "race" and task.parts), None):
             self.app.push_screen(Race(race))
         else:
-            self.console.toast("Select a task whose rivals have started.")
+            self.console.toast("No race has started.")
 
     def action_edit_task(self) -> None:
         from teams_tui.ui.planning import edit_task

@@ -74,7 +74,7 @@ def rounds(task: Task) -> Line:
 
 
 def elapsed(task: Task, now: float) -> float:
-    """In its last attempt. One whose parts do its work has no clock of its own."""
-    if task.takes_turns or not task.attempts:
+    """One whose parts do its work has no clock of its own."""
+    if task.takes_turns:
         return task.clock.read(now)
-    return (task.attempts[-1].ended or now) - task.attempts[-1].started
+    return sum((attempt.ended or now) - attempt.started for attempt in task.attempts)
