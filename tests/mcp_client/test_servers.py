@@ -114,14 +114,14 @@ def test_many_tools_are_found_by_search_and_keep_their_approvals(project, server
     calling(
         server,
         ("mcp_search", {"query": "count the shelves 57"}),
-        ("mcp_call", {"name": "mcp__shop__count_shelf_57"}),
+        *(("mcp_call", {"name": f"mcp__shop__count_shelf_{end}"}) for end in ("57", "0", "0_")),
         *(("mcp_call", {"name": f"mcp__{name}__order", "arguments": {"item": "nails"}}) for name in ("shop", "mall")),
     )
     assert project.run(ONE, "--allow", "mcp__shop__order").code == 0
-    found, counted, allowed, refused = server.requests[-1].results
+    found, *counted, allowed, refused = server.requests[-1].results
     assert mcp_tools(server.requests[0]) == {"mcp_search", "mcp_call"}
     assert found.startswith("mcp__shop__count_shelf_57: The shop's") and '"properties"' in found
-    assert (counted, allowed) == ("57 crates", "Ordered nails") and "`--allow mcp__mall__order`" in refused
+    assert (counted, allowed) == (["57 crates", "0 crates", "No crates"], "Ordered nails") and "`--allow mcp__mall__order`" in refused
 
 
 async def test_ten_start_side_by_side_and_those_that_fail_or_hang_cost_only_their_own_tools(project, server):

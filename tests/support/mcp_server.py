@@ -30,6 +30,7 @@ READ_ONLY = {
     "echo": lambda words, times=1: text(words * times),
     "about": lambda: text(json.dumps({"pid": os.getpid(), "cwd": str(Path.cwd()), "env": dict(os.environ)})),
     "photo": image,
+    **({"count_shelf.0": lambda: text("No crates")} if "MORE" in os.environ else {}),
     "refuse": lambda: text("No such crate") | {"isError": True},
     "crash": crash,
     "hang": lambda: time.sleep(1000),

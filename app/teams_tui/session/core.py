@@ -19,6 +19,7 @@ from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.base import Command
 from teams_tui.schema.errors import Error, JournalError, UserError
 from teams_tui.schema.events.base import Event
+from teams_tui.schema.events.entries import Entry
 from teams_tui.schema.events.session import Slept
 from teams_tui.session.client import Update
 from teams_tui.workspace.concurrency import HEARTBEAT_SECONDS
@@ -81,6 +82,11 @@ class StatePublisher:
                 del self._waiters[woken]
 
 
+def _changes_state(tx: Tx) -> bool:
+    """An agent's history does not, and that is most of what a tool call records."""
+    return not all(isinstance(record.event, Entry) for record in tx.records)
+
+
 class Core(StatePublisher):
     """Commits take about 0.1 ms and run on the event loop, so nothing can come between an event and its journaling."""
 
@@ -107,7 +113,8 @@ class Core(StatePublisher):
         with self._transaction() as tx:
             for event in events:
                 tx.emit(event)
-            dispatch.advance(tx)
+            if _changes_state(tx):
+                dispatch.advance(tx)
 
     def fail(self, error: Error) -> None:
         """Take no more commands. Whoever runs the session then stops it, resumably."""
@@ -122,7 +129,7 @@ class Core(StatePublisher):
         try:
             yield tx
             if tx.records:
-                self.journal.append(tx.records, listing(self.state))
+                self.journal.append(tx.records, listing(self.state) if _changes_state(tx) else None)
         except Exception as error:
             if isinstance(error, UserError) and not tx.records:
                 raise

@@ -170,8 +170,8 @@ class Server:
         async with connect(settings, login_for(settings, self._context), stderr, on_end) as client:
             if client.server_info and client.server_info.name == NAME:
                 raise UserError("it is teams-tui itself")
-            tools = [ServerTool(self, tool) for tool in await _listed(client)]
-            self.tools, self.problem = {tool.spec.name: tool for tool in tools}, None
+            named = _by_our_names(self.entry.name, await _listed(client))
+            self.tools, self.problem = {name: ServerTool(self, name, tool) for name, tool in named.items()}, None
             life.client, starting.deadline = client, math.inf
             life.settled.set()
             await life.ended.wait()
@@ -189,12 +189,12 @@ class Server:
 
 
 class ServerTool:
-    def __init__(self, server: Server, listed: types.Tool) -> None:
+    def __init__(self, server: Server, name: str, listed: types.Tool) -> None:
         self.own_name = listed.name
         self.is_read_only = bool(listed.annotations and listed.annotations.read_only_hint)
         schema = {key: value for key, value in listed.input_schema.items() if key != "$schema"}
         self.spec = ToolSpec(
-            name=mcp_tool_name(server.entry.name, listed.name),
+            name=name,
             description=cut(listed.description or listed.title or listed.name, _DESCRIPTION_BYTES),
             parameters={"type": "object", "properties": {}} | schema,
         )
@@ -208,6 +208,17 @@ class ServerTool:
         if not isinstance(given, dict):
             raise UserError(f"Bad arguments for {self.spec.name}. They must be an object.")
         return await self._server.call(self, given, caller)
+
+
+def _by_our_names(server: str, tools: list[types.Tool]) -> dict[str, types.Tool]:
+    """`a.b` would take the name of `a_b`, so it gets a `_` more."""
+    names = {tool.name: mcp_tool_name(server, tool.name) for tool in tools}
+    taken = {name for own, name in names.items() if name.endswith(f"__{own}")}
+    for own in sorted(own for own, name in names.items() if not name.endswith(f"__{own}")):
+        while names[own] in taken:
+            names[own] += "_"
+        taken.add(names[own])
+    return {names[tool.name]: tool for tool in tools}
 
 
 async def _listed(client: Client) -> list[types.Tool]:
