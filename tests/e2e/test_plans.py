@@ -4,6 +4,7 @@ import json
 
 import pytest
 import yaml
+from anyio.to_thread import run_sync
 
 from teams_tui.schema.commands.user import (
     Answer,
@@ -19,7 +20,7 @@ from teams_tui.schema.commands.user import (
 from teams_tui.schema.errors import PlanError
 from tests.support.model_server import Call, Reply, call
 from tests.support.programs import live, result_of, until
-from tests.support.project import MODEL, task_of
+from tests.support.project import MODEL, eventually, task_of
 
 TEST = 'test=for t in tests/*.sh; do sh "$t" || exit 1; done'
 SHOP = {"price.txt": "1\n", "tests/old.sh": "true\n"}
@@ -209,7 +210,7 @@ async def test_a_team_works_on_its_tasks_files_and_stops_with_it(project, server
         ended = (await result_of(session))["tasks"]
         assert (ended["team"]["changed"], ended["last"]["result"]) == (["second.txt"], "one\n")
         await session.send(Say(to="team", text="Again"))
-        await until(session, lambda: session.state.find("ada").requests and session.state.find("ada").working)
+        await run_sync(eventually, lambda: project.alive("sleep"))
         await session.send(Cancel(target="team"))
         assert (await result_of(session))["status"] == "completed"
     assert not project.alive()

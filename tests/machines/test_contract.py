@@ -87,7 +87,7 @@ async def test_a_cancel_ends_a_command_and_leaving_ends_what_runs_in_the_backgro
         async with scene.workspace("a") as workspace:
             await use(workspace, "bash", command=f"setsid {left} >/dev/null 2>&1 &")
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(workspace.run_step, "run", cancelled)
+                tasks.start_soon(workspace.run_step, "run", Script(cancelled))
                 await until(lambda: running(left) and running(cancelled))
                 tasks.cancel_scope.cancel()
             assert running(left) and not running(cancelled)

@@ -121,7 +121,10 @@ def test_many_tools_are_found_by_search_and_keep_their_approvals(project, server
     found, *counted, allowed, refused = server.requests[-1].results
     assert mcp_tools(server.requests[0]) == {"mcp_search", "mcp_call"}
     assert found.startswith("mcp__shop__count_shelf_57: The shop's") and '"properties"' in found
-    assert (counted, allowed) == (["57 crates", "0 crates", "No crates"], "Ordered nails") and "`--allow mcp__mall__order`" in refused
+    assert (counted, allowed) == (
+        ["57 crates", "0 crates", "No crates"],
+        "Ordered nails",
+    ) and "`--allow mcp__mall__order`" in refused
 
 
 async def test_ten_start_side_by_side_and_those_that_fail_or_hang_cost_only_their_own_tools(project, server):

@@ -75,7 +75,7 @@ async def scene(request, project, server, monkeypatch):
     async with AsyncExitStack() as stack:
         children = stack.enter_context(Children(project.environ))
         live = await stack.enter_async_context(
-            go_live(starting.for_plan(terms, {"tasks": [{"id": "a", "prompt": "Go"}]}), children)
+            go_live(starting.for_plan(terms, {"tasks": [{"id": "a", "prompt": "Go"}]}, {}), children)
         )
         await live.begin(attended=True)
         await anyio.to_thread.run_sync(server.wait_for, lambda _: True)

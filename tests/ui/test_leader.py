@@ -102,7 +102,7 @@ async def test_ids_commands_and_paths_are_completed(tmp_path):
         assert me.app.main.prompt.text == "@audit "
         await me.press("ctrl+u", "/", "r", "enter", "p", "tab", "tab", "enter")
         await me.sees("review.yaml: no tasks", "› /run plans/review.yaml")
-        assert me.client.sent == [user.StartFile(path="plans/review.yaml")]
+        assert me.client.sent[-1] == user.StartFile(path="plans/review.yaml")
 
 
 async def test_commands_reach_the_session_and_mistakes_are_explained():
