@@ -296,3 +296,43 @@ async def test_a_pending_task_is_edited_and_the_saved_plan_is_the_one_that_ran(p
     saved = yaml.safe_load(project.read("saved.yaml"))
     assert saved["tasks"][-1] == {"id": "document", "prompt": "Go", "after": ["build"], "bestOf": 2}
     assert "openai" not in str(saved) and "Prices" not in str(saved) and project.cli("check", "saved.yaml").code == 0
+
+
+def changed(project):
+    return [line.rpartition(" b/")[2] for line in project.cli("diff").out.splitlines() if line.startswith("diff --git")]
+
+
+def touching(id, **fields):
+    return {"id": id, "run": f"echo {id} > {id}.txt", "access": "write", **fields}
+
+
+@pytest.mark.parametrize(
+    "guard", [{"run": "true", "when": "tasks.ask.result == 'Needed'"}, {"gate": "Go on?"}], ids=["when", "gate"]
+)
+def test_work_that_is_later_skipped_or_refused_leaves_the_run(project, server, guard):
+    server.script = lambda request: "Not needed" if "Sure?" in request.last else "Needed"
+    tasks = [
+        {"id": "ask", "prompt": "Is it needed?"},
+        {"id": "ok", "dependsOn": "ask", **guard},
+        touching("extra", dependsOn="ok"),
+        touching("last", after="extra"),
+        touching("other"),
+    ]
+    project.run({"worktree": True, "summarize": False, "tasks": tasks}, *["--answer", "ok=yes"] * ("gate" in guard))
+    assert changed(project) == ["extra.txt", "last.txt", "other.txt"]
+    project.cli("tell", "--task", "ask", "Sure?")
+    if "gate" in guard:
+        project.cli("resume", "--answer", "ok=no")
+    assert changed(project) == ["last.txt", "other.txt"]
+
+
+def test_a_rival_that_is_picked_late_leaves_behind_what_it_was_built_on(project, server):
+    server.script = lambda request: "Done" if request.step else writes({f"{task_of(request)}.txt": "Mine\n"})
+    race = {"prompt": "Do it", "access": "write", "bestOf": 2, "judge": "user"}
+    tasks = [{"id": "r", **race}, {"id": "s", "dependsOn": "r", **race}]
+    project.run({"worktree": True, "summarize": False, "tasks": tasks}, "--answer", "r=a", "--answer", "s=a")
+    assert [project.cli("pick", "--task", rival).code for rival in ("r.b", "s.b")] == [0, 0]
+    assert changed(project) == ["r.b.txt", "s.b.txt"]
+    project.cli("apply")
+    project.cli("prune", "--refs")
+    assert "work" not in project.git("for-each-ref")

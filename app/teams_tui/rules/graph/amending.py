@@ -58,11 +58,13 @@ def pick(command: Pick, tx: Tx) -> str:
     if race.winner is rival:
         return f"{rival.id} is the winner already."
     _require_undone(race, tx.state)
-    if race.outcome:
-        check_retry(race.job, [race])
+    # A rival that had lost was not kept up with the work before it.
+    reopened = [task for task in (rival, race) if task.outcome and (task is race or task.is_outdated)]
+    if reopened:
+        check_retry(race.job, reopened)
     tx.emit(WinnerChosen(agent=race.address, winner=rival.id, by_user=True))
-    if race.outcome:
-        reset(race.job, tx, [race])
+    if reopened:
+        reset(race.job, tx, reopened)
     tx.emit(UserActed(text=f"picked {rival.address} as the winner"))
     return f"{rival.id} is the winner."
 

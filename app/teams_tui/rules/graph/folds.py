@@ -75,12 +75,17 @@ def on_returned(event: ev.Returned, state: State) -> None:
 def on_winner_chosen(event: ev.WinnerChosen, state: State) -> None:
     race = task_in(state, event.agent)
     if race.winner:
-        for task in (*downstream([race]), *race.job.derived):
-            if task.changes:
-                task.changes.is_displaced = True
+        _take_back_files(race)
     race.winner, race.is_users_pick = race.job.parts[event.winner], event.by_user
     _withdraw_question(race, state)
     requeue(race)
+
+
+def _take_back_files(task: Task) -> None:
+    """Later work holds files that it no longer hands on, and must be moved off them."""
+    for later in (*downstream([task]), *task.job.derived):
+        if later.changes:
+            later.changes.is_displaced = True
 
 
 def on_edited_by_hand(event: ev.EditedByHand, state: State) -> None:
@@ -136,6 +141,13 @@ def _end_attempt(task: Task, event: ev.TaskEnded, state: State) -> None:
             _note_success(task, stands=event.stands)
 
 
+def _is_called_off(event: ev.TaskEnded, task: Task) -> bool:
+    """Whether it had completed, and its own `when` or the user now says that it should not have."""
+    is_skipped = event.outcome == "skipped" and (event.dropped or not event.error)
+    is_refused = task.kind == "gate" and event.outcome == "cancelled" and not task.job.halt
+    return (is_skipped or is_refused) and not task.is_derived and any(each.is_accepted for each in task.attempts)
+
+
 def on_task_ended(event: ev.TaskEnded, state: State) -> None:
     task = task_in(state, event.agent)
     unqueue(task)
@@ -149,6 +161,8 @@ def on_task_ended(event: ev.TaskEnded, state: State) -> None:
     task.outcome, task.result, task.error = event.outcome, event.result, event.error
     task.is_held, task.is_dropped, task.returns = False, event.dropped, 0
     _withdraw_question(task, state)
+    if _is_called_off(event, task):
+        _take_back_files(task)
     if not task.is_derived:
         task.job.open -= 1
     for edge in task.outgoing:
@@ -176,7 +190,7 @@ def on_tasks_reset(event: ev.TasksReset, state: State) -> None:
             task.parent.open_parts += 1
     later = downstream(tasks)
     for task in later:
-        task.is_outdated |= task.working or (task.is_held and task.takes_turns)
+        task.is_outdated |= task.working or task.has_lost or (task.is_held and task.takes_turns)
         if task.is_held and not task.takes_turns and (task.unmet or task.question):
             _start_over(task, state)
     for task in dict.fromkeys([*tasks, *later]):

@@ -138,7 +138,7 @@ class Review:
 
     def is_applied(self, job: Job) -> bool:
         """Whether the user's files hold all that a worktree job changed, unfinished tasks included. Blocks."""
-        tasks = job.workers if isinstance(job, Run) else ()
+        tasks = [task for task in job.workers if not task.has_lost] if isinstance(job, Run) else []
         targets: list[Target] = [job, *(task for task in tasks if task.has_changes and not task.is_kept)]
         applying, repo = self._applying(job), repository_of(self._context, self._root(job))
         try:
