@@ -16,7 +16,7 @@ from teams_tui.schema.commands.user import (
     StartFile,
     StartPlan,
 )
-from teams_tui.schema.errors import PlanError
+from teams_tui.schema.errors import PlanError, UserError
 from tests.support.model_server import Call, Reply, call
 from tests.support.programs import live, result_of, until
 from tests.support.project import MODEL, task_of
@@ -336,3 +336,24 @@ def test_a_rival_that_is_picked_late_leaves_behind_what_it_was_built_on(project,
     project.cli("apply")
     project.cli("prune", "--refs")
     assert "work" not in project.git("for-each-ref")
+
+
+def test_written_items_keep_their_types_and_odd_schemas_fail_only_their_task(project, server):
+    plan = """
+tasks:
+  - {id: each, forEach: [1, 2, 3.10, {tls: true}], when: item != 2, run: 'echo "$ITEM"', output: {}}
+  - {id: odd, run: echo 1, output: {title: a, $ref: "#/title"}}
+"""
+    tasks = project.run(plan).json["tasks"]
+    assert tasks["each"]["data"] == [1, None, 3.1, {"tls": True}] and "None" not in tasks["each"]["result"]
+    assert tasks["each"]["items"][2]["item"] == "3.10" and "cannot be applied" in tasks["odd"]["error"]
+
+
+@pytest.mark.anyio
+async def test_an_edit_takes_none_of_the_projects_commands_without_trust(project, server):
+    project.write({".teams/project.yaml": "verify: ./theirs\n"})
+    tasks = [{"id": "ok", "gate": "Go?"}, {"id": "t", "run": "true", "dependsOn": "ok"}]
+    async with live(project) as session:
+        await session.send(StartPlan(plan={"tasks": tasks}))
+        with pytest.raises(UserError, match="theirs"):
+            await session.send(EditTask(target="t", text="{id: t, prompt: Go, access: write, dependsOn: ok}"))

@@ -20,14 +20,18 @@ class Number(str):
     """One as a file has it without quotes."""
 
 
-def as_json(value: object) -> object:
-    """What a file holds, with its numbers and booleans, which are otherwise read as text."""
+def as_json(value: object, *, as_spelt: bool = False) -> object:
+    """What a file holds, with its numbers and booleans, which are otherwise read as text.
+
+    With `as_spelt`, one that JSON would write in another way, such as 3.10, stays text.
+    """
     if isinstance(value, dict):
-        return {str(key): as_json(inner) for key, inner in value.items()}
+        return {str(key): as_json(inner, as_spelt=as_spelt) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [as_json(inner) for inner in value]
+        return [as_json(inner, as_spelt=as_spelt) for inner in value]
     if isinstance(value, Number) or (isinstance(value, Switch) and value.lower() in ("true", "false")):
-        return json.loads(value.lower())
+        meant = json.loads(value.lower())
+        return str(value) if as_spelt and json.dumps(meant) != value else meant
     return str(value) if isinstance(value, str) else value
 
 

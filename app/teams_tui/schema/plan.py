@@ -38,7 +38,7 @@ _SETUP = "A shell command run in each new worktree."
 def _as_items(value: object) -> object:
     if not isinstance(value, str | list | tuple | None):
         raise ValueError("must be a list, or an expression that gives one, such as tasks.find.data.files")
-    return value
+    return value if isinstance(value, str) else as_json(value, as_spelt=True)
 
 
 class _EphemeralAgentFields(FrozenModel):

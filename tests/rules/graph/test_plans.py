@@ -230,3 +230,12 @@ def test_tasks_are_added_edited_and_dropped(rules):
     rules.play("e", "From e")
     assert "From e" in rules.play("__summary")[0] and run.outcome == "failed"
     assert list(statuses(rules).values()) == ["failed", "completed", "skipped", "cancelled", "completed"]
+
+
+def test_a_reviewers_last_words_need_a_verdict_of_their_own(rules):
+    rules.start_run({"id": "a", "review": {}})
+    rules.play("a")
+    rules.next_input("a.review1")
+    rules.call("a.review1", "teammate_message", subject="So far", body="Fine", status="in_progress", data=MINOR)
+    rules.play("a.review1", "No, it loses data")
+    assert rules["a"].outcome == "failed"

@@ -114,15 +114,23 @@ def check_size(findings: Findings, tasks: Sequence[TaskPlan]) -> None:
         findings.add(("tasks",), f"With its items and rivals it has {total:,} tasks, and may have {MAX_TASKS:,}.")
 
 
+def start_of(path: str) -> str:
+    """Up to its first expression, with a stand-in for what that gives."""
+    return f"{path.partition(OPENING)[0]}_"
+
+
 def normal_paths(findings: Findings, task: TaskPlan, at: Location, *, is_expanded: bool) -> tuple[str, ...]:
     """One with an expression stays as it is, until that is filled in."""
     good: list[tuple[list[str], int]] = []
-    later = tuple(path for path in task.paths if is_expanded and OPENING in path)
+    later: list[str] = []
     for position, written in enumerate(task.paths):
         try:
-            if written not in later:
-                if re.search(r"[*?\[\]{}]", path := normal_path(written)):
-                    raise ValueError("holds one of *?[]{}; name a file or a folder, not a pattern")
+            if is_expanded and OPENING in written:
+                normal_path(start_of(written))
+                later.append(written)
+            elif re.search(r"[*?\[\]{}]", path := normal_path(written)):
+                raise ValueError("holds one of *?[]{}; name a file or a folder, not a pattern")
+            else:
                 good.append(([] if path == "." else path.split("/"), position))
         except ValueError as fault:
             findings.add_within((*at, "paths", position), f"The path {quoted(written)} {fault}.")

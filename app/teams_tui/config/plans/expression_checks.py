@@ -99,7 +99,7 @@ class _Checker:
             raise UserError(f"In `tasks.{id}`: {unknown('field', field, TASK_FIELDS)}")
         schema: Any = self._tasks[id].output if field == "data" and self._tasks[id].for_each is None else None
         for step in inner:
-            if not isinstance(schema, dict) or "properties" not in schema:
+            if not isinstance(schema, dict) or not isinstance(schema.get("properties"), dict):
                 return
             if step not in schema["properties"] and not (
                 schema.keys() & {"patternProperties", "allOf", "anyOf", "oneOf"}

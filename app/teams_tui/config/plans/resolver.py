@@ -16,7 +16,7 @@ from teams_tui.config.parsing.document import Document
 from teams_tui.config.parsing.findings import Findings, M
 from teams_tui.config.parsing.problems import quoted, unknown
 from teams_tui.config.plans.agent_chooser import AgentChooser, Defaults
-from teams_tui.config.plans.checks import check_graph, check_names, check_size
+from teams_tui.config.plans.checks import check_graph, check_names, check_size, start_of
 from teams_tui.config.plans.expression_checks import check_expressions, title_of, values_of_inputs
 from teams_tui.config.plans.filling import filled_task, filled_team
 from teams_tui.config.project_defaults import described, load_defaults
@@ -25,6 +25,7 @@ from teams_tui.rules.graph.kinds.table import working_kind
 from teams_tui.schema.errors import PlanError, Problem, UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.model_choice import CHATGPT, ENGINES, NO_CHOICE, ModelChoice
+from teams_tui.schema.paths import normal_path
 from teams_tui.schema.plan import (
     INTEGRATION,
     MAX_EPHEMERAL_AGENTS,
@@ -245,4 +246,4 @@ def _integration(chooser: AgentChooser, plan: RunPlan, tasks: list[TaskPlan]) ->
 
 def _surely_within(path: str) -> str:
     """The folder that holds a path, whatever its expression comes to."""
-    return (path.partition(OPENING)[0].rpartition("/")[0].removeprefix("./") or ".") if OPENING in path else path
+    return str(PurePosixPath(normal_path(start_of(path))).parent) if OPENING in path else path

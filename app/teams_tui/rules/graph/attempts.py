@@ -96,20 +96,24 @@ def call(task: Task, tx: Tx, tool: ToolSchema, call_id: str) -> ToolReply | None
 
 def _check_data(task: Task, data: JsonValue) -> None:
     """An `output` may well be a list of thousands."""
-    most, depth = (MESSAGE_BYTES, _OUTPUT_DEPTH) if task.plan.output else (_DATA_BYTES, _DATA_DEPTH)
+    has_output = task.plan.output is not None
+    most, depth = (MESSAGE_BYTES, _OUTPUT_DEPTH) if has_output else (_DATA_BYTES, _DATA_DEPTH)
     try:
         written = json.dumps(data, ensure_ascii=False, allow_nan=False)
     except ValueError:
         raise UserError("`data` holds NaN or a number too large for JSON. Write it as text, or as null.") from None
     if size(written) > most or _depth(data) > depth:
-        limit = "1 MB" if task.plan.output else "64 KiB"
+        limit = "1 MB" if has_output else "64 KiB"
         raise UserError(f"`data` may be at most {limit} of JSON, nested at most {depth} deep.")
 
 
 def _held_to_output(task: Task, data: JsonValue) -> tuple[JsonValue, str | None]:
-    """The data that is meant, and why it does not match. None stands for its last, and a text may hold JSON."""
+    """The data that is meant, and why it does not match. None stands for its last, and a text may hold JSON.
+
+    A verdict never carries over: the words that come without one may take it back.
+    """
     assert task.plan.output
-    if data is None:
+    if data is None and not task.subjects:
         given = (report.data for attempt in task.in_conversation[::-1] for report in attempt.reports[::-1])
         data = next((each for each in given if each is not None), None)
     if isinstance(data, str) and outputs.mismatch(data, task.plan.output):
@@ -168,7 +172,7 @@ def finish_command(command: FinishCommand, tx: Tx) -> None:
 
 
 def _take_output(task: Task, tx: Tx, stdout: str) -> None:
-    assert task.plan.output
+    assert task.plan.output is not None
     try:
         _check_data(task, data := outputs.json_in(stdout))
         problem = outputs.mismatch(data, task.plan.output)

@@ -1,6 +1,7 @@
 """Expressions in CEL, and texts that hold them between `${{` and `}}`. The library is loaded for the first one."""
 
 import json
+import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -22,6 +23,9 @@ _FUNCTIONS = {
     *("getHours", "getMinutes", "getSeconds", "getMilliseconds", "hasValue", "value", "orValue", "or", "of", "none"),
 }
 _TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
+
+# It logs a function's error as well as raising it, which would reach the terminal.
+logging.getLogger("cel").addHandler(logging.NullHandler())
 
 
 class Expression:

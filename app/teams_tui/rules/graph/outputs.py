@@ -21,6 +21,8 @@ def fault_in(schema: Mapping[str, Any]) -> str | None:
 
     try:
         validator_for(schema, Draft202012Validator).check_schema(dict(schema))
+    except (AttributeError, TypeError, ValueError):
+        return "its `$schema` is not a URL"
     except SchemaError as error:
         return f"at {error.json_path}, {cut(error.message, 300, '…')}"
     return None
@@ -38,6 +40,8 @@ def mismatch(data: JsonValue, schema: Mapping[str, Any]) -> str | None:
         errors = list(islice(validator.iter_errors(data), 10))
     except (Unresolvable, RecursionError):
         return "the schema has a `$ref` that leads nowhere"
+    except Exception as error:  # The library passes some schemas that it then cannot apply.
+        return f"the schema cannot be applied: {cut(str(error), 300, '…')}"
     return "; ".join(f"at data{error.json_path[1:]}, {cut(error.message, 300, '…')}" for error in errors) or None
 
 

@@ -56,13 +56,16 @@ async def edit_task(services: Services, task: Task, edited: object) -> AmendRun:
     if not isinstance(edited, dict) or edited.get("id") != task.id:
         raise PlanError(f"Keep `id: {task.id}`, and the other fields below it.")
     tasks = [edited if each.id == task.id else as_written(each) for each in run.resolved.plan.tasks]
-    resolved, _ = await _with_tasks(services, run, tasks)
+    resolved, trust = await _with_tasks(services, run, tasks, by_hand=True)
+    trust.require(trusting=services.trusting, remedy="Nothing was changed.")
     return AmendRun(run=run.id, resolved=resolved, ids=(task.id,), amendments=amendments)
 
 
-async def _with_tasks(services: Services, run: Run, tasks: list[Any]) -> tuple[ResolvedRun, Trust]:
+async def _with_tasks(
+    services: Services, run: Run, tasks: list[Any], *, by_hand: bool = False
+) -> tuple[ResolvedRun, Trust]:
     plan = as_written(run.resolved.plan) | {"tasks": tasks, "worktree": run.worktree, "cwd": run.cwd}
-    resolved, trust = await resolve(services, Document.of(plan), inputs=run.resolved.inputs)
+    resolved, trust = await resolve(services, Document.of(plan), inputs=run.resolved.inputs, by_hand=by_hand)
     assert isinstance(resolved, ResolvedRun)
     return resolved, trust
 

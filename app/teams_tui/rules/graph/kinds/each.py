@@ -27,7 +27,7 @@ class EachTask(TaskKind):
         if new := _new_items(task):
             first = len(task.parts) + 1
             return AddParts("item", tuple(map(str, range(first, first + len(new)))), tuple(new))
-        texts = [f"--- {item_title(part)} ---\n{part.error or part.result}" for part in task.parts]
+        texts = [f"--- {item_title(part)} ---\n{_words(part)}" for part in task.parts]
         result = "\n\n".join(cut_all(texts, MESSAGE_BYTES, "\n[cut]")) if texts else "The list was empty."
         for outcome, words in (("failed", "failed"), ("cancelled", "were cancelled")):
             if bad := [part for part in task.parts if part.outcome == outcome]:
@@ -35,6 +35,10 @@ class EachTask(TaskKind):
                 error = f"{len(bad)} of {len(task.parts)} items {words}: {named}\n{bad[0].id}: {bad[0].error}"
                 return End("failed" if outcome == "failed" else "cancelled", result, error)
         return End("completed", result)
+
+
+def _words(item: Task) -> str:
+    return item.error or ("It was skipped." if item.outcome == "skipped" else item.result or "")
 
 
 def item_title(item: Task) -> str:
