@@ -2,6 +2,7 @@
 
 import pytest
 
+from teams_tui.rules.graph.checks import checks_of
 from teams_tui.rules.session_result import result, waits_for_user
 from teams_tui.schema.commands.core import AmendRun
 from teams_tui.schema.commands.user import Answer, Cancel, DropTask, Pick, Retry, Say
@@ -239,3 +240,20 @@ def test_a_reviewers_last_words_need_a_verdict_of_their_own(rules):
     rules.call("a.review1", "teammate_message", subject="So far", body="Fine", status="in_progress", data=MINOR)
     rules.play("a.review1", "No, it loses data")
     assert rules["a"].outcome == "failed"
+
+
+def test_each_item_is_checked_again_if_the_input_that_is_its_check_names_the_item(rules):
+    each = {"id": "each", "for_each": ["a", "b"], "access": "write", "verify": 'sh -c "$INPUT_TEST"'}
+    run = rules.start_run(each, inputs={"test": {}}, given={"test": 'lint "$ITEM"'})
+    rules.play("each.1")
+    rules.play("each.2")
+    assert [check.of for check in checks_of(run)] == ["run_1/each.1", "run_1/each.2"]
+
+
+@pytest.mark.parametrize(
+    "when", ["tasks.find.data.a == 1 && !has(tasks.find.data.c)", "tasks.find.data.a + size(tasks.find.data) == 3"]
+)
+def test_an_expression_sees_all_the_data_that_it_uses(rules, when):
+    rules.start_run(LIST | {"output": {"type": "object"}}, {"id": "b", "depends_on": "find", "when": when})
+    rules.play("find", data={"a": 1, "b": 2})
+    assert rules.working == ["b"]

@@ -92,7 +92,16 @@ def value_for(task: Task, asked: Expression) -> Any:
         for source in named:
             known = variables.setdefault("tasks", {}).setdefault(source.id, {})
             known |= {name: read(source) for name, read in TASK_FIELDS.items() if path[1:2] in ([], [name])}
+    for id, known in variables.get("tasks", {}).items():
+        if isinstance(data := known.get("data"), dict) and (keys := _keys_used(asked, id)) is not None:
+            known["data"] = {key: data[key] for key in keys if key in data}
     return asked.value(variables)
+
+
+def _keys_used(asked: Expression, id: str) -> set[str] | None:
+    """Of a task's data. None if the whole of it is used."""
+    uses = [path for path in asked.paths if path[:3] == ("tasks", id, "data")[: len(path)]]
+    return {path[3] for path in uses} if all(len(path) > 3 and "\\" not in path[3] for path in uses) else None
 
 
 def variables_of(owner: Task | Run) -> dict[str, str]:

@@ -111,7 +111,8 @@ def on_command_ran(event: ev.CommandRan, state: State) -> None:
     attempt = task.attempts[-1]
     attempt.commands.append(event)
     if event.purpose == "verify" and event.exit_code == 0:
-        attempt.passed.append((Check(event.command or task.plan.verify or "", event.of), event.tree))
+        attempt.passed.setdefault(Check(event.command or task.plan.verify or "", event.of), []).append(event.tree)
+        attempt.passed_tree = event.tree
     elif event.purpose == "verify":
         attempt.failure = event
 
@@ -126,8 +127,10 @@ def _note_success(task: Task, *, stands: bool) -> None:
     attempt, changes, checks = task.attempts[-1], task.changes or Changes(), kind_of(task).checks(task)
     # The checks may have needed a file that is in no commit.
     if changes.tree and changes.set_aside_seq <= attempt.seq:
-        task.job.proven.update((check, tree or changes.tree) for check, tree in attempt.passed)
-    has_passed = all(check in dict(attempt.passed) or (check, changes.tree) in task.job.proven for check in checks)
+        task.job.proven.update(
+            (check, tree or changes.tree) for check, trees in attempt.passed.items() for tree in trees
+        )
+    has_passed = all(check in attempt.passed or (check, changes.tree) in task.job.proven for check in checks)
     attempt.verified = task.attempts[-2].verified if stands else bool(checks) and has_passed
     task.next_mode = "recheck"
 

@@ -38,8 +38,10 @@ class Attempt:
     commands: list[CommandRan] = field(default_factory=list)
     is_edited: bool = False
     """The user is done with its files."""
-    passed: list[tuple[Check, str]] = field(default_factory=list)
-    """The checks that have passed since its agent last worked, each with the tree that it left if it has several."""
+    passed: dict[Check, list[str]] = field(default_factory=dict)
+    """The checks that have passed since its agent last worked, with the tree that each pass left if it has several."""
+    passed_tree: str = ""
+    """That of the last pass."""
     failure: CommandRan | None = None
     """The check that has failed since then."""
     finding: str = ""

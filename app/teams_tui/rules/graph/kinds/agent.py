@@ -77,8 +77,8 @@ def _needs_its_agent(task: Task) -> bool:
 def _has_passed(task: Task, check: Check) -> bool:
     """A check runs once more if a later one, such as a formatter, has changed the files."""
     attempt = task.attempts[-1]
-    present = attempt.passed[-1][1] if attempt.passed else ""
-    if trees := [tree for passed, tree in attempt.passed if passed == check]:
+    present = attempt.passed_tree if attempt.passed else ""
+    if trees := attempt.passed.get(check):
         return trees[-1] == present or len(trees) > 1
     is_untouched = attempt.mode == "recheck" and not attempt.has_assignment
     return is_untouched and task.changes is not None and (check, present or task.changes.start_tree) in task.job.proven
