@@ -255,7 +255,11 @@ async def test_the_leaders_large_plan_is_shown_first_and_can_be_refused_or_edite
         call("teammate_help", tool="teammate_run"),
         *[call("teammate_run", tasks=[each], background=False)] * 2,
         call(
-            "teammate_run", runId="run_1", tasks=[{"id": "more", "run": "true", "dependsOn": "each"}], background=False
+            "teammate_run",
+            runId="run_1",
+            plan=None,
+            tasks=[{"id": "more", "run": "true", "dependsOn": "each"}],
+            background=False,
         ),
         call("teammate_run", plan="review", background=False),
     ]
@@ -357,3 +361,10 @@ async def test_an_edit_takes_none_of_the_projects_commands_without_trust(project
         await session.send(StartPlan(plan={"tasks": tasks}))
         with pytest.raises(UserError, match="theirs"):
             await session.send(EditTask(target="t", text="{id: t, prompt: Go, access: write, dependsOn: ok}"))
+
+
+def test_each_item_starts_from_all_the_items_before_it(project, server):
+    first = {"id": "a", "forEach": [1, 2], "run": "touch a$ITEM", "access": "write"}
+    second = first | {"id": "b", "dependsOn": "a", "run": "cat a1 a2 && touch b$ITEM"}
+    project.run({"worktree": True, "concurrency": 1, "tasks": [first, second]})
+    assert changed(project) == ["a1", "a2", "b1", "b2"]

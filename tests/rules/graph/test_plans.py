@@ -3,6 +3,7 @@
 import pytest
 
 from teams_tui.rules.graph.checks import checks_of
+from teams_tui.rules.graph.decisions import check_given_answer
 from teams_tui.rules.session_result import result, waits_for_user
 from teams_tui.schema.commands.core import AmendRun
 from teams_tui.schema.commands.user import Answer, Cancel, DropTask, Pick, Retry, Say
@@ -257,3 +258,19 @@ def test_an_expression_sees_all_the_data_that_it_uses(rules, when):
     rules.start_run(LIST | {"output": {"type": "object"}}, {"id": "b", "depends_on": "find", "when": when})
     rules.play("find", data={"a": 1, "b": 2})
     assert rules.working == ["b"]
+
+
+def test_a_winner_is_named_in_advance_only_by_its_letter():
+    (race,) = resolved_run({"id": "r", "best_of": 3, "judge": "user"}).plan.tasks
+    check_given_answer("B", race)
+    with pytest.raises(UserError, match="a, b, c"):
+        check_given_answer("2", race)
+
+
+def test_a_task_that_is_skipped_later_hands_on_no_data(rules):
+    rules.start_run(LIST, LIST | {"id": "b", "depends_on": "find", "when": "size(tasks.find.data) > 0"})
+    rules.play("find", data=["x"])
+    rules.play("b", data=["old"])
+    rules.send(Say(to="find", text="Look again"))
+    rules.play("find", data=[])
+    assert (rules["b"].outcome, rules["b"].data) == ("skipped", None)

@@ -5,6 +5,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import anyio
@@ -80,6 +81,8 @@ class Worktrees:
         self._supplies: dict[str, Supplies] = {}
         self._saving_soon: set[str] = set()
         self._told: defaultdict[str, set[str]] = defaultdict(set)
+        # Every item of a task starts from the same commits, of which there may be one for each item of another.
+        self._merged = lru_cache(8)(lambda root, commits: repository_of(context, root).merge(commits))
 
     def forget_base(self, job: Job) -> None:
         self._based.discard(job.id)
@@ -112,7 +115,7 @@ class Worktrees:
         supplies, head = await self._supplies_of(job, repo), state.changes[job.id].head
         inputs = starting_commits(job, agent.file_sources if isinstance(agent, Task) else (), state)
         saved = state.changes[owner].commit if owner in state.changes else None
-        base = await run_sync(repo.merge, inputs)
+        base = await run_sync(self._merged, project_of(job, self._context.project), tuple(inputs))
         is_moved = bool(saved and state.changes[owner].is_displaced)
         if saved and is_moved:
             start = await run_sync(repo.moved, state.changes[owner].base, saved, base.commit)

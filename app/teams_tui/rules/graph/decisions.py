@@ -30,7 +30,12 @@ def read_answer(text: str, plan: TaskPlan, options: tuple[str, ...]) -> str:
 def check_given_answer(text: str, plan: TaskPlan) -> None:
     if not (plan.gate or plan.best_of):
         raise UserError(f"{plan.id} is neither a gate nor a race, so it asks nothing that can be answered in advance.")
-    read_answer(text, plan, options_of(plan) if plan.gate else tuple(RIVAL_NAMES[: len(plan.best_of)]))
+    rivals = tuple(RIVAL_NAMES[: len(plan.best_of)])
+    if plan.gate:
+        read_answer(text, plan, options_of(plan))
+    # A number would count only the finalists, who are not known yet.
+    elif text.strip().lower() not in rivals:
+        raise UserError(f"Answer {plan.id} with one of: {listed(rivals)}.")
 
 
 def answer(task: Task, tx: Tx, text: str | None) -> None:

@@ -254,6 +254,8 @@ class Task(Agent):
         """The JSON output of its last report. A follow-up that gives none leaves it."""
         if self.kind == "each":
             return [part.data for part in self.parts]
+        if self.outcome == "skipped":
+            return None
         if self.winner:
             return self.winner.data
         given = (attempt.reports[-1].data for attempt in reversed(self.in_conversation) if attempt.reports)

@@ -80,7 +80,8 @@ def _source_and_plan(given: dict[str, Any], context: Context) -> tuple[PlanSourc
     source = read_fields(PlanSource, {key: given[key] for key in keys})
     plan = {key: value for key, value in given.items() if key not in keys}
     if source.run_id:
-        if others := [key for key in given if key not in ("runId", "run_id", "tasks", "background")]:
+        filled = (key for key, value in given.items() if value not in (None, "", [], {}))
+        if others := [key for key in filled if key not in ("runId", "run_id", "tasks", "background")]:
             raise UserError(f"With runId, give only `tasks`. The run keeps its own {listed(others)}.")
         return source, plan
     if source.plan:
