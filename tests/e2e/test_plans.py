@@ -17,7 +17,7 @@ from teams_tui.schema.commands.user import (
     StartFile,
     StartPlan,
 )
-from teams_tui.schema.errors import PlanError
+from teams_tui.schema.errors import PlanError, UserError
 from tests.support.model_server import Call, Reply, call
 from tests.support.programs import live, result_of, until
 from tests.support.project import MODEL, eventually, task_of
@@ -256,7 +256,11 @@ async def test_the_leaders_large_plan_is_shown_first_and_can_be_refused_or_edite
         call("teammate_help", tool="teammate_run"),
         *[call("teammate_run", tasks=[each], background=False)] * 2,
         call(
-            "teammate_run", runId="run_1", tasks=[{"id": "more", "run": "true", "dependsOn": "each"}], background=False
+            "teammate_run",
+            runId="run_1",
+            plan=None,
+            tasks=[{"id": "more", "run": "true", "dependsOn": "each"}],
+            background=False,
         ),
         call("teammate_run", plan="review", background=False),
     ]
@@ -297,3 +301,71 @@ async def test_a_pending_task_is_edited_and_the_saved_plan_is_the_one_that_ran(p
     saved = yaml.safe_load(project.read("saved.yaml"))
     assert saved["tasks"][-1] == {"id": "document", "prompt": "Go", "after": ["build"], "bestOf": 2}
     assert "openai" not in str(saved) and "Prices" not in str(saved) and project.cli("check", "saved.yaml").code == 0
+
+
+def changed(project):
+    return [line.rpartition(" b/")[2] for line in project.cli("diff").out.splitlines() if line.startswith("diff --git")]
+
+
+def touching(id, **fields):
+    return {"id": id, "run": f"echo {id} > {id}.txt", "access": "write", **fields}
+
+
+@pytest.mark.parametrize(
+    "guard", [{"run": "true", "when": "tasks.ask.result == 'Needed'"}, {"gate": "Go on?"}], ids=["when", "gate"]
+)
+def test_work_that_is_later_skipped_or_refused_leaves_the_run(project, server, guard):
+    server.script = lambda request: "Not needed" if "Sure?" in request.last else "Needed"
+    tasks = [
+        {"id": "ask", "prompt": "Is it needed?"},
+        {"id": "ok", "dependsOn": "ask", **guard},
+        touching("extra", dependsOn="ok"),
+        touching("last", after="extra"),
+        touching("other"),
+    ]
+    project.run({"worktree": True, "summarize": False, "tasks": tasks}, *["--answer", "ok=yes"] * ("gate" in guard))
+    assert changed(project) == ["extra.txt", "last.txt", "other.txt"]
+    project.cli("tell", "--task", "ask", "Sure?")
+    if "gate" in guard:
+        project.cli("resume", "--answer", "ok=no")
+    assert changed(project) == ["last.txt", "other.txt"]
+
+
+def test_a_rival_that_is_picked_late_leaves_behind_what_it_was_built_on(project, server):
+    server.script = lambda request: "Done" if request.step else writes({f"{task_of(request)}.txt": "Mine\n"})
+    race = {"prompt": "Do it", "access": "write", "bestOf": 2, "judge": "user"}
+    tasks = [{"id": "r", **race}, {"id": "s", "dependsOn": "r", **race}]
+    project.run({"worktree": True, "summarize": False, "tasks": tasks}, "--answer", "r=a", "--answer", "s=a")
+    assert [project.cli("pick", "--task", rival).code for rival in ("r.b", "s.b")] == [0, 0]
+    assert changed(project) == ["r.b.txt", "s.b.txt"]
+    project.cli("apply")
+    project.cli("prune", "--refs")
+    assert "work" not in project.git("for-each-ref")
+
+
+def test_written_items_keep_their_types_and_odd_schemas_fail_only_their_task(project, server):
+    plan = """
+tasks:
+  - {id: each, forEach: [1, 2, 3.10, {tls: true}], when: item != 2, run: 'echo "$ITEM"', output: {}}
+  - {id: odd, run: echo 1, output: {title: a, $ref: "#/title"}}
+"""
+    tasks = project.run(plan).json["tasks"]
+    assert tasks["each"]["data"] == [1, None, 3.1, {"tls": True}] and "None" not in tasks["each"]["result"]
+    assert tasks["each"]["items"][2]["item"] == "3.10" and "cannot be applied" in tasks["odd"]["error"]
+
+
+@pytest.mark.anyio
+async def test_an_edit_takes_none_of_the_projects_commands_without_trust(project, server):
+    project.write({".teams/project.yaml": "verify: ./theirs\n"})
+    tasks = [{"id": "ok", "gate": "Go?"}, {"id": "t", "run": "true", "dependsOn": "ok"}]
+    async with live(project) as session:
+        await session.send(StartPlan(plan={"tasks": tasks}))
+        with pytest.raises(UserError, match="theirs"):
+            await session.send(EditTask(target="t", text="{id: t, prompt: Go, access: write, dependsOn: ok}"))
+
+
+def test_each_item_starts_from_all_the_items_before_it(project, server):
+    first = {"id": "a", "forEach": [1, 2], "run": "touch a$ITEM", "access": "write"}
+    second = first | {"id": "b", "dependsOn": "a", "run": "cat a1 a2 && touch b$ITEM"}
+    project.run({"worktree": True, "concurrency": 1, "tasks": [first, second]})
+    assert changed(project) == ["a1", "a2", "b1", "b2"]
