@@ -10,6 +10,7 @@ from teams_tui.schema.commands.user import (
     Answer,
     Cancel,
     ChooseModel,
+    DropTask,
     EditTask,
     ReadTask,
     SavePlan,
@@ -70,6 +71,7 @@ def test_fix_is_reviewed_and_a_later_review_sees_only_what_is_new(project, serve
 
     fix = ran.json["tasks"]["fix"]
     assert (ran.code, fix["verified"], [len(review["findings"]) for review in fix["reviews"]]) == (0, True, [1, 0])
+    assert f"`{TEST.removeprefix('test=')}` must pass" in asked(server, "fix").prompt
     assert issue in asked(server, "fix").prompt and "+2" in asked(server, "fix.review1").prompt
     later = asked(server, "fix.review2").prompt
     assert "+grep -q 2" in later and "It has no test" in later and "+2" not in later
@@ -278,7 +280,7 @@ async def test_the_leaders_large_plan_is_shown_first_and_can_be_refused_or_edite
         assert "2 agents (openai/m)" in shown.subject and not session.state.jobs
         await reply("once", "tasks: [{id: each}]")
         assert "needs a `prompt`" in (await reply("once", shown.reason.replace("- b", ""))).subject
-        await reply("once")
+        assert "Input base: main" in (await reply("once")).subject
         first, second = (await result_of(session))["runs"]
     assert (len(first["tasks"]["each"]["items"]), first["tasks"]["more"]["status"]) == (1, "completed")
     heard = server.requests[-1].text
@@ -297,8 +299,10 @@ async def test_a_pending_task_is_edited_and_the_saved_plan_is_the_one_that_ran(p
         with pytest.raises(PlanError, match="nowhere"):
             await session.send(EditTask(target="document", text=text.replace("- build", "- nowhere")))
         await session.send(EditTask(target="document", text="{id: document, prompt: Go, bestOf: 2, after: build}"))
+        await session.send(DropTask(target="agree"))
         await session.send(SavePlan(target="run_1", path="saved.yaml"))
     saved = yaml.safe_load(project.read("saved.yaml"))
+    assert saved["tasks"][1]["when"] == "false"
     assert saved["tasks"][-1] == {"id": "document", "prompt": "Go", "after": ["build"], "bestOf": 2}
     assert "openai" not in str(saved) and "Prices" not in str(saved) and project.cli("check", "saved.yaml").code == 0
 

@@ -126,6 +126,8 @@ class Driver:
             elif isinstance(step, TeamStep):
                 self.act(name, core.RunTeam)
                 self.settle(task.team, text)
+                if task.team.id in self.state.active:  # Its members wait for a slot.
+                    return prompts
             elif isinstance(step, EndStep):
                 self.act(name, core.Conclude, result=step.result)
             else:

@@ -27,6 +27,13 @@ Access = Annotated[Literal["read", "write"], BeforeValidator(as_keyword)]
 SUMMARY = "__summary"
 INTEGRATION = "__integration"
 THIRTY_MINUTES_MS = 1_800_000
+WORK_FIELDS = {
+    "prompt": "a `prompt` for an agent",
+    "run": "a command to `run`",
+    "gate": "a `gate` for the user",
+    "team": "a `team`",
+}
+"""A task has one of these."""
 MIN_MEMBERS = 2
 MAX_EPHEMERAL_AGENTS = 8
 
@@ -124,8 +131,15 @@ class _TaskFields(FrozenModel):
 
 class TaskPlan(ModelChoice, _TaskFields):
     @property
+    def work(self) -> str:
+        """Which of WORK_FIELDS it has. One with none is not valid, and is checked further as an agent's."""
+        return next((field for field in WORK_FIELDS if getattr(self, field)), "prompt")
+
+    @property
     def agents(self) -> "list[TaskPlan | MemberPlan]":
         """Itself and all that it brings, each with its agent, access and model."""
+        if not (self.review or self.best_of or self.team):
+            return [self]
         helpers = filter(None, [self.review, self.judge])
         return [
             self,

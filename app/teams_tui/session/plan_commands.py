@@ -74,7 +74,11 @@ async def _save_plan(command: user.SavePlan, services: Services) -> str:
     job = job_of(state.find(command.target))
     if not isinstance(job, Run | Team):
         raise UserError("Choose a run or a team to save.")
-    plan = resolving.as_written((job.host.job if isinstance(job.host, Task) else job).resolved.plan)
+    job = job.host.job if isinstance(job.host, Task) else job
+    plan = resolving.as_written(job.resolved.plan)
+    for task in plan.get("tasks", ()):
+        if isinstance(job, Run) and job.tasks[task["id"]].is_dropped:
+            task["when"] = "false"
     for key in ("base", "background"):
         plan.pop(key, None)
     usual = state.choice.model_dump() | {"engine": state.choice.engine_name}

@@ -1,6 +1,7 @@
 """Choose the role, engine and model of each agent in one plan."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from teams_tui.config.agents.catalog import Catalog
@@ -9,7 +10,7 @@ from teams_tui.config.parsing.document import Location
 from teams_tui.config.parsing.findings import Findings
 from teams_tui.config.parsing.problems import quoted, unknown
 from teams_tui.schema.errors import ModelNeeded, UserError
-from teams_tui.schema.model_choice import BUILT_IN, NO_CHOICE, ModelChoice
+from teams_tui.schema.model_choice import BUILT_IN, NO_CHOICE, Level, ModelChoice
 from teams_tui.schema.roles import Role
 
 
@@ -21,6 +22,12 @@ class Defaults:
     engines: frozenset[str]
     models: Models
     need_models: bool
+
+
+@lru_cache(64)
+def _choice(engine: str, model: str | None, effort: Level | None) -> ModelChoice:
+    """Thousands of tasks share a few."""
+    return ModelChoice(engine=engine, model=model, effort=effort)
 
 
 class AgentChooser:
@@ -57,7 +64,7 @@ class AgentChooser:
 
     def choose(self, role: Role | None, asked: ModelChoice, at: Location) -> ModelChoice:
         """What an agent runs on: what the plan asks for at this place, then what its role does, then the session's."""
-        session, by_role = self._defaults.choice, role.choice if role else NO_CHOICE
+        session, by_role = self._defaults.choice, role or NO_CHOICE
         origin = f" It is named in {role.source}." if role and role.scope != "ephemeral" else ""
         engine = asked.engine or by_role.engine or session.engine_name
         if engine not in self._defaults.engines:
@@ -70,7 +77,7 @@ class AgentChooser:
             model = self._checked_model(model, at, "" if asked.model else origin) or self._session_model(at)
         elif engine == session.engine_name:
             model = model or session.model
-        return ModelChoice(engine=engine, model=model, effort=asked.effort or by_role.effort or session.effort)
+        return _choice(engine, model, asked.effort or by_role.effort or session.effort)
 
     def choose_or(self, otherwise: ModelChoice, role: Role | None, asked: ModelChoice, at: Location) -> ModelChoice:
         """A plan whose tasks all say what they run on should not need a session's model for what we add to it."""

@@ -8,11 +8,10 @@ from teams_tui.config.parsing.document import Location
 from teams_tui.config.parsing.findings import Findings
 from teams_tui.config.parsing.problems import did_you_mean, quoted
 from teams_tui.rules.graph.cel import OPENING
-from teams_tui.rules.graph.kinds.table import TASK_KINDS
 from teams_tui.rules.graph.outputs import fault_in
 from teams_tui.schema.limits import MAX_TASKS
 from teams_tui.schema.paths import normal_path
-from teams_tui.schema.plan import TaskPlan
+from teams_tui.schema.plan import WORK_FIELDS, TaskPlan
 
 _MAX_CYCLES = 10
 
@@ -58,12 +57,11 @@ def check_graph(findings: Findings, tasks: Sequence[TaskPlan]) -> None:
 
 
 def check_kind(findings: Findings, task: TaskPlan, at: Location) -> None:
-    kinds = {kind.field: kind for kind in TASK_KINDS.values() if kind.field}
-    given = [field for field, kind in kinds.items() if kind.matches(task)]
+    given = [field for field in WORK_FIELDS if getattr(task, field)]
     if len(given) > 1:
         findings.add_within((*at, given[1]), f"It has both `{given[0]}` and `{given[1]}`. Keep one, or make two tasks.")
-    elif not given and not any(findings.spoiled(*at, field) for field in kinds):
-        findings.add_within(at, f"It needs {', or '.join(kind.field_in_words for kind in kinds.values())}.")
+    elif not given and not any(findings.spoiled(*at, field) for field in WORK_FIELDS):
+        findings.add_within(at, f"It needs {', or '.join(WORK_FIELDS.values())}.")
 
 
 def check_options(findings: Findings, task: TaskPlan, at: Location, *, worktree: bool) -> None:

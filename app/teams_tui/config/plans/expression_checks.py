@@ -10,7 +10,7 @@ from teams_tui.config.parsing.document import Location
 from teams_tui.config.parsing.findings import Findings
 from teams_tui.config.parsing.problems import quoted, unknown
 from teams_tui.rules.graph.cel import OPENING, Expression, condition, filled, pieces
-from teams_tui.rules.graph.expressions import TASK_FIELDS, texts_of
+from teams_tui.rules.graph.templates import TASK_FIELDS, texts_of
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import VARIABLE_BYTES
 from teams_tui.schema.plan import RunPlan, TaskPlan

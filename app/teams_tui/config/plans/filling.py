@@ -5,7 +5,6 @@ from teams_tui.config.parsing.findings import Findings
 from teams_tui.config.parsing.problems import unknown
 from teams_tui.config.plans.agent_chooser import AgentChooser
 from teams_tui.config.plans.checks import check_kind, check_names, check_options, normal_paths
-from teams_tui.rules.graph.kinds.table import working_kind
 from teams_tui.schema.helpers import BY_USER, HelperPlan
 from teams_tui.schema.model_choice import NO_CHOICE, ModelChoice
 from teams_tui.schema.plan import MemberPlan, RunPlan, TaskPlan, TeamPlan
@@ -21,7 +20,7 @@ def filled_task(findings: Findings, chooser: AgentChooser, plan: RunPlan, task: 
     fields: dict[str, object] = {"paths": paths, "depends_on": depends_on}
     fields |= {"after": tuple(id for id in dict.fromkeys(task.after) if id not in depends_on)} if task.after else {}
     choice = own = NO_CHOICE
-    if working_kind(task).has_agent:
+    if task.work == "prompt":
         role = chooser.role(task.agent, (*at, "agent"))
         if task.best_of:
             rivals = [chooser.choose(role, _over(task, one), (*at, "bestOf", n)) for n, one in enumerate(task.best_of)]

@@ -21,7 +21,6 @@ from teams_tui.config.plans.expression_checks import check_expressions, title_of
 from teams_tui.config.plans.filling import filled_task, filled_team
 from teams_tui.config.project_defaults import described, load_defaults
 from teams_tui.rules.graph.cel import OPENING
-from teams_tui.rules.graph.kinds.table import working_kind
 from teams_tui.schema.errors import PlanError, Problem, UserError
 from teams_tui.schema.limits import MAX_MEMBERS, MAX_TASKS
 from teams_tui.schema.model_choice import CHATGPT, ENGINES, NO_CHOICE, ModelChoice
@@ -200,9 +199,7 @@ def _with_setup(plan: Plan, defaults: ProjectDefaults) -> Plan:
 
 
 def _with_verify(task: TaskPlan, defaults: ProjectDefaults) -> TaskPlan:
-    takes_it = (
-        defaults.verify and task.access == "write" and (working_kind(task).has_agent or task.team) and not task.verify
-    )
+    takes_it = defaults.verify and task.access == "write" and task.work in ("prompt", "team") and not task.verify
     return task.model_copy(update={"verify": defaults.verify}) if takes_it else task
 
 

@@ -120,7 +120,8 @@ def _held_to_output(task: Task, data: JsonValue) -> tuple[JsonValue, str | None]
         with suppress(ValueError, UserError):
             _check_data(task, inner := outputs.json_in(data))
             data = inner
-    return data, outputs.mismatch(data, task.plan.output)
+    problem = outputs.mismatch(data, task.plan.output)
+    return data, "as none was given" if problem and data is None else problem
 
 
 def _refuse_output(task: Task, tx: Tx, text: str, problem: str) -> str:

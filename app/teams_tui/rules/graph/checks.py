@@ -9,7 +9,7 @@ from teams_tui.schema.script import Script
 def check_of(command: str, owner: Task | Run) -> Check:
     """Many tasks' checks are one and the same, unless the command names a variable in which they differ."""
     run = owner.job if isinstance(owner, Task) else owner
-    # An input may itself be the command, as in `bash -c "$INPUT_TEST"`.
+    # An input may itself be the command, as in `sh -c "$INPUT_TEST"`.
     text = " ".join([command, *(value for name, value in variables_of(run).items() if name in command)])
     if isinstance(owner, Task) and ("UPSTREAM" in text or (owner.is_item and "ITEM" in text)):
         return Check(command, owner.address)

@@ -1,38 +1,22 @@
 """What a task's expressions and commands are given, and what its expressions come to."""
 
 import json
-from collections.abc import Callable, Iterator
+import re
 from functools import partial
 from typing import Any
 
 from pydantic import JsonValue
 
-from teams_tui.rules.graph.cel import OPENING, Expression, condition, filled, in_words
+from teams_tui.rules.graph.cel import Expression, condition, filled, in_words
 from teams_tui.rules.graph.state import Run, Task, ancestors
+from teams_tui.rules.graph.templates import TASK_FIELDS, Place, texts_of
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.limits import MESSAGE_BYTES
 from teams_tui.schema.paths import normal_path
 from teams_tui.schema.plan import TaskPlan
 from teams_tui.schema.truncation import cut, fits
 
-TASK_FIELDS: dict[str, Callable[[Task], JsonValue]] = {
-    "status": lambda task: task.outcome,
-    "result": lambda task: task.result,
-    "data": lambda task: task.data,
-}
-Place = tuple[str | int, ...]
-
-
-def texts_of(plan: TaskPlan) -> Iterator[tuple[Place, str]]:
-    """Those in which expressions are filled in, each with its place among the plan's fields."""
-    texts: dict[Place, str | None] = {("prompt",): plan.prompt, ("gate",): plan.gate}
-    texts |= {("paths", number): path for number, path in enumerate(plan.paths)}
-    if plan.review:
-        texts["review", "prompt"] = plan.review.prompt
-    if team := plan.team:
-        texts |= {("team", name): getattr(team, name) for name in ("objective", "initial_message", "report_prompt")}
-        texts |= {("team", "members", number, "prompt"): member.prompt for number, member in enumerate(team.members)}
-    return ((place, text) for place, text in texts.items() if text and OPENING in text)
+_WHOLE_INPUT = re.compile(r'bash -c "\$(INPUT_\w+)"')
 
 
 def _templates(task: Task) -> list[tuple[Place, str]]:
@@ -41,8 +25,16 @@ def _templates(task: Task) -> list[tuple[Place, str]]:
     return list(texts_of(task.written)) if is_expanded and not task.is_derived else []
 
 
+def _given_commands(task: Task) -> dict[str, JsonValue]:
+    """One that only runs an input is that input, for agents to read and for the user to approve."""
+    plan, variables = task.written, variables_of(task.job)
+    commands = {"run": plan.run, "verify": plan.verify} if variables and task.kind != "each" else {}
+    names = {key: whole[1] for key, command in commands.items() if (whole := _WHOLE_INPUT.fullmatch(command or ""))}
+    return {key: variables[name] for key, name in names.items() if variables.get(name, "").strip()}
+
+
 def is_undecided(task: Task) -> bool:
-    return bool(task.written.when or _templates(task))
+    return bool(task.written.when or _templates(task) or _given_commands(task))
 
 
 def holds(task: Task) -> bool:
@@ -68,7 +60,7 @@ def filled_fields(task: Task) -> dict[str, JsonValue]:
         for step in outer:
             holder = holder[step]
         holder[last] = _path(text) if outer == ["paths"] else text
-    return fields
+    return fields | _given_commands(task)
 
 
 def _path(text: str) -> str:
@@ -91,7 +83,7 @@ def value_for(task: Task, asked: Expression) -> Any:
         named = [task.job.tasks[path[0]]] if path else [each for each in ancestors(task) if not each.parent]
         for source in named:
             known = variables.setdefault("tasks", {}).setdefault(source.id, {})
-            known |= {name: read(source) for name, read in TASK_FIELDS.items() if path[1:2] in ([], [name])}
+            known |= {name: getattr(source, ours) for name, ours in TASK_FIELDS.items() if path[1:2] in ([], [name])}
     for id, known in variables.get("tasks", {}).items():
         if isinstance(data := known.get("data"), dict) and (keys := _keys_used(asked, id)) is not None:
             known["data"] = {key: data[key] for key in keys if key in data}
@@ -113,4 +105,6 @@ def variables_of(owner: Task | Run) -> dict[str, str]:
 
 def upstream_of(task: Task) -> str:
     sources = () if task.is_derived else task.sources
-    return json.dumps({source.id: {name: read(source) for name, read in TASK_FIELDS.items()} for source in sources})
+    return json.dumps(
+        {source.id: {name: getattr(source, ours) for name, ours in TASK_FIELDS.items()} for source in sources}
+    )

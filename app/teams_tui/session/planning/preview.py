@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection
 
-from teams_tui.rules.graph.kinds.table import working_kind
 from teams_tui.schema.model_choice import ModelChoice
 from teams_tui.schema.plan import Resolved, ResolvedTeam, TaskPlan
 from teams_tui.schema.stats import ModelStats
@@ -44,6 +43,8 @@ def preview(resolved: Resolved, ids: Collection[str] | None, history: list[Model
     lines += [
         f"For each item of {t.id}: {_in_all(_agents_of(t), prices)}" for t in tasks if isinstance(t.for_each, str)
     ]
+    inputs = {} if isinstance(resolved, ResolvedTeam) else resolved.inputs
+    lines += [f"Input {name}: {' '.join(text.split())}" for name, text in inputs.items()]
     lines += ["", *(line for task in tasks[:_MOST_SHOWN] for line in _about(task))]
     lines += [f"…and {len(tasks) - _MOST_SHOWN:,} more tasks"] if tasks[_MOST_SHOWN:] else []
     if isinstance(resolved, ResolvedTeam):
@@ -69,7 +70,7 @@ def _brief(text: str) -> str:
 def _about(task: TaskPlan) -> list[str]:
     each = task.for_each if isinstance(task.for_each, str) else task.for_each and f"{len(task.for_each):,} items"
     facts = [
-        working_kind(task).name if not task.prompt else ", ".join({one.runs_on: 0 for one in task.best_of or [task]}),
+        task.work if not task.prompt else ", ".join({one.runs_on: 0 for one in task.best_of or [task]}),
         each and f"for each of {each}",
         task.best_of and f"best of {len(task.best_of)}",
         task.access == "write" and f"writes {listed(task.paths, 3)}",

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 class AgentTask(TaskKind):
     name = "agent"
     field: ClassVar[str | None] = "prompt"
-    field_in_words = "a `prompt` for an agent"
     has_agent = True
 
     def checks(self, task: Task) -> list[Check]:

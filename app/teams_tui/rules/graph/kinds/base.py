@@ -77,7 +77,6 @@ class TaskKind:
     name: ClassVar[str]
     field: ClassVar[str | None] = None
     """The field of a task's plan that asks for this kind. None for a kind that only we add to plans."""
-    field_in_words: ClassVar[str] = ""
     has_agent: ClassVar[bool] = False
     is_derived: ClassVar[bool] = False
     takes_turns: ClassVar[bool] = True

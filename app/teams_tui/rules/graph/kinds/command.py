@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 class CommandTask(TaskKind):
     name = "command"
     field = "run"
-    field_in_words = "a command to `run`"
 
     def next_step(self, task: Task) -> Step | None:
         return None if task.ending else CommandStep("run", task.plan.run or "")

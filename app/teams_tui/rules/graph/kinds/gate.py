@@ -23,7 +23,6 @@ def is_no(answer: str, options: tuple[str, ...]) -> bool:
 class GateTask(TaskKind):
     name = "gate"
     field = "gate"
-    field_in_words = "a `gate` for the user"
     takes_turns = False
 
     def next_move(self, task: Task, state: State) -> Move:

@@ -27,11 +27,6 @@ def kind_for(plan: TaskPlan) -> TaskKind:
     return next((kind for kind in _KINDS if kind.matches(plan)), TASK_KINDS[AgentTask.name])
 
 
-def working_kind(plan: TaskPlan) -> TaskKind:
-    """That of its items or rivals, if it has any."""
-    return next((kind for kind in _KINDS if kind.field and kind.matches(plan)), TASK_KINDS[AgentTask.name])
-
-
 def kind_of_part(part: str, plan: TaskPlan) -> TaskKind:
     return TASK_KINDS.get(part) or kind_for(plan)
 

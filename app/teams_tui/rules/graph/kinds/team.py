@@ -10,7 +10,6 @@ from teams_tui.rules.state import State
 class TeamTask(AgentTask):
     name = "team"
     field = "team"
-    field_in_words = "a `team`"
     has_agent = False
 
     def work(self, task: Task) -> Step:
