@@ -198,3 +198,10 @@ def test_many_tasks_work_on_one_repository_at_once(repo, base, task):
     with ThreadPoolExecutor(12) as pool:
         commits = list(pool.map(lambda number: task(base, {f"{number}.txt": str(number)}), range(12)))
     assert {change.path for change in repo.changes(base, repo.merge(commits).commit)} == {f"{n}.txt" for n in range(12)}
+
+
+def test_members_that_amend_its_record_at_once_lose_nothing(tree):
+    names = [f"file{number}" for number in range(200)]
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(tree.save_too, names))
+    assert set(tree.start.named) == set(names)

@@ -20,6 +20,7 @@ from teams_tui.schema.events.changes import OwnCommit
 from teams_tui.workspace.disk import delete, explained, folders_above, is_folder, is_within, look
 from teams_tui.workspace.folder_kinds import FolderKind, is_by_product, made_for
 from teams_tui.workspace.git import history
+from teams_tui.workspace.git.command import locked
 from teams_tui.workspace.git.ignoring import IgnoreRules, freeze_rules
 from teams_tui.workspace.sandbox.scratch import build_folders
 from teams_tui.workspace.store.known import read_version, signature
@@ -330,7 +331,8 @@ class Worktree:
 
     @contextmanager
     def _amending(self) -> Iterator[WorktreeStart]:
-        with explained(f"read the worktree {self.path}"):
+        """A team's members share the record."""
+        with explained(f"read the worktree {self.path}"), locked(self.record):
             yield (start := self.start)
             self._note(start)
 
