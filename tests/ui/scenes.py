@@ -2,6 +2,8 @@
 
 import json
 
+import yaml
+
 from teams_tui.schema.commands import core
 from teams_tui.schema.commands.user import Say
 from teams_tui.schema.events.agent import ContextMeasured
@@ -9,9 +11,11 @@ from teams_tui.schema.events.changes import Change, ChangesBased, ChangesSaved
 from teams_tui.schema.events.entries import Call, ToolEnded, ToolStarted
 from teams_tui.schema.events.leader import LeaderAppointed
 from teams_tui.schema.model_choice import BUILT_IN
+from teams_tui.schema.stats import ModelStats
 from teams_tui.schema.usage import Usage
+from teams_tui.session.planning.preview import preview
 from tests.support import teams
-from tests.support.rules import ROLES, Driver
+from tests.support.rules import ROLES, Driver, resolved_run
 
 PATCH = '''diff --git a/src/auth/middleware.py b/src/auth/middleware.py
 index 83db48f..bf269f4 100644
@@ -158,6 +162,24 @@ def migrating():
     for number in (1, 2, 4, 5):
         driver.now += 20
         driver.play(f"port.{number}", "Ported.")
+    return driver
+
+
+def confirming():
+    driver = appoint(Driver(kind="leader"))
+    driver.send(Say(to="leader", text="Port billing to httpx"))
+    tasks = [
+        {
+            "id": "find",
+            "prompt": "List the modules under billing/ that import requests, and say how to port them",
+        },
+        {"id": "port", "prompt": "Port ${{ item }}", "for_each": "tasks.find.data", "depends_on": "find", "review": {}},
+        {"id": "docs", "prompt": "Update the guide", "access": "write", "paths": "docs", "depends_on": "port"},
+    ]
+    counts = dict.fromkeys(("tasks", "checked", "verified_first_time", "races", "won", "proposed", "applied"), 1)
+    history = [ModelStats(runs_on="openai/m", cost=4, usual_cost=0.21, tokens=9, **counts)]
+    shown = preview(resolved_run(*tasks), None, history)
+    driver.act("leader", core.Ask, kind="plan", subject=shown, reason=yaml.safe_dump({"tasks": tasks}, sort_keys=False))
     return driver
 
 

@@ -39,6 +39,7 @@ SCREENS = {
     "search": (empty, "escape /", "Text to find"),
     "confirm": (scenes.review, "q", "Work is in progress"),
     "items": (scenes.migrating, "j j", "5/12"),
+    "plan": (scenes.confirming, "ctrl+r", "about $0.42"),
     "race": (scenes.raced, "R", "auth"),
 }
 # Each state in each theme, and each screen at each size, with the rest dealt in turn.
