@@ -254,7 +254,8 @@ async def test_a_question_gets_its_answer_also_after_a_stop(project, server, eng
     if is_stopped:
         async with live(project) as session:
             await reply(session)
-    assert len(asked) == 2
+    # A program that is being stopped may get one more request out.
+    assert len(asked) <= 2 + is_stopped and sum("answered: Blue" in request.text for request in asked) == 1
 
 
 async def test_images_reach_the_model_from_a_message_and_from_a_tool_and_outlast_a_stop(project, server, engine):
