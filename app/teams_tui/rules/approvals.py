@@ -5,7 +5,7 @@ import re
 from teams_tui.rules import questions
 from teams_tui.rules.graph.folds import on_decision_asked, on_decision_made
 from teams_tui.rules.state import State
-from teams_tui.rules.turns import current
+from teams_tui.rules.turns import current, wait_for_slot
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import Ask
 from teams_tui.schema.commands.user import Answer
@@ -123,4 +123,4 @@ def lasting_permission(asked: ApprovalAsked, grant: Grant) -> str | None:
 
 def _settle(answer: ApprovalAnswered, tx: Tx) -> None:
     tx.emit(answer)
-    tx.emit(WaitBegan(agent=answer.agent, on="slot", detail="a free slot"))
+    wait_for_slot(answer.agent, tx)

@@ -2,7 +2,7 @@
 
 from teams_tui.rules.pauses import is_paused, paused
 from teams_tui.rules.state import Agent, State
-from teams_tui.rules.turns import current
+from teams_tui.rules.turns import current, wait_for_slot
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.commands.core import Pause, Unpause
 from teams_tui.schema.events.agent import WaitBegan
@@ -24,17 +24,13 @@ def try_again(agent: Agent, tx: Tx) -> None:
     """With all others that are paused on its model."""
     for other in paused(tx.state):
         if other.profile.choice.runs_like(agent.profile.choice):
-            _release(other, tx)
+            wait_for_slot(other.address, tx)
 
 
 def release_moved(tx: Tx) -> None:
     for agent in paused(tx.state):
         if agent.paused_on and not agent.paused_on.runs_like(agent.profile.choice):
-            _release(agent, tx)
-
-
-def _release(agent: Agent, tx: Tx) -> None:
-    tx.emit(WaitBegan(agent=agent.address, on="slot", detail="a free slot"))
+            wait_for_slot(agent.address, tx)
 
 
 def move(agent: Agent, choice: ModelChoice) -> None:
@@ -42,12 +38,17 @@ def move(agent: Agent, choice: ModelChoice) -> None:
     agent.profile, agent.adjusted_effort = agent.profile._replace(choice=choice), None
 
 
+def following(choice: ModelChoice, old: ModelChoice, new: ModelChoice) -> ModelChoice:
+    """For one that ran like `old`. It keeps an effort of its own."""
+    effort = new.effort if choice.effort == old.effort else choice.effort
+    return ModelChoice(engine=new.engine_name, model=new.model, effort=effort)
+
+
 def as_moved(choice: ModelChoice, state: State, *, since: int) -> ModelChoice:
     """For an agent that comes to be later than its plan: what it would run on had it been there all along."""
     for seq, old, new in state.moves:
         if seq > since and choice.runs_like(old):
-            effort = new.effort if choice.effort == old.effort else choice.effort
-            choice = ModelChoice(engine=new.engine_name, model=new.model, effort=effort)
+            choice = following(choice, old, new)
     return choice
 
 

@@ -4,7 +4,7 @@ from teams_tui.rules.graph import decisions
 from teams_tui.rules.graph.state import task_in
 from teams_tui.rules.state import Agent, State
 from teams_tui.rules.turns import answer as answer_call
-from teams_tui.rules.turns import check_message
+from teams_tui.rules.turns import check_message, wait_for_slot
 from teams_tui.rules.tx import Tx
 from teams_tui.schema.errors import UserError
 from teams_tui.schema.events.agent import WaitBegan
@@ -75,4 +75,4 @@ def _settle(id: int, tx: Tx, text: str | None, result: str) -> None:
     )
     if asked.call_id:
         answer_call(tx.state.agents[asked.agent], tx, asked.call_id, AskUser.tool_name, ToolReply(text=result))
-    tx.emit(WaitBegan(agent=asked.agent, on="slot", detail="a free slot"))
+    wait_for_slot(asked.agent, tx)

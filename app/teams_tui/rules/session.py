@@ -1,10 +1,9 @@
 """How the session's own events change its state."""
 
-from teams_tui.rules.limits import move
+from teams_tui.rules.limits import following, move
 from teams_tui.rules.state import State
 from teams_tui.rules.turns import resume_work, time_job
 from teams_tui.schema.events import session as ev
-from teams_tui.schema.model_choice import ModelChoice
 
 
 def on_session_opened(event: ev.SessionOpened, state: State) -> None:
@@ -66,8 +65,7 @@ def on_model_chosen(event: ev.ModelChosen, state: State) -> None:
     for agent in state.agents.values():
         choice = agent.profile.choice
         if choice.runs_like(state.choice) and not state.choice.is_empty:
-            effort = event.effort if choice.effort == state.choice.effort else choice.effort
-            move(agent, ModelChoice(engine=event.engine_name, model=event.model, effort=effort))
+            move(agent, following(choice, state.choice, event))
     if not state.choice.is_empty:
         state.moves.append((state.seq, state.choice, event.choice))
     state.choice, state.payer = event.choice, event.payer

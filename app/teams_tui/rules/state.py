@@ -130,6 +130,11 @@ class Agent:
         return self.profile.choice.effort if self.adjusted_effort is None else self.adjusted_effort
 
     @property
+    def works_for(self) -> Agent:
+        """Itself or, for a member, the task that its team does, if any."""
+        return self.job.host if self.job and self.job.host else self
+
+    @property
     def is_stopping(self) -> bool:
         return self.working and self.ending is not None and self.ending.aborted
 

@@ -154,6 +154,11 @@ def abort(agent: Agent, tx: Tx, error: str, *, cancelled: bool = False) -> None:
         tx.emit(ev.TurnAborted(agent=agent.address, error=error, cancelled=cancelled))
 
 
+def wait_for_slot(address: str, tx: Tx) -> None:
+    """For an agent that gave its slot up while it waited, and can now go on."""
+    tx.emit(ev.WaitBegan(agent=address, on="slot", detail="a free slot"))
+
+
 def is_stopping(cancelled: Target, state: State) -> bool:
     """Whether a cancel has yet to come true. What has been started again since does not count."""
     if isinstance(cancelled, Job):

@@ -162,7 +162,7 @@ class SandboxSpecs:
 
 def _variables(agent: Agent) -> dict[str, str]:
     """So that it can run its own `verify`."""
-    task = agent.job.host if agent.job and agent.job.host else agent
+    task = agent.works_for
     return variables_of(task) if isinstance(task, Task) else {}
 
 

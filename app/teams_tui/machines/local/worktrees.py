@@ -302,7 +302,7 @@ class Worktrees:
 
     def _save(self, agent: Agent, repo: Repository, worktree: Worktree, is_last: bool) -> list[Event]:
         """Blocks. Returns what to record."""
-        agent = agent.job.host if agent.job and agent.job.host else agent
+        agent = agent.works_for
         owner, state = owner_of(agent), self._state
         assert agent.job
         changes, first = state.changes[owner], state.changes[agent.job.id]
